@@ -1,0 +1,1 @@
+"""streameval's benchmark. Run ``python -m benchmarks --help``."""

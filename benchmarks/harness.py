@@ -1,0 +1,171 @@
+"""Times streameval beside its peers and checks that they computed the same value.
+
+A section is a module of this package with a function ``tables()`` that yields `Table` and `Figures`
+objects. Data is made inside a `Setup`, so that ``--only`` pays for its own rows alone.
+
+    def tables():
+        yield Table("10M rows", [Case("MSE", ours, {"scikit-learn": theirs}, target=2)])
+"""
+
+import gc
+import math
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+Work = Callable[[], Any]
+"""What is timed. It returns the value it computed, or None if there is none to compare."""
+
+Setup = Callable[[], Work]
+"""Called off the clock before every repeat: makes the inputs and a new accumulator."""
+
+OURS = "streameval"
+MAX_REPEATS = 25
+
+
+@dataclass
+class Case:
+    """One piece of work, done by streameval and by each peer."""
+
+    name: str
+    ours: Setup
+    peers: Mapping[str, Setup] = field(default_factory=dict)
+    target: float | None = None
+    """The least ratio, of the fastest peer's time to ours, that we aim for."""
+    per: int = 1
+    """Times are divided by this: the number of calls that one `Work` makes."""
+    rtol: float = 1e-4
+    """How closely values must agree; the default allows for peers that add in float32."""
+    differs: Collection[str] = ()
+    """Peers that define the value differently, so that theirs is not compared."""
+    seconds: float = 0.4
+    """Repeating stops once this much time is spent and `repeats` are done."""
+    repeats: int = 3
+
+
+@dataclass
+class Table:
+    """Timed cases under one heading."""
+
+    title: str
+    cases: Iterable[Case]
+    note: str = ""
+
+
+@dataclass
+class Figures:
+    """Measurements that are not a race. Each row is a name and a function that gives its cells.
+
+    A cell that is a bool says whether a target holds.
+    """
+
+    title: str
+    columns: Sequence[str]
+    rows: Mapping[str, Callable[[], Sequence[object]]]
+    note: str = ""
+
+
+@dataclass
+class Result:
+    """The best time of every contender in a case, in seconds a call."""
+
+    case: Case
+    times: dict[str, float]
+    disagreements: list[str]
+
+    @property
+    def fastest_peer(self) -> str | None:
+        return min(self.case.peers, key=self.times.__getitem__, default=None)
+
+    @property
+    def ratio(self) -> float | None:
+        peer = self.fastest_peer
+        return None if peer is None else self.times[peer] / self.times[OURS]
+
+
+def timed(setup: Setup) -> tuple[float, Any]:
+    """The seconds that one repeat takes, and its value."""
+    work = setup()
+    # As in timeit: a collection would bill one contender for the garbage of all.
+    gc.disable()
+    try:
+        start = time.perf_counter()
+        value = work()
+        return time.perf_counter() - start, value
+    finally:
+        gc.enable()
+
+
+def race(
+    contenders: Mapping[str, Setup], seconds: float = 0.4, repeats: int = 3
+) -> tuple[dict[str, float], dict[str, Any]]:
+    """Each contender's best time and its value. They take turns, so that noise falls on all."""
+    best = dict.fromkeys(contenders, math.inf)
+    values = {}
+    running = list(contenders)
+    deadline = math.inf
+    for done in range(1, MAX_REPEATS + 1):
+        for name in running:
+            elapsed, values[name] = timed(contenders[name])
+            best[name] = min(best[name], elapsed)
+        if done == 1:  # The first round also pays for making the data.
+            deadline = time.perf_counter() + seconds - sum(best.values())
+        if done >= repeats and time.perf_counter() > deadline:
+            break
+        lead = min((best[name] for name in running if name != OURS), default=math.inf)
+        # A first call may include one-off set-up, so it takes a wide gap to drop a peer then.
+        limit = max(2.5 * lead, lead + 0.05) if done == 1 else 1.5 * lead
+        running = [name for name in running if name == OURS or best[name] <= limit]
+    return best, values
+
+
+def best_time(setup: Setup, seconds: float = 0.2, repeats: int = 3) -> float:
+    """The best time of one contender on its own."""
+    return race({OURS: setup}, seconds, repeats)[0][OURS]
+
+
+def measure(case: Case) -> Result:
+    """Race a case and compare every peer's value with ours."""
+    best, values = race({OURS: case.ours, **case.peers}, case.seconds, case.repeats)
+    disagreements = [
+        f"{peer} gives {values[peer]!r:.80}, streameval {values[OURS]!r:.80}"
+        for peer in case.peers
+        if peer not in case.differs and not agree(values[OURS], values[peer], case.rtol)
+    ]
+    return Result(case, {name: t / case.per for name, t in best.items()}, disagreements)
+
+
+def agree(ours: Any, theirs: Any, rtol: float) -> bool:
+    """Whether two results hold the same numbers. Dicts are read in their own order."""
+    if ours is None or theirs is None:
+        return ours is theirs
+    a, b = np.array(numbers(ours)), np.array(numbers(theirs))
+    return a.shape == b.shape and bool(np.allclose(a, b, rtol=rtol, atol=0, equal_nan=True))
+
+
+def numbers(value: Any) -> list[float]:
+    """The numbers in a result, however it is nested."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [number for item in value for number in numbers(item)]
+    return list(np.asarray(value, dtype=float).ravel())
+
+
+def duration(seconds: float) -> str:
+    """Three significant digits and a unit."""
+    for unit, size in (("ns", 1e-9), ("µs", 1e-6), ("ms", 1e-3)):
+        if seconds < 999.5 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds:.3g} s"
+
+
+def size(count: float) -> str:
+    """Bytes, to three significant digits."""
+    for unit, scale in (("B", 1), ("kB", 1e3), ("MB", 1e6)):
+        if count < 999.5 * scale:
+            return f"{count / scale:.3g} {unit}"
+    return f"{count / 1e9:.3g} GB"
