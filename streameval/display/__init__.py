@@ -1,0 +1,1 @@
+"""Tables and plots drawn from plain values. Nothing here knows what a metric is."""

@@ -1,0 +1,104 @@
+"""A table that prints aligned on a terminal and shows as HTML in a notebook."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+from streameval.display.cells import label, number, width
+
+MAX_ROWS = 60
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    """Rows of values under a title. It prints aligned, and shows as HTML in a notebook.
+
+    Attributes:
+        title: The line above the table.
+        header: One name for each column.
+        rows: Every row, at full precision. A cell of `None` among the numbers is left blank.
+        keys: How many leading columns hold labels. The others hold numbers.
+        footer: Rows that sum up the others. They are always shown.
+        notes: Lines under the table.
+    """
+
+    title: str
+    header: Sequence[object]
+    rows: Sequence[Sequence[Any]]
+    keys: int = 1
+    footer: Sequence[Sequence[Any]] = ()
+    notes: Sequence[str] = ()
+
+    def text(self, max_rows: int | None = MAX_ROWS) -> str:
+        """Aligned plain text. Past `max_rows` the middle is left out; `None` shows every row."""
+        header, body, footer, notes = self._written(max_rows)
+        widths = [max(map(width, column)) for column in zip(header, *body, *footer, strict=True)]
+
+        def line(cells: list[str]) -> str:
+            gaps = (" " * (room - width(cell)) for cell, room in zip(cells, widths, strict=True))
+            return "  ".join(
+                cell + gap if column < self.keys else gap + cell
+                for column, (cell, gap) in enumerate(zip(cells, gaps, strict=True))
+            ).rstrip()
+
+        rule = line(["-" * room for room in widths])
+        lines = [label(self.title, 200), line(header), rule, *map(line, body)]
+        if footer:
+            lines += [rule, *map(line, footer)]
+        return "\n".join(lines + notes)
+
+    def html(self, max_rows: int | None = MAX_ROWS) -> str:
+        """An HTML fragment in which all text is escaped. `max_rows` is as for `text`."""
+        header, body, footer, notes = self._written(max_rows)
+
+        def section(name: str, tag: str, rows: list[list[str]]) -> str:
+            lines = (
+                "".join(
+                    f'<{tag} style="text-align:{"left" if column < self.keys else "right"}">'
+                    f"{escape(cell)}</{tag}>"
+                    for column, cell in enumerate(row)
+                )
+                for row in rows
+            )
+            return f"<{name}>{''.join(f'<tr>{line}</tr>' for line in lines)}</{name}>"
+
+        # Without these classes a notebook typesets a label such as "$5-$10" as mathematics.
+        return (
+            '<div class="streameval tex2jax_ignore mathjax_ignore">'
+            '<table style="font-variant-numeric:tabular-nums">'
+            f'<caption style="caption-side:top;text-align:left">{escape(label(self.title, 200))}'
+            f"</caption>{section('thead', 'th', [header])}{section('tbody', 'td', body)}"
+            f"{section('tfoot', 'th', footer) if footer else ''}</table>"
+            f"{''.join(f'<p>{escape(note)}</p>' for note in notes)}</div>"
+        )
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return self.html()
+
+    def _written(
+        self, max_rows: int | None
+    ) -> tuple[list[str], list[list[str]], list[list[str]], list[str]]:
+        """The header, the rows to show, the footer and the notes, all as text."""
+        notes = [label(note, 200) for note in self.notes]
+        total = len(self.rows)
+        if max_rows is None or total <= max_rows:
+            body = [self._cells(row) for row in self.rows]
+        else:
+            last = max_rows // 2
+            body = [self._cells(row) for row in self.rows[: max_rows - last]]
+            body.append(["..."] * len(self.header))
+            body += [self._cells(row) for row in self.rows[total - last :]]
+            notes.insert(0, f"{max_rows:,} of {total:,} lines shown.")
+        header = [label(name) for name in self.header]
+        return header, body, [self._cells(row) for row in self.footer], notes
+
+    def _cells(self, row: Sequence[Any]) -> list[str]:
+        return [label(key) for key in row[: self.keys]] + [
+            "" if value is None else number(value) for value in row[self.keys :]
+        ]
