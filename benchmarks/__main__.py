@@ -144,6 +144,8 @@ def main() -> int:
         parser.error(f"no section {unknown[0]!r}: choose from {', '.join(known)}")
 
     print(f"# streameval benchmark\n\n{environment()}")
+    if hasattr(os, "getloadavg") and (load := os.getloadavg()[0]) > 1:
+        print(f"\nThe load is {load:.1f}. A busy machine slows threaded peers most, up to 100x.")
     run = Run(arguments.only)
     for section in arguments.sections or known:
         print(f"\n## {section}")

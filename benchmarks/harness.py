@@ -24,6 +24,8 @@ Setup = Callable[[], Work]
 
 OURS = "streameval"
 MAX_REPEATS = 25
+SLOW = 2.0
+"""Work that overruns its time by this many seconds varies little, and two repeats will do."""
 
 
 @dataclass
@@ -113,11 +115,12 @@ def race(
             best[name] = min(best[name], elapsed)
         if done == 1:  # The first round also pays for making the data.
             deadline = time.perf_counter() + seconds - sum(best.values())
-        if done >= repeats and time.perf_counter() > deadline:
+        overdue = time.perf_counter() - deadline
+        if (done >= repeats and overdue > 0) or (done >= 2 and overdue > SLOW):
             break
         lead = min((best[name] for name in running if name != OURS), default=math.inf)
-        # A first call may include one-off set-up, so it takes a wide gap to drop a peer then.
-        limit = max(2.5 * lead, lead + 0.05) if done == 1 else 1.5 * lead
+        # Early calls may include one-off set-up or a stall, so then only a wide gap drops a peer.
+        limit = {1: 2.5 * lead + 0.1, 2: 1.5 * lead + 0.02}.get(done, 1.5 * lead)
         running = [name for name in running if name == OURS or best[name] <= limit]
     return best, values
 

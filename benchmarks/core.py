@@ -1,0 +1,80 @@
+"""The headline figures: a row at a time, small batches, ten million rows, and import time."""
+
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import river.metrics
+from threadpoolctl import threadpool_limits
+
+import streameval as se
+from benchmarks.harness import OURS, Figures, Table, duration, race
+from benchmarks.peers import SPECS, number
+from benchmarks.races import at_once, in_batches, per_row, reading_each
+
+BASIC = ("MAE", "R2", "Accuracy", "F1")
+FIVE = [SPECS[name] for name in ("MAE", "MSE", "RMSE", "MAPE", "R2")]
+SUITE = number(
+    lambda: se.Suite(*(spec.ours() for spec in FIVE)),
+    lambda: river.metrics.base.Metrics([spec.river() for spec in FIVE]),
+)
+LARGE = 10_000_000
+
+
+def floor(name):
+    """A dot product reads both arrays once and does almost nothing else."""
+    arrays = SPECS["MSE"].rows(LARGE).columns()
+    contenders = {
+        OURS: at_once(name, SPECS[name], None, LARGE).ours,
+        "floor": lambda: partial(np.dot, *arrays),
+    }
+    with threadpool_limits(1):
+        best, _ = race(contenders)
+    return [duration(best[OURS]), duration(best["floor"]), f"{best[OURS] / best['floor']:.2f}x"]
+
+
+def import_time():
+    """Timed inside a new interpreter, so that its start-up does not flatter the ratio."""
+    script = "from time import perf_counter as now; t = now(); import {}; print(now() - t)"
+
+    def once(module):
+        return float(subprocess.check_output([sys.executable, "-c", script.format(module)]))
+
+    ours, numpy = np.min([(once("streameval"), once("numpy")) for _ in range(9)], axis=0)
+    return [duration(ours), duration(numpy), f"{ours / numpy:.2f}x", bool(ours <= 1.5 * numpy)]
+
+
+def tables():
+    row = partial(per_row, n=50_000, seconds=0.6)
+    yield Table(
+        "One row",
+        [
+            *(row(f"{name} update", SPECS[name], 3) for name in BASIC),
+            *(row(f"{name} update, get", SPECS[name], 2.5, loop=reading_each) for name in BASIC),
+            row("ROCAUC update", SPECS["ROCAUC"], 20, n=200_000),
+            row("Suite of five regression metrics update", SUITE, 25),
+        ],
+        "Time a row, from Python scalars, the loop included.",
+    )
+    yield Table(
+        "Batches of 256",
+        [in_batches(name, SPECS[name], 15, 256, 1000, seconds=0.6) for name in ("MSE", "R2", "F1")],
+        "Time a batch. streameval is given NumPy arrays and the peers tensors.",
+    )
+    targets = {"MSE": 2, "R2": 2, "F1": 8, "ROCAUC": 5}
+    yield Table(
+        "10M rows",
+        [at_once(name, SPECS[name], target, LARGE, seconds=1) for name, target in targets.items()],
+        "float64 and int64 in each library's own container. Peers may use every core.",
+    )
+    yield Figures(
+        "The floor",
+        ["10M rows", OURS, "One thread reading both arrays", "Times the floor"],
+        {name: partial(floor, name) for name in ("MSE", "R2", "F1")},
+    )
+    yield Figures(
+        "Import",
+        ["Work", OURS, "NumPy alone", "Times NumPy's", "At most 1.5x"],
+        {"import": import_time},
+    )
