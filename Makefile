@@ -1,0 +1,61 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := $(wildcard streameval/*.pxd streameval/*/*.pxd)
+SOURCES += $(SOURCES:.pxd=.py) setup.py
+CORE_TESTS := tests/laws tests/metrics tests/intake tests/summaries tests/compose tests/state \
+	tests/test_cases.py tests/test_build.py
+
+.PHONY: build demo test test-all lint docs bench packages sanitize clean
+.PRECIOUS: .venv/has-%
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@
+
+# Puts the checkout, and the streameval command, in the environment.
+.venv/installed: .venv/has-build
+	$(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --editable .
+	touch $@
+
+.venv/built: $(SOURCES) .venv/installed
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@
+
+build: .venv/built
+
+demo: .venv/has-demo build
+	$(BIN)/python examples/demo.py
+	$(BIN)/python examples/score_file.py
+
+test: .venv/has-test build
+	$(BIN)/python -m pytest -q -m "not engine"
+	$(BIN)/python -m pytest -q -m "not engine and not large" --interpreted $(CORE_TESTS)
+
+# Needs Java 17 or later, for Spark.
+test-all: test .venv/has-engines
+	$(BIN)/python -m pytest -q -m engine
+
+lint: .venv/has-test .venv/has-engines .venv/has-lint build
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict streameval
+	$(BIN)/lint-imports
+
+docs: .venv/has-lint
+	$(BIN)/mkdocs build --strict --quiet
+
+bench: .venv/has-test .venv/has-engines .venv/has-bench build
+	$(BIN)/python -m benchmarks
+
+packages: .venv/has-lint
+	PYTHON=$(CURDIR)/$(BIN)/python sh .ci/packages
+
+sanitize: .venv/has-test
+	PYTHON=$(CURDIR)/$(BIN)/python sh .ci/sanitize
+
+clean:
+	rm -rf build dist site .venv/built streameval/*/*.so

@@ -1,0 +1,18 @@
+cimport numpy as cnp
+from libc.stdint cimport int64_t
+
+cdef extern from "Python.h":
+    unsigned long thread_id "PyThread_get_thread_ident" ()
+    int check_signals "PyErr_CheckSignals" () except -1
+
+cdef inline double* reals(cnp.ndarray array, Py_ssize_t start) noexcept:
+    return <double*>cnp.PyArray_DATA(array) + start
+
+cdef inline int64_t* wholes(cnp.ndarray array, Py_ssize_t start) noexcept:
+    return <int64_t*>cnp.PyArray_DATA(array) + start
+
+cdef inline bint holds_reals(cnp.ndarray array) noexcept:
+    return cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(array)
+
+cdef inline bint holds_wholes(cnp.ndarray array) noexcept:
+    return cnp.PyArray_TYPE(array) == cnp.NPY_INT64 and cnp.PyArray_ISCARRAY_RO(array)

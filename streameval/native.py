@@ -1,0 +1,43 @@
+"""The casts that C and Python spell differently.
+
+`native.pxd` gives each name its C meaning, so that compiled modules index array memory through a
+bare pointer. Interpreted, the same code indexes a memoryview. Nothing here holds any logic.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import MutableSequence
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Reals: TypeAlias = MutableSequence[float]
+Wholes: TypeAlias = MutableSequence[int]
+
+thread_id = threading.get_ident
+
+
+def reals(array: Array, start: int) -> Reals:
+    """The memory of a contiguous array of 8-byte items as doubles, from item `start` on."""
+    return cast(Reals, array.reshape(-1).view(np.float64).data[start:])
+
+
+def wholes(array: Array, start: int) -> Wholes:
+    """The same memory as 64-bit integers."""
+    return cast(Wholes, array.reshape(-1).view(np.int64).data[start:])
+
+
+def holds_reals(array: Array) -> bool:
+    """Whether `reals` gives the array's values."""
+    return bool(array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned)
+
+
+def holds_wholes(array: Array) -> bool:
+    """Whether `wholes` gives the array's values."""
+    return bool(array.dtype == np.int64 and array.flags.c_contiguous and array.flags.aligned)
+
+
+def check_signals() -> None:
+    """Let Ctrl-C through. The interpreter does so by itself."""

@@ -1,0 +1,31 @@
+"""Adds `--interpreted`, which runs the tests on the Python source in place of the compiled build."""
+
+import sys
+import warnings
+from importlib.machinery import SOURCE_SUFFIXES, FileFinder, SourceFileLoader
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).resolve().parents[1] / "streameval"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--interpreted", action="store_true", help="ignore the compiled modules")
+
+
+def pytest_configure(config):
+    if config.getoption("--interpreted"):
+        for folder in map(str, PACKAGE.iterdir()):
+            sys.path_importer_cache[folder] = FileFinder(
+                folder, (SourceFileLoader, SOURCE_SUFFIXES)
+            )
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            import streameval  # noqa: F401
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--interpreted"):
+        for item in items:
+            if item.get_closest_marker("large"):
+                item.add_marker(pytest.mark.skip(reason="too slow interpreted"))
