@@ -1,0 +1,412 @@
+"""The reader: applies the input rules, and fills blocks with the rows that pass."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streameval import native
+from streameval.intake import block as blocks
+from streameval.intake import context as contexts
+from streameval.intake import scalars
+from streameval.intake.batch import Batch
+from streameval.intake.block import Block, Column
+from streameval.intake.context import Context
+from streameval.intake.errors import SKIP_HINT, InvalidRow
+from streameval.intake.rules import PROBABILITY, WEIGHT, Range
+from streameval.intake.scores import ScoreReader
+from streameval.intake.screen import Screen
+from streameval.intake.source import Source
+
+NOT_GIVEN: Any = ...  # the default of y_pred and by=, for which None is a value
+MATRIX_ITEMS = 1 << 20
+A_LOSS = Range(-1e200, math.inf, "the loss is NaN or -inf for this row")
+
+
+def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool) -> None:
+    """Fill the probability columns from one score a row."""
+    score, positive, chance = p.real, side.whole, block.chance.real
+    if logits:
+        for i in range(n):
+            chance[i] = -math.fabs(score[i])
+        block.chance.exp(n)
+    if block.square is not None:
+        for i in range(n):
+            if logits:
+                wrong = (score[i] >= 0.0) != (positive[i] == 1)
+                miss = (1.0 if wrong else chance[i]) / (1.0 + chance[i])
+            else:
+                miss = score[i] - positive[i]
+            block.square.real[i] = 2.0 * miss * miss
+    if block.confidence is not None:
+        for i in range(n):
+            stated = score[i]
+            if logits:
+                stated = (1.0 if stated >= 0.0 else chance[i]) / (1.0 + chance[i])
+            block.confidence.real[i], block.hit.whole[i] = stated, positive[i]
+    if logits:
+        block.chance.log1p(n)
+        for i in range(n):
+            chance[i] = min(score[i] * (2 * positive[i] - 1), 0.0) - chance[i]
+    else:
+        for i in range(n):
+            chance[i] = math.fabs(1 - positive[i] - score[i])
+
+
+class Reader:
+    """Reads one row or a batch for one accumulator. It changes only the context."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        rules = context.rules
+        needs = rules.needs
+        self.layout = blocks.layout_of(needs, len(rules.losses))
+        self.numbers = "y" in needs
+        self.unary = self.numbers and "p" not in needs
+        self.labelled = context.classes is not None or context.sides is not None
+        self.needs_classes = "rank" in needs or "matrix" in needs
+        self.columns = "absent" in needs
+        self.wrapped = context.clock is not None or context.keys is not None or "ticket" in needs
+        self.binary, self.logits, self.losses = rules.binary, rules.from_logits, rules.losses
+        self.skips, self.ignore_label = rules.on_invalid == "skip", rules.ignore_label
+        self.y_range, self.p_range = rules.y_range, rules.p_range
+        if rules.probabilities and not self.logits:
+            self.p_range = self.p_range.within(PROBABILITY)
+        self.y_low, self.y_high = self.y_range[0], self.y_range[1]
+        self.p_low, self.p_high = self.p_range[0], self.p_range[1]
+        self.heaviest = WEIGHT[1]
+        self.takes_rows = not (self.columns or self.losses or "matrix" in needs)
+        none: Any = None
+        self.row: Block = none
+        self.scores: ScoreReader = none
+        self.screen = Screen.__new__(Screen)
+
+    def _score_reader(self) -> ScoreReader:
+        if self.scores is None:
+            self.scores = ScoreReader(self.context)
+        return self.scores
+
+    def read_row(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> bool:
+        """Put one ordinary row in `self.row`.
+
+        Returns False, having changed nothing, for all else: batches, new labels, and rows that
+        are invalid or left out. `open` and `read` then deal with them.
+        """
+        row = self.row
+        if row is None:
+            if not (self.takes_rows and scalars.is_plain(y_true)):
+                return False
+            row = self.row = Block(self.layout, 1)
+        if self.numbers:
+            y = scalars.plain_number(y_true)
+            if not self.y_low <= y <= self.y_high:
+                return False
+            row.y.real[0] = y
+            if not self.unary:
+                p = scalars.plain_number(y_pred)
+                if not self.p_low <= p <= self.p_high:
+                    return False
+                row.p.real[0] = p
+        if self.labelled and not self._label_row(row, y_true, y_pred):
+            return False
+        if self.ignore_label is not None and y_true == self.ignore_label:
+            return False
+        weight = 1.0 if w is None else scalars.plain_number(w)
+        if not 0.0 < weight <= self.heaviest:
+            return False
+        row.w.real[0], row.weighted = weight, weight != 1.0
+        plain = not self.wrapped and t is None and by is NOT_GIVEN
+        if not (plain or self._place_row(row, t, by)):
+            return False
+        self.context.counted += 1
+        return True
+
+    def _label_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
+        context = self.context
+        by_class = type(y_pred) is dict
+        if not scalars.is_plain(y_true) or (self.numbers if by_class else self.needs_classes):
+            return False
+        one_score = self.binary or not by_class
+        form = contexts.ONE_SCORE if one_score else contexts.CLASS_SCORES
+        if row.chance is not None and context.form != form:
+            return False
+        truth = 0
+        if row.truth is not None or not one_score:
+            truth = context.classes.find(y_true)
+            if truth < 0:
+                return False
+            if row.truth is not None:
+                row.truth.whole[0] = truth
+        p = row.work if row.p is None else row.p
+        side = row.more_work if row.side is None else row.side
+        if one_score and context.sides is not None:
+            side.whole[0] = context.sides.find(y_true)
+            if side.whole[0] < 0:
+                return False
+        if by_class:
+            if self._score_reader().read_dict(row, 0, p, y_pred, truth) is not None:
+                return False
+        elif not self._predict_row(row, p, y_pred):
+            return False
+        if one_score and row.chance is not None:
+            spell_out(row, p, side, 1, self.logits)
+        return True
+
+    def _predict_row(self, row: Block, p: Column, y_pred: Any) -> bool:
+        if row.p is not None or row.chance is not None:
+            p.real[0] = scalars.plain_number(y_pred)
+            if not self.p_low <= p.real[0] <= self.p_high:
+                return False
+        elif not scalars.is_plain(y_pred):
+            return False
+        if row.guess is not None:
+            row.guess.whole[0] = self.context.classes.find(y_pred)
+            if row.guess.whole[0] < 0:
+                return False
+        if row.called is not None:
+            row.called.whole[0] = self.context.sides.find(y_pred)
+            return row.called.whole[0] >= 0
+        return True
+
+    def _place_row(self, row: Block, t: Any, by: Any) -> bool:
+        context, clock = self.context, self.context.clock
+        if (clock is None and t is not None) or (context.keys is None) != (by is NOT_GIVEN):
+            return False
+        if context.keys is not None:
+            names = context.key_names
+            if type(by) is dict and names and len(by) == len(names):
+                by = tuple([by.get(name, NOT_GIVEN) for name in names])
+            elif names or not (by is None or scalars.is_plain(by)):
+                return False
+            row.key.whole[0] = context.keys.find(by)
+            if row.key.whole[0] < 0:
+                return False
+        if clock is not None:
+            moment = clock.wall() if t is None else scalars.plain_seconds(t)
+            if t is not None and clock.flaw(moment) is not None:
+                return False
+            now = max(moment, clock.latest if t is None else clock.now())
+            if not self._stamp(row, 0, moment, now):
+                return False
+            row.t.real[0] = moment
+            clock.rewind(now, clock.follows_wall or t is None)
+        if row.ticket is not None:
+            row.ticket.whole[0] = context.ticket()
+        return True
+
+    def _stamp(self, block: Block, row: int, moment: float, now: float) -> bool:
+        """Note the row's pane, and say whether it is in time."""
+        if block.pane is None:
+            return True
+        clock = self.context.clock
+        block.pane.whole[row] = clock.pane(moment)
+        return moment == now or block.pane.whole[row] >= clock.first_pane(now)
+
+    def open(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> Batch:
+        """Check the shapes of a batch, which `read` then takes block by block."""
+        context = self.context
+        if t is not None and context.clock is None:
+            raise TypeError("t= is only for an accumulator with TimeWindow or Decayed(half_life=)")
+        if by is not NOT_GIVEN and by is not None and context.keys is None:
+            raise TypeError("by= is only for an accumulator with GroupBy")
+        if by is NOT_GIVEN and context.keys is not None:
+            raise TypeError("GroupBy needs each row's key: update(y_true, y_pred, by=key)")
+        if y_pred is NOT_GIVEN and not self.unary:
+            raise TypeError("update() needs both y_true and y_pred")
+        batch: Batch = Batch.__new__(Batch)
+        rows = batch.line_up(context, y_true, y_true if self.unary else y_pred, self.columns)
+        if w is not None:
+            batch.w = batch.beside("w", w, rows)
+        if context.keys is not None:
+            batch.by = batch.keys(context, by, rows)
+        if context.clock is not None:
+            batch.t = batch.beside("t", context.clock.wall() if t is None else t, rows)
+            context.clock.rewind(context.clock.now(), context.clock.follows_wall or t is None)
+        if batch.n and self.labelled and not batch.blank:
+            self._choose_form(batch)
+        return batch
+
+    def _choose_form(self, batch: Batch) -> None:
+        by_class = batch.classes > 0 or batch.dicts
+        if by_class and self.numbers:
+            raise ValueError("y_pred holds class scores, and a regression metric needs numbers")
+        if self.needs_classes and not by_class:
+            raise ValueError(
+                "this metric needs a score for each class: y_pred must have one more axis than "
+                "y_true, or be a {label: score} dict"
+            )
+        if "chance" in self.layout.names:
+            one_score = self.binary or not by_class
+            self.context.set_form(contexts.ONE_SCORE if one_score else contexts.CLASS_SCORES)
+        if batch.classes:
+            self._score_reader().name_columns(batch.classes)
+
+    def step(self, batch: Batch) -> int:
+        """How many items to read a block: the whole batch, if it can be checked at once."""
+        step = blocks.CAPACITY
+        if batch.n > step and batch.by is None and not self.columns:
+            step = blocks.STEP
+        if self.needs_classes and batch.classes:
+            step = min(step, max(256, MATRIX_ITEMS // batch.classes))
+        return max(1, step // batch.width) * batch.width
+
+    def read(self, batch: Batch, block: Block, start: int, n: int) -> int:
+        """Fill the block from n items of the batch, and return how many it holds."""
+        context, screen = self.context, self.screen
+        screen.begin(block, n)
+        block.width = batch.width
+        if self.ignore_label is not None:
+            self._drop_ignored(batch.y, block, start)
+        self._read_weights(batch, block, start)
+        if self.numbers:
+            batch.y.numbers(block.y, start, n, False)
+            screen.check(block.y, batch.y, self.y_range)
+            if not self.unary:
+                batch.p.numbers(block.p, start, n, False)
+                screen.check(block.p, batch.p, self.p_range)
+            for i in range(len(self.losses)):
+                self._read_loss(batch, block, i)
+        if batch.t is not None:
+            self._read_times(batch.t, block, start)
+        uncoded: list[Any] | None = None
+        if self.labelled and batch.blank:
+            for i in range(n):
+                screen.blame(i, batch.p, "the prediction is missing")
+        elif self.labelled:
+            uncoded = self._read_labels(batch, block, start)
+        if batch.by is not None and not context.keys.look_up(batch.by, start, block.key, screen):
+            uncoded = [*(uncoded or ()), (context.keys, batch.by, block.key)]
+        if screen.faults:
+            self._refuse_or_skip(batch, start)
+        if batch.t is not None:
+            self._drop_late(block)
+        if uncoded is not None:
+            for table, source, column in uncoded:
+                table.settle(source, start, column, block.extra(1), screen)
+        if block.chance is not None and context.form == contexts.ONE_SCORE:
+            spell_out(block, self._p(block), self._side(block), n, self.logits)
+        context.counted += n - screen.marked
+        n = screen.remove(block)
+        if block.ticket is not None:
+            for i in range(n):
+                first = i % batch.width == 0
+                block.ticket.whole[i] = context.ticket() if first else block.ticket.whole[i - 1]
+        return n
+
+    def _p(self, block: Block) -> Column:
+        return block.extra(2) if block.p is None else block.p
+
+    def _side(self, block: Block) -> Column:
+        return block.extra(3) if block.side is None else block.side
+
+    def _drop_ignored(self, y: Source, block: Block, start: int) -> None:
+        screen = self.screen
+        if isinstance(self.ignore_label, str):
+            items = y.items(start, screen.n)
+            for i in range(screen.n):
+                if isinstance(items[i], str) and items[i] == self.ignore_label:
+                    screen.drop(i)
+            return
+        ignored = scalars.number(self.ignore_label)
+        column = block.extra(1)
+        y.numbers(column, start, screen.n, False)
+        for i in range(screen.n):
+            if column.real[i] == ignored:
+                screen.drop(i)
+        column.own()
+
+    def _read_weights(self, batch: Batch, block: Block, start: int) -> None:
+        if batch.w is None:
+            block.unweight()
+            return
+        screen = self.screen
+        batch.w.numbers(block.w, start, screen.n, False)
+        block.weighted = True
+        if not screen.passes(block.w, 5e-324, self.heaviest):
+            for i in range(screen.n):
+                if block.w.real[i] == 0.0:
+                    screen.drop(i)
+            screen.check(block.w, batch.w, WEIGHT)
+
+    def _read_loss(self, batch: Batch, block: Block, index: int) -> None:
+        """A user's loss may fail, so it runs here, on valid rows only, and not in the commit."""
+        screen = self.screen
+        column: Column = block.losses[index]
+        rows = block.extra(1)
+        y, p = np.empty(screen.n - screen.marked), np.empty(screen.n - screen.marked)
+        truths, predictions = native.reals(y, 0), native.reals(p, 0)
+        n = 0
+        for i in range(screen.n):
+            if not screen.is_out(i):
+                rows.whole[n], truths[n], predictions[n] = i, block.y.real[i], block.p.real[i]
+                n += 1
+        if n:
+            losses = np.asarray(self.losses[index](y, p))
+            if losses.shape != (n,):
+                raise ValueError(f"loss() must return one value a row, not shape {losses.shape}")
+            column.array[rows.array[:n].view(np.int64)] = losses
+            screen.check(column, batch.p, A_LOSS)
+
+    def _read_times(self, t: Source, block: Block, start: int) -> None:
+        screen = self.screen
+        t.numbers(block.t, start, screen.n, True)
+        for i in range(screen.n):
+            flaw = self.context.clock.flaw(block.t.real[i])
+            if flaw is not None:
+                screen.blame(i, t, flaw)
+
+    def _drop_late(self, block: Block) -> None:
+        """Move the clock row by row, so that batching does not change which rows are late."""
+        screen, clock = self.screen, self.context.clock
+        now = clock.latest
+        for i in range(screen.n):
+            if not screen.is_out(i):
+                now = max(now, block.t.real[i])
+            if not self._stamp(block, i, block.t.real[i], now):
+                self.context.late += screen.drop(i)
+        clock.rewind(now, clock.follows_wall)
+
+    def _read_labels(self, batch: Batch, block: Block, start: int) -> list[Any] | None:
+        """Returns the (table, source, column) that still have rows without a code."""
+        context, screen = self.context, self.screen
+        by_class = batch.classes > 0 or batch.dicts
+        one_score = self.binary or not by_class
+        wanted: list[Any] = []
+        if block.truth is not None or not one_score:
+            truth = block.extra(4) if block.truth is None else block.truth
+            wanted.append((context.classes, batch.y, truth))
+        if one_score and context.sides is not None:
+            wanted.append((context.sides, batch.y, self._side(block)))
+        if not by_class:
+            if block.guess is not None:
+                wanted.append((context.classes, batch.p, block.guess))
+            if block.called is not None:
+                wanted.append((context.sides, batch.p, block.called))
+            if not self.numbers and (block.p is not None or block.chance is not None):
+                batch.p.numbers(self._p(block), start, screen.n, False)
+                screen.check(self._p(block), batch.p, self.p_range)
+        uncoded = []
+        for entry in wanted:
+            table, source, column = entry
+            if not table.look_up(source, start, column, screen):
+                uncoded.append(entry)
+        if batch.dicts:
+            self._score_reader().read_dicts(batch, block, start, self._p(block), screen)
+        elif by_class:
+            self.scores.read_array(batch, block, start, wanted[0][2], self._p(block), screen)
+        return uncoded or None
+
+    def _refuse_or_skip(self, batch: Batch, start: int) -> None:
+        screen = self.screen
+        culprit, screen.culprit = screen.culprit, None
+        if self.skips or culprit is None:
+            self.context.skipped += screen.faults
+            return
+        row = start + screen.first
+        name = "value" if self.unary and culprit is batch.y else culprit.name
+        reason = f"{screen.reason}. {SKIP_HINT}"
+        if self.columns:
+            reason = f"in column {row % batch.width}, {reason}"
+        raise InvalidRow(name, row // batch.width, batch.shown(culprit, row), reason)

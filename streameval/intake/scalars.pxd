@@ -1,0 +1,15 @@
+from libc cimport math
+
+cdef double NAN
+cdef object EPOCH, NUMPY_SCALAR
+cdef tuple NUMPY_NUMBERS, NOT_NUMBERS, NULL_TYPES
+
+cdef bint is_plain(value) except -1
+cdef double plain_number(value) except? -1
+cpdef double number(value) except? -1
+cpdef unwrapped(value)
+cdef bint is_missing(value) except -1
+cdef double plain_seconds(value) except? -1
+cpdef double seconds(value) except? -1
+cpdef label(value)
+cpdef key(value)

@@ -1,0 +1,133 @@
+"""What a single Python value means as a number, a time, a label or a group key."""
+
+from __future__ import annotations
+
+import math
+from datetime import UTC, date, datetime
+from typing import Any
+
+import numpy as np
+
+from streameval.intake.errors import Refused
+
+NAN = float("nan")
+EPOCH = datetime(1970, 1, 1)
+NUMPY_NUMBERS = (np.floating, np.integer, np.bool_)
+NUMPY_SCALAR = np.generic
+NOT_NUMBERS = (str, bytes, complex, np.generic)
+NULL_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+
+
+def is_plain(value: Any) -> bool:
+    """Whether the value is a Python or NumPy scalar, safe to hash and compare."""
+    kind = type(value)
+    return kind is int or kind is bool or isinstance(value, (str, float, NUMPY_SCALAR))
+
+
+def plain_number(value: Any) -> float:
+    """A Python or NumPy number as a float. Anything else gives NaN."""
+    if type(value) is float:
+        return value
+    if isinstance(value, (int, float, NUMPY_NUMBERS)):
+        try:
+            return float(value)
+        except (OverflowError, TypeError):
+            return NAN
+    return NAN
+
+
+def number(value: Any) -> float:
+    """Any kind of number, such as a Decimal or a tensor of one item, or else NaN."""
+    result = plain_number(value)
+    if result == result or isinstance(value, NOT_NUMBERS):
+        return result
+    value = unwrapped(value)
+    if value is None or isinstance(value, NOT_NUMBERS):
+        return NAN
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return NAN
+
+
+def unwrapped(value: Any) -> Any:
+    """The Python value inside a library's scalar, with None for every kind of null."""
+    if type(value).__name__ in NULL_TYPES:
+        return None
+    if isinstance(value, np.datetime64):
+        return (value if value.dtype == "M8[D]" else value.astype("M8[us]")).item()
+    if hasattr(value, "as_py"):
+        return value.as_py()
+    if hasattr(value, "item") and getattr(value, "shape", None) in ((), (1,)):
+        return value.item()
+    return value
+
+
+def is_missing(value: Any) -> bool:
+    return value != value if isinstance(value, float) else type(value).__name__ in NULL_TYPES
+
+
+def plain_seconds(value: Any) -> float:
+    """A number, datetime or date as epoch seconds. Anything else gives NaN."""
+    if not isinstance(value, date):
+        return plain_number(value)
+    if not isinstance(value, datetime):
+        return 86400.0 * (value.toordinal() - 719163)
+    if value.tzinfo is None:
+        return plain_number((value - EPOCH).total_seconds())
+    return value.timestamp()
+
+
+def seconds(value: Any) -> float:
+    """Any kind of time as epoch seconds, or else NaN."""
+    result = plain_seconds(value)
+    return result if result == result else plain_seconds(unwrapped(value))
+
+
+def label(value: Any) -> int | str | None:
+    """The one form of a label: `1`, `1.0` and `True` are all 1. None means it is missing."""
+    if type(value) is int or type(value) is str:
+        return value
+    value = unwrapped(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    if value is None or isinstance(value, int):
+        return None if value is None else int(value)
+    if isinstance(value, NOT_NUMBERS) or not hasattr(value, "as_integer_ratio"):
+        raise Refused("a label must be an integer, a boolean or a string")
+    if not math.isfinite(float(value)):
+        return None
+    if value != int(value):
+        raise Refused(
+            "a label cannot be a fraction. To score predictions that are probabilities, "
+            "give the label metric threshold="
+        )
+    return int(value)
+
+
+def key(value: Any) -> Any:
+    """The one form of a group key. Every kind of missing value is None."""
+    value = unwrapped(value)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, tuple):
+        return tuple([key(part) for part in value])
+    if isinstance(value, datetime):
+        moment = value if value.tzinfo is None else value.astimezone(UTC)
+        return datetime.combine(moment.date(), moment.time())
+    if isinstance(value, date):
+        return value
+    if isinstance(value, float) and not value.is_integer():
+        return None if value != value else value
+    if isinstance(value, (str, int, float)):
+        return label(value)
+    raise Refused("a group key must be text, a number, a boolean, a date or None")
+
+
+def key_order(value: Any) -> tuple[Any, ...]:
+    """Sorts keys of mixed types: numbers, text, dates, then None."""
+    if isinstance(value, tuple):
+        return (3, [key_order(part) for part in value])
+    if isinstance(value, date):
+        return (2, value.isoformat())
+    return (4,) if value is None else (isinstance(value, str), value)

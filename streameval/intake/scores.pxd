@@ -1,0 +1,41 @@
+cimport cython
+cimport numpy as cnp
+from libc cimport math
+from libc.stdint cimport int64_t
+
+from streameval cimport native
+from streameval.intake cimport context as contexts, scalars
+from streameval.intake.batch cimport Batch
+from streameval.intake.block cimport Block, Column
+from streameval.intake.context cimport Context
+from streameval.intake.screen cimport Screen
+
+cdef int BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS
+cdef Py_ssize_t NARROW, NARROW_ITEMS, WIDE_ITEMS
+cdef double ROUNDING, INF
+
+@cython.final
+cdef class ScoreReader:
+    cdef Context context
+    cdef object wanted
+    cdef bint probabilities, squares, ranks, logits, binary, keeps_matrix
+    cdef Column values, terms, stats, codes
+    cdef cnp.ndarray columns
+    cdef Py_ssize_t positive
+
+    cdef void _reserve(self, Py_ssize_t items, Py_ssize_t rows)
+    cdef void name_columns(self, Py_ssize_t classes)
+    cdef int64_t _code(self, Py_ssize_t column) noexcept
+    cdef int64_t _column(self, int64_t code, Py_ssize_t classes) except? -2
+    @cython.locals(step=Py_ssize_t, count=Py_ssize_t, code=int64_t)
+    cdef void read_array(self, Batch batch, Block block, Py_ssize_t start, Column truth, Column p, Screen screen)
+    cdef cnp.ndarray _reduce_rows(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t count)
+    @cython.locals(best=Py_ssize_t, rank=Py_ssize_t, softmax=bint, top=double, low=double, total=double, squares=double)
+    cdef void _reduce(self, double* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own)
+    @cython.locals(right=bint)
+    cdef str _finish(self, Block block, Py_ssize_t row, Column p, double* stats, Py_ssize_t at, Py_ssize_t own, Py_ssize_t k)
+    cdef _ranked(self, scores)
+    @cython.locals(own=int64_t[1], j=Py_ssize_t, best=Py_ssize_t)
+    cdef str read_dict(self, Block block, Py_ssize_t row, Column p, dict scores, int64_t truth)
+    cdef void read_dicts(self, Batch batch, Block block, Py_ssize_t start, Column p, Screen screen)
+    cdef int64_t _admit(self, str argument, Py_ssize_t row, label) except -1

@@ -1,0 +1,303 @@
+"""Class scores, from arrays or dicts, turned into the columns of a block."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streameval import native
+from streameval.intake import context as contexts
+from streameval.intake import reduction, scalars
+from streameval.intake.batch import Batch
+from streameval.intake.block import Block, Column
+from streameval.intake.context import Context
+from streameval.intake.errors import InvalidRow, Refused
+from streameval.intake.screen import Screen
+
+BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS = range(reduction.STATS + 1)
+NARROW = 48  # up to this many classes, one loop beats NumPy's reductions along short rows
+NARROW_ITEMS = 4096
+WIDE_ITEMS = 65536
+ROUNDING = 2.0**-7  # twice what rounding each probability to bfloat16 can move their sum
+INF = float("inf")
+
+NOT_FINITE = "class scores must be numbers, not NaN or +inf, and not all -inf"
+NOT_PROBABILITIES = (
+    "class probabilities must lie in [0, 1] and sum to 1 (logits need from_logits=True)"
+)
+NO_COLUMN = (
+    "y_pred has no column for this class. Columns are the classes 0, 1, 2... unless labels= names "
+    "them, and ignore_label= masks padding"
+)
+
+
+class ScoreReader:
+    """Reduces each row of scores to its statistics, then reads every column off those.
+
+    For a binary task the row's "own" score is that of the positive class, not the true one.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.wanted = reduction.Wanted.by(context.rules)
+        self.probabilities, self.squares, self.ranks, self.logits = self.wanted
+        self.binary = context.rules.binary
+        self.keeps_matrix = "matrix" in context.rules.needs
+        self.values = self.terms = Column(0)
+        self.stats = Column(STATS)
+        self.codes = Column(0)  # the class code of each column
+        self.columns: Any = None  # the column of each class code, unless they are the same
+        self.positive = 0
+
+    def _reserve(self, items: int, rows: int) -> None:
+        if self.terms.array.shape[0] < items:
+            self.terms, self.values = Column(items), Column(items)
+        if self.stats.array.shape[0] < rows * STATS:
+            self.stats = Column(rows * STATS)
+
+    def name_columns(self, classes: int) -> None:
+        """Admit the labels of an array's columns."""
+        context, table = self.context, self.context.classes
+        named = context.rules.labels
+        self.columns = None
+        if self.binary:
+            if classes != 2:
+                raise ValueError(
+                    f"y_pred has scores for {classes} classes, and this metric is binary. "
+                    'Use average="macro", or pass the one column that is the positive class'
+                )
+            labels = named or [0, 1]
+            contexts.admit_all(context.sides, labels)
+            self.positive = context.sides.find(labels[1])
+        if table is not None and named is None and table.identity < classes:
+            codes = contexts.admit_all(table, list(range(classes)))
+            if codes is not None:
+                self.codes = Column(classes)
+                self.codes.array.view(np.int64)[:] = codes
+                self.columns = np.full(len(table.labels), -1, np.int64)
+                self.columns[codes] = np.arange(classes)
+
+    def _code(self, column: int) -> int:
+        return column if self.columns is None else self.codes.whole[column]
+
+    def _column(self, code: int, classes: int) -> int:
+        if self.columns is None:
+            return code if code < classes else -1
+        return native.wholes(self.columns, 0)[code] if 0 <= code < len(self.columns) else -1
+
+    def read_array(
+        self, batch: Batch, block: Block, start: int, truth: Column, p: Column, screen: Screen
+    ) -> None:
+        classes, n = batch.classes, screen.n
+        own = block.extra(1)
+        for i in range(n):
+            if self.binary:
+                own.whole[i] = self.positive
+                continue
+            code = truth.whole[i]
+            if code < 0 and not screen.is_out(i):
+                code = self.context.classes.find(scalars.label(batch.y.item(start + i)))
+            own.whole[i] = self._column(code, classes)
+            if own.whole[i] < 0:
+                screen.blame(i, batch.y, NO_COLUMN)
+                own.whole[i] = 0
+        if self.keeps_matrix:
+            block.matrix = np.zeros((n, len(self.context.classes.labels)))
+        step = max(1, (NARROW_ITEMS if classes <= NARROW else WIDE_ITEMS) // classes)
+        for at in range((n + step - 1) // step):
+            first = at * step
+            count = min(step, n - first)
+            stats = self._reduce_rows(batch, block, start, first, count)
+            numbers = native.reals(stats, 0)
+            for i in range(count):
+                row = first + i
+                flaw = self._finish(block, row, p, numbers, i * STATS, own.whole[row], classes)
+                if flaw is not None:
+                    screen.blame(row, batch.p, flaw)
+                elif block.guess is not None:
+                    block.guess.whole[row] = self._code(int(numbers[i * STATS + BEST]))
+            native.check_signals()
+
+    def _reduce_rows(
+        self, batch: Batch, block: Block, start: int, first: int, count: int
+    ) -> native.Array:
+        classes, own = batch.classes, block.extra(1)
+        if batch.reduced is not None:
+            return np.asarray(batch.reduced[start + first : start + first + count])
+        lead = batch.p.ndim - 1
+        scores = batch.p.chunk(lead, start + first, count)
+        if not (batch.p.is_real or batch.p.is_whole):
+            items = [scalars.number(item) for item in scores.ravel().tolist()]
+            scores = np.array(items).reshape(count, classes)
+        if batch.p.missing is not None:
+            scores = np.where(batch.p.gaps(lead, start + first, count), math.nan, scores)
+        if self.keeps_matrix:
+            codes = slice(classes) if self.columns is None else self.codes.array.view(np.int64)
+            block.matrix[first : first + count, codes] = self._ranked(scores)
+        if classes > NARROW:
+            with np.errstate(all="ignore"):
+                columns = own.array[first : first + count].view(np.int64)
+                return np.asarray(reduction.reduce_scores(np, scores, columns, self.wanted))
+        self._reserve(count * classes, count)
+        if not native.holds_reals(scores):
+            self.values.array[: count * classes].reshape(count, classes)[...] = scores
+            scores = self.values.array
+        self._reduce(native.reals(scores, 0), count, classes, native.wholes(own.array, first))
+        return self.stats.array
+
+    def _reduce(self, x: native.Reals, rows: int, classes: int, own: native.Wholes) -> None:
+        """`reduction.reduce_scores` for short rows. An `own` of -1 is a class without a score."""
+        stats, terms = self.stats.real, self.terms.real
+        softmax = self.probabilities and self.logits
+        for row in range(rows):
+            at, out = row * classes, row * STATS
+            best = 0
+            top = low = total = x[at]
+            for j in range(1, classes):
+                best = j if x[at + j] > top else best
+                top = max(top, x[at + j])
+                low = min(low, x[at + j])
+                total += x[at + j]
+            mine = x[at + own[row]] if own[row] >= 0 else (-INF if self.logits else 0.0)
+            stats[out + BEST], stats[out + TOP] = best, top if total == total else total
+            stats[out + LOW], stats[out + OWN], stats[out + TOTAL] = low, mine, total
+            if self.ranks:
+                rank = 0
+                for j in range(classes):
+                    rank += (x[at + j] > mine) | ((x[at + j] == mine) & (j > own[row]))
+                stats[out + RANK] = rank if own[row] >= 0 else INF
+            if softmax:
+                for j in range(classes):
+                    terms[at + j] = x[at + j] - top
+                terms[at + best] = 0.0
+        if softmax:
+            self.terms.exp(rows * classes)
+            x = terms
+        if softmax or self.squares:
+            for row in range(rows):
+                at, out = row * classes, row * STATS
+                if softmax:
+                    best = int(stats[out + BEST])
+                    x[at + best] = 0.0
+                total = squares = 0.0
+                for j in range(classes):
+                    total += x[at + j]
+                    squares += x[at + j] * x[at + j]
+                stats[out + TOTAL], stats[out + SQUARES] = total, squares
+
+    def _finish(
+        self, block: Block, row: int, p: Column, stats: native.Reals, at: int, own: int, k: int
+    ) -> str | None:
+        """Fill one row's columns from its statistics, or say why it is invalid."""
+        top, mine, total = stats[at + TOP], stats[at + OWN], stats[at + TOTAL]
+        if not -INF < top < INF:
+            return NOT_FINITE
+        if not self.logits and (self.probabilities or (self.binary and block.p is not None)):
+            low = stats[at + LOW]
+            if not (low >= 0.0 and top <= 1.0 and math.fabs(total - 1.0) <= ROUNDING):
+                return NOT_PROBABILITIES
+        right = stats[at + BEST] == own
+        if self.binary:
+            other = top if not right else (stats[at + LOW] if k > 1 else -INF)
+            p.real[row] = mine - other if self.logits else mine
+            if block.called is not None:
+                block.called.whole[row] = right
+            return None
+        if block.rank is not None:
+            block.rank.real[row] = stats[at + RANK]
+        if block.chance is None:
+            return None
+        squares = stats[at + SQUARES]
+        if self.logits:
+            mine = mine - top - math.log1p(total)
+            top = 1.0 / (1.0 + total)
+            squares = (1.0 + squares) * top * top
+        block.chance.real[row] = mine
+        if block.square is not None:
+            chance = math.exp(mine) if self.logits else mine
+            block.square.real[row] = max(0.0, squares - 2.0 * chance + 1.0)
+        if block.confidence is not None:
+            block.confidence.real[row], block.hit.whole[row] = top, right
+        return None
+
+    def _ranked(self, scores: Any) -> Any:
+        """What ranks a class against the rest: its probability, or for logits its odds.
+
+        Odds order rows as the softmax does, but do not round to 1 when the model is sure.
+        """
+        if not self.logits:
+            return scores
+        with np.errstate(all="ignore"):
+            rows, best = np.arange(len(scores)), scores.argmax(1)
+            terms = np.exp(scores - scores[rows, best, None].astype(np.float64))
+            terms[rows, best] = 0.0
+            rest = terms.sum(1)
+            terms /= (1.0 + rest)[:, None] - terms
+            terms[rows, best] = 1.0 / rest
+        return terms
+
+    def read_dict(self, block: Block, row: int, p: Column, scores: Any, truth: int) -> str | None:
+        """Fill one row from a dict of known labels, or say why it is invalid."""
+        table, sides = self.context.classes, self.context.sides
+        k = len(scores)
+        if k == 0:
+            return NOT_FINITE
+        self._reserve(k, 1)
+        if self.codes.array.shape[0] < k:
+            self.codes = Column(k)
+        own = [-1]
+        j = 0
+        for label, score in scores.items():
+            code = 0 if table is None else table.find(label)
+            side = sides.find(label) if self.binary else 0
+            if code < 0 or side < 0 or j == k:
+                return NO_COLUMN
+            self.codes.whole[j], self.values.real[j] = code, scalars.number(score)
+            if side == 1 if self.binary else code == truth:
+                own[0] = j
+            j += 1  # noqa: SIM113 (enumerate would lose the compiled dict loop)
+        self._reduce(self.values.real, 1, k, own)
+        flaw = self._finish(block, row, p, self.stats.real, 0, own[0], k)
+        if flaw is None and block.guess is not None:
+            best = int(self.stats.real[BEST])
+            block.guess.whole[row] = self.codes.whole[best]
+        return flaw
+
+    def read_dicts(self, batch: Batch, block: Block, start: int, p: Column, screen: Screen) -> None:
+        table, sides = self.context.classes, self.context.sides
+        truths, dicts = batch.y.items(start, screen.n), batch.p.items(start, screen.n)
+        for i in range(screen.n):
+            if screen.is_out(i):
+                continue
+            if not isinstance(dicts[i], dict):
+                screen.blame(i, batch.p, "it must be a dict of scores, like the other rows")
+                continue
+            known = 0 if table is None else len(table.labels)
+            known_sides = 0 if sides is None else len(sides.labels)
+            truth = self._admit("y_true", start + i, truths[i])
+            for label in dicts[i]:
+                self._admit("y_pred", start + i, label)
+            flaw = self.read_dict(block, i, p, dict(dicts[i]), truth)
+            if flaw is not None:
+                screen.blame(i, batch.p, flaw)
+                if table is not None:
+                    table.truncate(known)
+                if sides is not None:
+                    sides.truncate(known_sides)
+        if self.keeps_matrix:
+            scores = np.full((screen.n, max(1, len(table.labels))), -INF if self.logits else 0.0)
+            for i in range(screen.n):
+                if not screen.is_out(i):
+                    for label, score in dicts[i].items():
+                        scores[i, table.find(label)] = scalars.number(score)
+            block.matrix = self._ranked(scores)
+
+    def _admit(self, argument: str, row: int, label: Any) -> int:
+        try:
+            if self.binary:
+                self.context.sides.admit(label)
+            return 0 if self.context.classes is None else self.context.classes.admit(label)
+        except Refused as refusal:
+            raise InvalidRow(argument, row, label, str(refusal)) from None

@@ -1,0 +1,31 @@
+cimport cython
+from libc cimport math
+from libc.stdint cimport int64_t
+
+from streameval.intake.block cimport Block, Column
+from streameval.intake.source cimport Source
+
+cdef double LARGEST
+
+@cython.locals(lanes=double[8])
+cdef double total_size(double* x, Py_ssize_t n) noexcept
+@cython.locals(lanes=double[8])
+cdef bint all_within(double* x, Py_ssize_t n, double low, double high) noexcept
+
+@cython.final
+cdef class Screen:
+    cdef Column marks
+    cdef Source culprit
+    cdef str reason
+    cdef Py_ssize_t n, marked, faults, first
+
+    cdef void begin(self, Block block, Py_ssize_t n)
+    cdef bint is_out(self, Py_ssize_t row) noexcept
+    cdef bint drop(self, Py_ssize_t row) noexcept
+    cdef void blame(self, Py_ssize_t row, Source source, str reason) noexcept
+    cdef bint passes(self, Column column, double low, double high) noexcept
+    @cython.locals(low=double, high=double)
+    cdef void check(self, Column column, Source source, allowed)
+    @cython.locals(start=Py_ssize_t, kept=Py_ssize_t, out=Py_ssize_t)
+    cdef Py_ssize_t remove(self, Block block) except -1
+    cdef void _zero_absent(self, Block block, Py_ssize_t n) noexcept

@@ -1,0 +1,135 @@
+"""Which rows of a block are left out, and why."""
+
+from __future__ import annotations
+
+import math
+
+from streameval import native
+from streameval.intake.block import Block, Column
+from streameval.intake.rules import LARGEST, Range
+from streameval.intake.source import Source
+
+
+def total_size(x: native.Reals, n: int) -> float:
+    """The sum of |x|. It bounds every item, and is NaN if any is."""
+    lanes = [0.0] * 8
+    whole = n - n % 8
+    for i in range(0, whole, 8):
+        for lane in range(8):
+            lanes[lane] += math.fabs(x[i + lane])
+    total = 0.0
+    for i in range(whole, n):
+        total += math.fabs(x[i])
+    for lane in range(8):
+        total += lanes[lane]
+    return total
+
+
+def all_within(x: native.Reals, n: int, low: float, high: float) -> bool:
+    """A quick test that may give a false alarm, but never a false pass."""
+    if low <= -LARGEST and high >= LARGEST:
+        return total_size(x, n) <= LARGEST
+    lanes = [0.0] * 8
+    whole = n - n % 8
+    for i in range(0, whole, 8):
+        for lane in range(8):
+            lanes[lane] += 0.0 if (x[i + lane] >= low) & (x[i + lane] <= high) else 1.0
+    outside = 0.0
+    for i in range(whole, n):
+        outside += 0.0 if low <= x[i] <= high else 1.0
+    for lane in range(8):
+        outside += lanes[lane]
+    return outside == 0.0
+
+
+class Screen:
+    """Marks rows as absent or invalid. The first mark on a row stands."""
+
+    def __init__(self) -> None:
+        self.marks: Column
+        self.culprit: Source | None = None
+        self.reason = ""
+        self.n = self.marked = self.faults = self.first = 0
+
+    def begin(self, block: Block, n: int) -> None:
+        self.marks = block.extra(0)
+        self.n = n
+        self.marked = self.faults = 0
+
+    def is_out(self, row: int) -> bool:
+        return self.marked > 0 and self.marks.whole[row] != 0
+
+    def drop(self, row: int) -> bool:
+        """Leave a row out, and say whether it was still in."""
+        marks = self.marks.whole
+        if self.marked == 0:
+            for i in range(self.n):
+                marks[i] = 0
+        if marks[row] != 0:
+            return False
+        marks[row] = 1
+        self.marked += 1
+        return True
+
+    def blame(self, row: int, source: Source, reason: str) -> None:
+        if self.drop(row):
+            if self.faults == 0 or row < self.first:
+                self.first, self.culprit, self.reason = row, source, reason
+            self.faults += 1
+
+    def passes(self, column: Column, low: float, high: float) -> bool:
+        return all_within(column.real, self.n, low, high)
+
+    def check(self, column: Column, source: Source, allowed: Range) -> None:
+        """Blame the rows whose number is out of range."""
+        low, high = allowed[0], allowed[1]
+        x = column.real
+        if not self.passes(column, low, high):
+            for i in range(self.n):
+                if not low <= x[i] <= high:
+                    self.blame(i, source, allowed[2])
+
+    def remove(self, block: Block) -> int:
+        """Close up the block over the rows that are out, and return how many items remain.
+
+        Where a row is several items wide it goes only if all of them are out. Otherwise those
+        items stay, zeroed and flagged absent, so that rows keep their width.
+        """
+        marks, width = self.marks.whole, block.width
+        if block.absent is not None:
+            for i in range(self.n):
+                block.absent.whole[i] = self.is_out(i)
+        if self.marked == 0:
+            return self.n
+        kept = 0
+        for row in range(self.n // width):
+            start = row * width
+            out = 0
+            for i in range(start, start + width):
+                out += marks[i]
+            for i in range(width):
+                marks[kept + i] = start + i
+            kept += width if out < width else 0
+        block.gather(block, self.marks, kept)
+        if block.absent is not None:
+            self._zero_absent(block, kept)
+        return kept
+
+    def _zero_absent(self, block: Block, n: int) -> None:
+        column = block.first
+        while column is not None:
+            shared = column is block.t or column is block.pane or column is block.key
+            fixed = column is block.absent or (column is block.w and not block.weighted)
+            if not (shared or fixed):
+                for i in range(n):
+                    if block.absent.whole[i]:
+                        column.whole[i] = 0
+            column = column.next
+        if block.key is not None:  # an absent item was given no code for a new key
+            keys = block.key.whole
+            for row in range(n // block.width):
+                code = keys[row * block.width]
+                for i in range(block.width):
+                    code = max(code, keys[row * block.width + i])
+                for i in range(block.width):
+                    keys[row * block.width + i] = code

@@ -1,0 +1,69 @@
+"""How the shapes of `y_true` and `y_pred` line up into rows."""
+
+from __future__ import annotations
+
+from streameval.intake.rules import MAX_CLASSES, Rules
+
+Shape = tuple[int, ...]
+
+
+def without_trailing_one(shape: Shape) -> Shape:
+    return shape[:-1] if len(shape) > 1 and shape[-1] == 1 else shape
+
+
+def plan(y_shape: Shape, p_shape: Shape, rules: Rules) -> tuple[Shape, int | None]:
+    """The shape of the rows, and the axis of `y_pred` that holds class scores, if one does."""
+    y, p = without_trailing_one(y_shape), without_trailing_one(p_shape)
+    if y == p or {y, p} == {(), (1,)}:
+        if len(y) > 1 and not rules.elementwise:
+            raise ValueError(
+                f"y_true and y_pred both have shape {y}, and pooling the columns would misreport "
+                "this metric. Use PerColumn(metric) for several outputs, .ravel() if each element "
+                "is a row, or .argmax(axis=-1) on one-hot rows"
+            )
+        return y, None
+    shapes = f"y_true has shape {y_shape} and y_pred {p_shape}"
+    if len(p) == len(y_shape) + 1:
+        y = y_shape
+    if "y" in rules.needs or len(p) != len(y) + 1:
+        raise ValueError(f"{shapes}: they must have the same number of rows")
+    axis = rules.class_axis
+    if axis is None and len(p) > 2:
+        raise ValueError(f"{shapes}: say which axis holds the classes with class_axis=")
+    if axis is None or len(p) == 1:
+        axis = -1
+    if not -len(p) <= axis < len(p):
+        raise ValueError(f"{shapes}, which has no class_axis={axis}")
+    axis %= len(p)
+    if p[:axis] + p[axis + 1 :] != y:
+        raise ValueError(f"{shapes}: apart from the class axis they must match")
+    if not 2 <= p[axis] <= MAX_CLASSES:
+        raise ValueError(f"{shapes}: class scores need 2 to {MAX_CLASSES:,} classes")
+    if rules.labels is not None and p[axis] != len(rules.labels):
+        raise ValueError(f"{shapes}, but labels= names {len(rules.labels)} classes")
+    return y, axis
+
+
+def plan_columns(y_shape: Shape, p_shape: Shape) -> Shape:
+    """The (rows, columns) that `PerColumn` sees. One axis alone is one row."""
+    if y_shape != p_shape or not 1 <= len(y_shape) <= 2:
+        raise ValueError(
+            f"y_true has shape {y_shape} and y_pred {p_shape}: PerColumn needs both to be "
+            "(rows, columns), or one row of columns"
+        )
+    if y_shape[-1] > MAX_CLASSES:
+        raise ValueError(f"PerColumn takes at most {MAX_CLASSES:,} columns")
+    return (1, *y_shape)[-2:]
+
+
+def spread(name: str, shape: Shape, rows: Shape, per_item: bool) -> Shape:
+    """The shape from which `w`, `t` or `by` broadcasts over the rows."""
+    rows = rows or (1,)
+    if per_item and without_trailing_one(shape) == without_trailing_one(rows):
+        return rows
+    if without_trailing_one(shape) == rows[:1]:
+        return rows[:1] + (1,) * (len(rows) - 1)
+    several = "; several keys go in a dict" if name == "by" else ""
+    raise ValueError(
+        f"{name} has shape {shape} and the rows {rows}: give one value, or one a row{several}"
+    )

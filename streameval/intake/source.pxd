@@ -1,0 +1,44 @@
+cimport cython
+cimport numpy as cnp
+
+from streameval cimport native
+from streameval.intake cimport intmap, scalars
+from streameval.intake.block cimport Column
+
+cdef object NDARRAY
+cdef dict TICKS_PER_SECOND
+
+@cython.final
+@cython.no_gc
+cdef class Source:
+    cdef readonly str name
+    cdef readonly cnp.ndarray values
+    cdef readonly list listed, names
+    cdef readonly object constant, missing
+    cdef readonly Py_ssize_t ndim, size
+    cdef list categories, parts
+    cdef dict memos
+    cdef bint bfloat, is_whole, is_real
+
+    cdef void hold_constant(self, value)
+    cdef void hold_array(self, cnp.ndarray values)
+    cdef void hold_list(self, list listed)
+    @cython.locals(values=object)
+    cpdef tuple shape(self)
+    cpdef void reshape(self, tuple shape)
+    cpdef void rearrange(self, function, tuple arguments)
+    cdef void _measure(self) noexcept
+    cpdef everything(self)
+    cdef chunk(self, Py_ssize_t lead, Py_ssize_t start, Py_ssize_t n)
+    cdef gaps(self, Py_ssize_t lead, Py_ssize_t start, Py_ssize_t n)
+    @cython.locals(items=list)
+    cpdef list items(self, Py_ssize_t start, Py_ssize_t n)
+    cdef item(self, Py_ssize_t row)
+    cdef void numbers(self, Column column, Py_ssize_t start, Py_ssize_t n, bint times)
+    cdef void tokens(self, Column column, Py_ssize_t start, Py_ssize_t n)
+
+@cython.locals(source=Source)
+cpdef Source source_of(str name, data)
+
+@cython.locals(inner=Py_ssize_t)
+cdef rows_of(array, Py_ssize_t lead, Py_ssize_t start, Py_ssize_t stop)

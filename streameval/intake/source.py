@@ -1,0 +1,235 @@
+"""One argument of `update`, read a block at a time whatever holds it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streameval import native
+from streameval.intake import intmap, scalars
+from streameval.intake.block import Column
+from streameval.intake.containers import Described, converter
+
+NDARRAY = np.ndarray
+TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def source_of(name: str, data: Any) -> Source:
+    source: Source = Source.__new__(Source)
+    source.name = name
+    source.values = source.listed = source.constant = source.missing = None
+    source.categories = source.names = source.memos = source.parts = None
+    source.bfloat = False
+    if type(data) is not NDARRAY and not isinstance(data, (list, tuple)):
+        if data is None or scalars.is_plain(data) or isinstance(data, (dict, bytes)):
+            source.hold_constant(data)
+            return source
+        data = converter(type(data))(data)
+    if type(data) is NDARRAY:
+        source.hold_array(data)
+    elif type(data) is Described:
+        values, source.missing, source.categories, source.names, source.bfloat = data
+        source.hold_array(values)
+    elif isinstance(data, (list, tuple)):
+        source.hold_list(data if type(data) is list else list(data))
+    else:
+        source.hold_constant(data)
+    return source
+
+
+def rows_of(array: Any, lead: int, start: int, stop: int) -> Any:
+    """Rows `start:stop`, counted over the first `lead` axes, copying no more than those."""
+    if lead == 1:
+        return array[start:stop]
+    tail = array.shape[lead:]
+    if array.flags.c_contiguous:
+        return array.reshape((-1, *tail))[start:stop]
+    inner = 1
+    for axis in range(1, lead):
+        inner *= array.shape[axis]
+    first, last = (start + inner - 1) // inner, stop // inner
+    if first > last:
+        return rows_of(array[last], lead - 1, start - last * inner, stop - last * inner)
+    pieces = [array[first:last].reshape(((last - first) * inner, *tail))]
+    if start < first * inner:
+        pieces.insert(0, rows_of(array[first - 1], lead - 1, start % inner, inner))
+    if stop > last * inner:
+        pieces.append(rows_of(array[last], lead - 1, 0, stop % inner))
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+
+class Source:
+    """An array in `values`, a flat list in `listed`, or one `constant` for every row.
+
+    A source with `parts` zips several others into tuples, for keys of several columns.
+    """
+
+    def __init__(self) -> None:
+        """Declares the fields; `source_of` builds instances, without the cost of this call."""
+        self.name = ""
+        self.values: Any = None
+        self.listed: list[Any] | None = None
+        self.constant: Any = None
+        self.missing: Any = None
+        self.categories: list[Any] | None = None
+        self.names: list[Any] | None = None
+        self.memos: dict[Any, Any] | None = None
+        self.parts: list[Source] | None = None
+        self.bfloat = self.is_whole = self.is_real = False
+        self.ndim = self.size = 0
+
+    def hold_constant(self, value: Any) -> None:
+        self.constant, self.values, self.listed = value, None, None
+        self.ndim, self.size = 0, 1
+        self.is_whole = self.is_real = False
+
+    def hold_array(self, values: native.Array) -> None:
+        self.is_real, self.is_whole = native.holds_reals(values), native.holds_wholes(values)
+        if self.bfloat:
+            self.is_real = True
+        elif not (self.is_real or self.is_whole):
+            dtype = values.dtype
+            kind = dtype.kind
+            if kind == "V" and dtype.names is None:  # the narrow floats that JAX uses
+                self.bfloat = dtype.name == "bfloat16"
+                values = values.view(np.int16) if self.bfloat else values.astype(np.float64)
+                kind = "f"
+            if kind in "cmV":
+                raise ValueError(f"{self.name} has dtype {dtype}; pass numbers, labels or times")
+            self.is_real = kind == "f"
+            # Unsigned 64-bit labels would wrap as int64, so they go the way of Python objects.
+            self.is_whole = kind in "ib" or (kind == "u" and dtype.itemsize < 8)
+        self.values, self.listed = values, None
+        self._measure()
+        if self.ndim == 0:
+            self.reshape((1,))
+            self.hold_constant(self.item(0))
+
+    def hold_list(self, listed: list[Any]) -> None:
+        first = listed[0] if listed else None
+        if scalars.is_plain(first) or not (
+            isinstance(first, (list, tuple)) or getattr(first, "ndim", 0) > 0
+        ):
+            self.listed = listed
+            self.ndim, self.size = 1, len(listed)
+            self.is_whole = self.is_real = False
+            return
+        if not isinstance(first, (list, tuple, NDARRAY)):
+            listed = [source_of(self.name, row).everything() for row in listed]
+        try:
+            values = np.array(listed)
+        except ValueError:
+            raise ValueError(f"the rows of {self.name} differ in length") from None
+        # NumPy turns numbers beside text into text, which would hide the mix.
+        self.hold_array(np.array(listed, object) if values.dtype.kind in "US" else values)
+
+    def shape(self) -> tuple[int, ...]:
+        values = self.values
+        if values is not None:
+            return tuple(values.shape)
+        return (self.size,) * self.ndim
+
+    def reshape(self, shape: tuple[int, ...]) -> None:
+        """Add or drop axes of length 1."""
+        self.rearrange(np.reshape, (shape,))
+
+    def rearrange(self, function: Any, arguments: tuple[Any, ...]) -> None:
+        """Replace the array, and its mask, by `function(array, *arguments)`."""
+        if self.listed is not None:
+            self.values, self.listed = np.fromiter(self.listed, object, self.size), None
+        self.values = function(self.values, *arguments)
+        if self.missing is not None:
+            self.missing = function(self.missing, *arguments)
+        self._measure()
+
+    def _measure(self) -> None:
+        # Compiled, an array's `size` would need NumPy's C API table; `shape` does not.
+        self.ndim, self.size = self.values.ndim, 1
+        for axis in range(self.ndim):
+            self.size *= self.values.shape[axis]
+
+    def everything(self) -> Any:
+        return np.array(self.items(0, self.size), object).reshape(self.shape())
+
+    def chunk(self, lead: int, start: int, n: int) -> Any:
+        """The array's values for n rows."""
+        values = rows_of(self.values, lead, start, start + n)
+        if self.bfloat:
+            return (values.astype(np.int32) << 16).view(np.float32)
+        if self.is_real and values.itemsize > 8:
+            with np.errstate(over="ignore"):
+                return values.astype(np.float64)
+        return values
+
+    def gaps(self, lead: int, start: int, n: int) -> Any:
+        return rows_of(self.missing, lead, start, start + n)
+
+    def items(self, start: int, n: int) -> list[Any]:
+        """n rows as Python objects, with None for the missing."""
+        if self.listed is not None:
+            items: list[Any] = self.listed[start : start + n]
+            if len(items) != n:
+                raise ValueError(f"{self.name} changed while it was being read")
+            return items
+        if self.parts is not None:
+            return list(zip(*[part.items(start, n) for part in self.parts], strict=True))
+        if self.values is None:
+            return [self.constant] * n
+        values = self.chunk(self.ndim, start, n)
+        if values.dtype.kind == "M" and values.dtype != "M8[D]":
+            values = values.astype("M8[us]")
+        items = values.tolist()
+        if self.categories is not None:
+            for i in range(n):
+                items[i] = None if items[i] < 0 else self.categories[items[i]]
+        if self.missing is not None:
+            for row in np.flatnonzero(self.gaps(self.ndim, start, n)).tolist():
+                items[row] = None
+        return items
+
+    def item(self, row: int) -> Any:
+        return self.items(row, 1)[0]
+
+    def numbers(self, column: Column, start: int, n: int, times: bool) -> None:
+        """Put n rows in the column as floats, with NaN for whatever is not a number or time."""
+        values = self.values
+        if values is not None and self.missing is None and native.holds_reals(values):
+            column.borrow(values, start)
+            return
+        column.own()
+        out = column.real
+        if self.ndim == 0:
+            value = scalars.seconds(self.constant) if times else scalars.number(self.constant)
+            for i in range(n):
+                out[i] = value
+            return
+        if (self.is_real or self.is_whole) and self.categories is None:
+            column.array[:n] = self.chunk(self.ndim, start, n)
+        elif times and values is not None and values.dtype.kind == "M":
+            moments = self.chunk(self.ndim, start, n)
+            unit, multiple = np.datetime_data(moments.dtype)
+            if unit not in TICKS_PER_SECOND or multiple != 1:
+                unit, moments = "us", moments.astype("M8[us]")
+            column.array[:n] = moments.astype(np.int64) / TICKS_PER_SECOND[unit]
+            column.array[:n][np.isnat(moments)] = math.nan
+        else:
+            items = self.items(start, n)
+            for i in range(n):
+                out[i] = scalars.seconds(items[i]) if times else scalars.number(items[i])
+        if self.missing is not None:
+            column.array[:n][self.gaps(self.ndim, start, n)] = math.nan
+
+    def tokens(self, column: Column, start: int, n: int) -> None:
+        """Put n rows of a numeric array in the column as integers, equal where the rows are."""
+        if self.is_real:
+            self.numbers(column, start, n, False)
+        elif self.missing is None and native.holds_wholes(self.values):
+            column.borrow(self.values, start)
+        else:
+            column.own()
+            out = column.array[:n].view(np.int64)
+            out[...] = self.chunk(self.ndim, start, n)
+            if self.missing is not None:
+                out[self.gaps(self.ndim, start, n)] = intmap.EMPTY

@@ -1,0 +1,75 @@
+"""Rows of a block as plain data, for the one summary that keeps rows."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streameval.intake import plain
+from streameval.intake.block import Block, layout_of
+from streameval.intake.context import Context
+
+
+def _whole_limits(context: Context) -> dict[str, tuple[int, int]]:
+    classes = 0 if context.classes is None else len(context.classes.labels)
+    keys = 0 if context.keys is None else len(context.keys.labels)
+    return {
+        **dict.fromkeys(("side", "called", "hit", "absent"), (0, 1)),
+        **dict.fromkeys(("truth", "guess"), (0, classes - 1)),
+        "key": (0, keys - 1),
+        "pane": (-(2**62), 2**62),
+        "ticket": (0, 2**63 - 1),
+    }
+
+
+def _real_limits(context: Context) -> dict[str, tuple[float, float]]:
+    rules = context.rules
+    return {
+        "y": rules.y_range[:2],
+        "p": rules.p_range[:2] if "y" in rules.needs else (-math.inf, math.inf),
+        "w": (0.0, 1e200),
+        "t": (-1e15, 1e15),
+        "chance": (-math.inf, 0.0) if rules.from_logits else (0.0, 1.0),
+        "square": (0.0, 3.0),
+        "confidence": (0.0, 1.0),
+        "rank": (0.0, math.inf),
+    }
+
+
+def dump_rows(block: Block, n: int) -> dict[str, Any]:
+    data = {name: plain.write_array(column.array[:n]) for name, column in block.columns.items()}
+    if block.matrix is not None:
+        data["matrix"] = plain.write_array(block.matrix[:n])
+    return data
+
+
+def load_rows(data: Any, n: int, width: int, context: Context) -> Block:
+    """A block of exactly the n rows that `dump_rows` wrote."""
+    rules = context.rules
+    plain.require(len(plain.read_array(data, "w", np.float64)) == n, "a window lacks rows")
+    block = Block(layout_of(rules.needs, len(rules.losses)), n)
+    block.width, block.weighted = width, True
+    wholes = _whole_limits(context)
+    limits: dict[str, Any] = {**_real_limits(context), **wholes}
+    present: Any = slice(None)
+    for name, column in block.columns.items():  # sorted, so "absent" comes first
+        values = plain.read_array(data, name, np.int64 if name in wholes else np.float64)
+        plain.require(len(values) == n, f"a window lacks rows of {name!r}")
+        low, high = limits.get(name, (-1e200, math.inf))
+        checked = values if name in ("key", "pane", "t", "w", "ticket") else values[present]
+        plain.require(((low <= checked) & (checked <= high)).all(), f"{name!r} is out of range")
+        column.array[:] = values.view(np.float64)
+        if name == "absent":
+            present = values == 0
+        if name in ("key", "pane"):
+            rows = values.reshape(-1, block.width)
+            plain.require((rows == rows[:, :1]).all(), f"a row has two values of {name!r}")
+    if "matrix" in rules.needs:
+        values = plain.read_array(data, "matrix", np.float64)
+        classes = len(values) // n
+        fits = len(values) == n * classes and classes <= len(context.classes.labels)
+        plain.require(fits and (values >= 0).all(), "a window's class scores do not fit")
+        block.matrix = values.reshape(n, classes)
+    return block

@@ -1,0 +1,49 @@
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int64_t
+
+from streameval.intake cimport scalars
+from streameval.intake.block cimport Column
+from streameval.intake.intmap cimport IntMap
+from streameval.intake.screen cimport Screen
+from streameval.intake.source cimport Source
+
+cdef class Table:
+    cdef readonly list labels
+    cdef readonly dict codes
+    cdef Py_ssize_t identity
+    cdef object allowed, sorted_codes
+    cdef IntMap by_value, by_bits
+
+    cdef normal(self, value)
+    cdef str flaw(self, label)
+    cdef Py_ssize_t new_code(self, label) except -1
+    cdef Py_ssize_t find(self, value) except -2
+    cpdef Py_ssize_t admit(self, value) except -1
+    cdef void truncate(self, Py_ssize_t size)
+    cdef void adopt(self, Table other)
+    cpdef cnp.ndarray order(self)
+    cdef IntMap _memo(self, Source source)
+    @cython.locals(signs=int64_t)
+    cdef bint look_up(self, Source source, Py_ssize_t start, Column column, Screen screen) except -1
+    @cython.locals(signs=int64_t, last=int64_t)
+    cdef bint _are_codes(self, int64_t* values, Py_ssize_t n) noexcept
+    @cython.locals(wanted=bint)
+    cdef void settle(self, Source source, Py_ssize_t start, Column column, Column tokens, Screen screen)
+    cdef void _number_in_order(self, list items, Screen screen)
+
+cdef class Sides(Table):
+    cdef object pos_label
+
+    cdef Py_ssize_t new_code(self, label) except -1
+    cdef negative(self)
+    cpdef list names(self)
+    cdef void _number_in_order(self, list items, Screen screen)
+
+cdef class Keys(Table):
+    cdef Py_ssize_t limit
+
+    cdef normal(self, value)
+    cdef str flaw(self, label)
+    cdef Py_ssize_t new_code(self, label) except -1
+    cdef void _number_in_order(self, list items, Screen screen)

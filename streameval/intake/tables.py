@@ -1,0 +1,269 @@
+"""Tables that turn labels and group keys into small integer codes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from streameval import native
+from streameval.intake import scalars
+from streameval.intake.block import Column
+from streameval.intake.errors import InvalidRow, Refused, TooManyGroups
+from streameval.intake.intmap import IntMap
+from streameval.intake.rules import MAX_CLASSES
+from streameval.intake.screen import Screen
+from streameval.intake.source import Source
+
+
+class Table:
+    """Labels in order of arrival. A code, once given, stands until `truncate` takes it back."""
+
+    def __init__(self) -> None:
+        self.labels: list[Any] = []
+        self.codes: dict[Any, int] = {}
+        self.identity = 0  # the labels 0 .. identity - 1 are their own codes
+        self.allowed: frozenset[Any] | None = None
+        self.by_value: IntMap | None = None
+        self.by_bits: IntMap | None = None
+        self.sorted_codes: Any = None
+
+    def normal(self, value: Any) -> Any:
+        return scalars.label(value)
+
+    def flaw(self, label: Any) -> str | None:
+        """Why a row with this new label is invalid, if it is. Raises what may not be skipped."""
+        if label is None:
+            return "the label is missing"
+        if self.labels and isinstance(label, str) != isinstance(self.labels[0], str):
+            raise Refused(
+                f"text and numbers cannot be mixed as labels, and {self.labels[0]!r} is one of "
+                "them. Convert y_true and y_pred to the same type"
+            )
+        if self.allowed is not None and label not in self.allowed:
+            return "it is not one of labels="
+        return None
+
+    def new_code(self, label: Any) -> int:
+        if len(self.labels) >= MAX_CLASSES:
+            raise Refused(f"there can be at most {MAX_CLASSES:,} classes; is this a class label?")
+        return len(self.labels)
+
+    def find(self, value: Any) -> int:
+        """The code of a value, or -1."""
+        try:
+            code = self.codes.get(value)
+        except TypeError:
+            return -1
+        return -1 if code is None else code
+
+    def admit(self, value: Any) -> int:
+        """The code of a value, given now if it is new. Raises `Refused` if it cannot have one."""
+        code = self.find(value)
+        if code >= 0:
+            return code
+        label = self.normal(value)
+        code = self.find(label)
+        if code >= 0:
+            return code
+        flaw = self.flaw(label)
+        if flaw is not None:
+            raise Refused(flaw)
+        code = self.new_code(label)
+        self.labels.append(label)
+        self.codes[label] = code
+        self.sorted_codes = None
+        while self.find(self.identity) == self.identity:
+            self.identity += 1
+        return code
+
+    def truncate(self, size: int) -> None:
+        """Forget all but the first `size` labels."""
+        if len(self.labels) > size:
+            for label in self.labels[size:]:
+                code = self.codes.pop(label)
+                self.identity = min(self.identity, code)
+            del self.labels[size:]
+            self.by_value = self.by_bits = self.sorted_codes = None
+
+    def adopt(self, other: Table) -> None:
+        """Become a copy of a table of the same kind."""
+        self.labels, self.codes = other.labels.copy(), other.codes.copy()
+        self.identity, self.sorted_codes = other.identity, other.sorted_codes
+        self.by_value = self.by_bits = None
+
+    def order(self) -> native.Array:
+        """The codes, sorted by their labels."""
+        if self.sorted_codes is None:
+            codes = sorted(range(len(self.labels)), key=self.labels.__getitem__)
+            self.sorted_codes = np.array(codes, np.int64)
+        order: native.Array = self.sorted_codes
+        return order
+
+    def _memo(self, source: Source) -> IntMap | None:
+        """Where the codes of this source's tokens are kept, if it has tokens."""
+        if source.categories is not None:
+            if source.memos is None:
+                source.memos = {}
+            if self not in source.memos:
+                source.memos[self] = IntMap()
+            memo: IntMap = source.memos[self]
+            return memo
+        if source.is_whole:
+            if self.by_value is None:
+                self.by_value = IntMap()
+            return self.by_value
+        if source.is_real:
+            if self.by_bits is None:
+                self.by_bits = IntMap()
+            return self.by_bits
+        return None
+
+    def look_up(self, source: Source, start: int, column: Column, screen: Screen) -> bool:
+        """Write each row's code, or -1, and blame invalid rows. Says whether all have a code."""
+        n = screen.n
+        memo = self._memo(source)
+        if memo is not None:
+            source.tokens(column, start, n)
+            tokens = column.whole
+            if memo is self.by_value and self._are_codes(tokens, n):
+                return True
+            column.own()
+            if memo.translate(tokens, column.whole, n):
+                return True
+            if memo is self.by_value and source.missing is None and self.allowed is None:
+                return False
+        column.own()
+        items = source.items(start, n)
+        signs = 0
+        for i in range(n):
+            if memo is None:
+                column.whole[i] = self.find(items[i])
+                signs |= column.whole[i]
+            if column.whole[i] < 0 and not screen.is_out(i):
+                try:
+                    label = self.normal(items[i])
+                    flaw = None if label in self.codes else self.flaw(label)
+                except Refused as refusal:
+                    raise InvalidRow(source.name, start + i, items[i], str(refusal)) from None
+                if flaw is not None:
+                    screen.blame(i, source, flaw)
+        return memo is None and signs >= 0
+
+    def _are_codes(self, values: native.Wholes, n: int) -> bool:
+        last = self.identity - 1
+        signs = 0
+        for i in range(n):
+            signs |= values[i] | (last - values[i])
+        return signs >= 0
+
+    def settle(
+        self, source: Source, start: int, column: Column, tokens: Column, screen: Screen
+    ) -> None:
+        """Give codes to the rows that `look_up` left without one and that are still in."""
+        n = screen.n
+        codes = column.whole
+        wanted = False
+        for i in range(n):
+            wanted |= codes[i] < 0 and not screen.is_out(i)
+        if not wanted:
+            return
+        items = source.items(start, n)
+        memo = self._memo(source)
+        if memo is not None:
+            source.tokens(tokens, start, n)
+            if memo is self.by_value:
+                self._number_in_order(items, screen)
+        for i in range(n):
+            if codes[i] >= 0 or screen.is_out(i):
+                continue
+            if memo is not None:
+                codes[i] = memo.get(tokens.whole[i])
+            if codes[i] < 0:
+                try:
+                    codes[i] = self.admit(items[i])
+                except TooManyGroups:
+                    raise
+                except Refused as refusal:
+                    raise InvalidRow(source.name, start + i, items[i], str(refusal)) from None
+                if memo is not None:
+                    memo.put(tokens.whole[i], codes[i])
+        tokens.own()
+
+    def _number_in_order(self, items: list[Any], screen: Screen) -> None:
+        """Admit 0, 1, 2... in that order, so that such labels need no translating."""
+        if self.identity == len(self.labels):
+            seen = {items[i] for i in range(screen.n) if not screen.is_out(i)}
+            while self.identity in seen and self.identity < MAX_CLASSES:
+                self.admit(self.identity)
+
+
+class Sides(Table):
+    """The two labels of a binary task: code 1 for the positive one, 0 for the other."""
+
+    def __init__(self, pos_label: Any) -> None:
+        Table.__init__(self)
+        self.pos_label = pos_label
+        if pos_label is not None:
+            self.admit(pos_label)
+
+    def new_code(self, label: Any) -> int:
+        if label == (1 if self.pos_label is None else self.pos_label):
+            return 1
+        other = self.negative()
+        if other is None and (self.pos_label is not None or label in (0, -1)):
+            return 0
+        if self.pos_label is None:
+            raise Refused(
+                "a binary metric takes the labels 0 and 1, -1 and 1, or booleans. Name the "
+                'positive one with pos_label=, or use average="macro" for more than two classes'
+            )
+        raise Refused(
+            f"this is a third label, after pos_label={self.pos_label!r} and {other!r}. Check "
+            'pos_label=, or use average="macro" for more than two classes'
+        )
+
+    def negative(self) -> Any:
+        """The negative label, or None if no row has shown it yet."""
+        for label, code in self.codes.items():
+            if code == 0:
+                return label
+        return None
+
+    def names(self) -> list[Any]:
+        """The two labels by code, with a stand-in for a negative one not yet seen."""
+        positive = 1 if self.pos_label is None else self.pos_label
+        negative = self.negative()
+        if negative is None and self.allowed is not None and len(self.allowed) == 2:
+            negative = min(self.allowed - {positive})
+        if negative is None:
+            negative = 1 - positive if positive in (0, 1) else f"not {positive}"
+        return [negative, positive]
+
+    def _number_in_order(self, items: list[Any], screen: Screen) -> None:
+        """The codes of sides do not depend on the order of arrival."""
+
+
+class Keys(Table):
+    """Group keys: any mix of types, with None for a missing one."""
+
+    def __init__(self, limit: int) -> None:
+        Table.__init__(self)
+        self.limit = limit
+
+    def normal(self, value: Any) -> Any:
+        return scalars.key(value)
+
+    def flaw(self, label: Any) -> str | None:
+        return None
+
+    def new_code(self, label: Any) -> int:
+        if len(self.labels) >= self.limit:
+            raise TooManyGroups(
+                f"the key {label!r} would make more than max_groups={self.limit:,} groups, so "
+                "nothing of this call was counted. Raise max_groups, or group by a coarser key"
+            )
+        return len(self.labels)
+
+    def _number_in_order(self, items: list[Any], screen: Screen) -> None:
+        """Keys keep the type they came in, so that booleans are reported as booleans."""
