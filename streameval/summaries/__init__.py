@@ -1,0 +1,1 @@
+"""The mergeable states that metrics are read from."""

@@ -1,0 +1,82 @@
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int64_t
+
+from streameval cimport native
+from streameval.intake.block cimport Block
+from streameval.intake.context cimport Context, Recode
+from streameval.intake.intmap cimport IntMap
+from streameval.summaries cimport summary
+from streameval.summaries.summary cimport Summary
+
+cdef int TP, FP, FN, TN
+cdef int64_t PAIR
+
+cdef class Tallies(Summary):
+    cdef cnp.ndarray array
+    cdef double* sums
+    cdef Py_ssize_t size
+
+    cdef void clear(self)
+    cdef void _hold(self, cnp.ndarray array)
+    cdef void reserve(self, Py_ssize_t size)
+    cdef double tally(self, Py_ssize_t index) noexcept
+    cpdef values(self)
+    @cython.locals(theirs=Tallies)
+    cpdef void merge(self, other, Recode recode)
+    cdef void scale(self, double factor)
+    cdef Py_ssize_t cells(self) except -1
+    cdef Py_ssize_t most(self, Context context) except -1
+
+cdef class Counts(Tallies):
+    cdef Py_ssize_t classes(self) except -1
+    cdef double total(self) except? -1
+    cdef void read(self, Py_ssize_t code, double total, double* out)
+    cdef bint fits(self, double weight) except -1
+
+cdef class BinaryCounts(Counts):
+    cdef bint cuts
+    cdef double threshold
+
+    cdef void clear(self)
+    @cython.locals(at=Py_ssize_t, actual=int64_t, predicted=int64_t, both=int64_t)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef Py_ssize_t classes(self) except -1
+    cdef double total(self) except? -1
+    cdef void read(self, Py_ssize_t code, double total, double* out)
+    cdef Py_ssize_t most(self, Context context) except -1
+
+cdef class ClassCounts(Counts):
+    cdef void clear(self)
+    @cython.locals(wrong=int)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    @cython.locals(theirs=Tallies)
+    cpdef void merge(self, other, Recode recode)
+    cdef Py_ssize_t classes(self) except -1
+    @cython.locals(total=double[2])
+    cdef double total(self) except? -1
+    cdef void read(self, Py_ssize_t code, double total, double* out)
+    cdef Py_ssize_t most(self, Context context) except -1
+    cdef bint fits(self, double weight) except -1
+
+cdef class Pairs(Tallies):
+    cdef IntMap places
+    cdef list pairs
+
+    cdef void clear(self)
+    cdef Py_ssize_t _add_pair(self, int64_t pair) except -1
+    @cython.locals(place=Py_ssize_t)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    @cython.locals(theirs=Pairs, pair=int64_t, place=Py_ssize_t)
+    cpdef void merge(self, other, Recode recode)
+    cdef Py_ssize_t most(self, Context context) except -1
+    cdef bint fits(self, double weight) except -1
+
+cdef class Reliability(Tallies):
+    cdef Py_ssize_t bins
+
+    cdef void clear(self)
+    @cython.locals(index=Py_ssize_t, at=Py_ssize_t)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef Py_ssize_t most(self, Context context) except -1
+    cdef bint fits(self, double weight) except -1

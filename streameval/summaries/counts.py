@@ -1,0 +1,291 @@
+"""Weights tallied by class, by pair of classes, or by bin of probability."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from streameval import native
+from streameval.intake import plain
+from streameval.intake.block import Block
+from streameval.intake.context import Context, Recode
+from streameval.intake.intmap import IntMap
+from streameval.summaries import summary
+from streameval.summaries.summary import Summary
+
+TP, FP, FN, TN = 0, 1, 2, 3
+PAIR = 1 << 20  # above the limit on classes, so truth * PAIR + guess names a pair
+
+
+class Tallies(Summary):
+    """`size` compensated totals in one array, which grows on demand."""
+
+    def clear(self) -> None:
+        self.size = 0
+        self._hold(np.zeros(16))
+
+    def _hold(self, array: native.Array) -> None:
+        self.array, self.sums = array, native.reals(array, 0)
+
+    def reserve(self, size: int) -> None:
+        if 2 * size > self.array.shape[0]:
+            larger = np.zeros(max(2 * size, 2 * self.array.shape[0]))
+            larger[: self.array.shape[0]] = self.array
+            self._hold(larger)
+        self.size = max(self.size, size)
+
+    def tally(self, index: int) -> float:
+        return self.sums[2 * index] + self.sums[2 * index + 1] if index < self.size else 0.0
+
+    def values(self) -> native.Array:
+        values: native.Array = self.array[: 2 * self.size : 2] + self.array[1 : 2 * self.size : 2]
+        return values
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: Tallies = other
+        self.reserve(theirs.size)
+        for i in range(theirs.size):
+            summary.add_cells(self.sums, 2 * i, theirs.sums, 2 * i)
+
+    def scale(self, factor: float) -> None:
+        summary.scale_cells(self.sums, 2 * self.size, factor)
+
+    def cells(self) -> int:
+        return 2 * self.size
+
+    def most(self, context: Context) -> int:
+        """The most tallies that a loaded state can have."""
+        raise NotImplementedError
+
+    def dump(self) -> Any:
+        return {"sums": plain.write_array(self.array[: 2 * self.size])}
+
+    def load(self, data: Any, context: Context) -> None:
+        sums = plain.read_array(data, "sums", np.float64)
+        fits = len(sums) % 2 == 0 and len(sums) <= 2 * self.most(context)
+        plain.require(fits and (np.abs(sums) < 1e300).all(), "the counts do not fit the labels")
+        self.reserve(len(sums) // 2)
+        self.array[: len(sums)] = sums
+        plain.require((self.values() >= 0.0).all(), "a count is negative")
+
+
+class Counts(Tallies):
+    """Gives TP, FP, FN and TN for each class against the rest."""
+
+    def classes(self) -> int:
+        raise NotImplementedError
+
+    def total(self) -> float:
+        raise NotImplementedError
+
+    def read(self, code: int, total: float, out: native.Reals) -> None:
+        raise NotImplementedError
+
+    def fits(self, weight: float) -> bool:
+        return summary.close_to(self.total(), weight)
+
+
+class BinaryCounts(Counts):
+    """The 2 x 2 table, at 2 * truth + prediction. With a threshold it reads scores."""
+
+    def clear(self) -> None:
+        Tallies.clear(self)
+        self.size = 4
+        self.cuts = self.args[0] is not None
+        self.threshold = self.args[0] if self.cuts else 0.0
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        side, w, threshold = block.side.whole, block.w.real, self.threshold
+        while start < stop:
+            n = min(stop - start, block.room)
+            called, at = block.work.whole, 0
+            if self.cuts:
+                score = block.p.real
+                for i in range(n):
+                    called[i] = score[start + i] >= threshold
+            else:
+                called, at = block.called.whole, start
+            if block.weighted:
+                for i in range(n):
+                    cell = (2 * side[start + i] + called[at + i]) & 3
+                    summary.add(self.sums, 2 * cell, w[start + i])
+            else:
+                actual = predicted = both = 0
+                for i in range(n):
+                    actual += side[start + i]
+                    predicted += called[at + i]
+                    both += side[start + i] & called[at + i]
+                self.sums[0] += n - actual - predicted + both
+                self.sums[2] += predicted - both
+                self.sums[4] += actual - both
+                self.sums[6] += both
+            start += n
+
+    def classes(self) -> int:
+        return 2
+
+    def total(self) -> float:
+        return (self.tally(0) + self.tally(3)) + (self.tally(1) + self.tally(2))
+
+    def read(self, code: int, total: float, out: native.Reals) -> None:
+        flip = 0 if code else 3
+        out[TP], out[FP] = self.tally(3 ^ flip), self.tally(1 ^ flip)
+        out[FN], out[TN] = self.tally(2 ^ flip), self.tally(flip)
+
+    def most(self, context: Context) -> int:
+        return 4
+
+
+class ClassCounts(Counts):
+    """TP, FP and FN of each class: O(classes), however many pairs occur."""
+
+    def clear(self) -> None:
+        Tallies.clear(self)
+        self.grows = True
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        truth, guess, w = block.truth.whole, block.guess.whole, block.w.real
+        size = self.size
+        for i in range(start, stop):
+            actual, predicted = 3 * truth[i], 3 * guess[i]
+            if actual >= size or predicted >= size:
+                self.reserve(max(actual, predicted) + 3)
+                size = self.size
+            wrong = actual != predicted
+            if block.weighted:
+                summary.add(self.sums, 2 * (actual + 2 * wrong), w[i])
+                summary.add(self.sums, 2 * (predicted + 1), w[i] * wrong)
+            else:
+                self.sums[2 * (actual + 2 * wrong)] += 1.0
+                self.sums[2 * (predicted + 1)] += wrong
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: Tallies = other
+        for code in range(theirs.size // 3):
+            mine = 3 * recode.label(code)
+            if mine >= self.size:
+                self.reserve(mine + 3)
+            for kind in range(3):
+                summary.add_cells(self.sums, 2 * (mine + kind), theirs.sums, 2 * (3 * code + kind))
+
+    def classes(self) -> int:
+        return self.size // 3
+
+    def total(self) -> float:
+        total = [0.0, 0.0]
+        for code in range(self.size // 3):
+            summary.add(total, 0, self.tally(3 * code + TP) + self.tally(3 * code + FN))
+        return total[0] + total[1]
+
+    def read(self, code: int, total: float, out: native.Reals) -> None:
+        for kind in range(3):
+            out[kind] = self.tally(3 * code + kind)
+        rest = (total - (out[TP] + out[FN])) - out[FP]
+        # What is left of fractional weights after the subtraction may be rounding alone.
+        out[TN] = rest if rest > 1e-15 * total else 0.0
+
+    def most(self, context: Context) -> int:
+        return 3 * len(context.classes.labels)
+
+    def fits(self, weight: float) -> bool:
+        values = self.values()
+        balanced = summary.close_to(values[TP::3].sum() + values[FP::3].sum(), weight)
+        return self.size % 3 == 0 and balanced and Counts.fits(self, weight)
+
+
+class Pairs(Tallies):
+    """The weight of each (true, predicted) pair that has occurred."""
+
+    def clear(self) -> None:
+        Tallies.clear(self)
+        self.grows = True
+        self.places = IntMap()
+        self.pairs: list[int] = []
+
+    def _add_pair(self, pair: int) -> int:
+        self.places.put(pair, self.size)
+        self.pairs.append(pair)
+        self.reserve(self.size + 1)
+        return self.size - 1
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        truth, guess, w = block.truth.whole, block.guess.whole, block.w.real
+        for i in range(start, stop):
+            pair = truth[i] * PAIR + guess[i]
+            place = self.places.get(pair)
+            if place < 0:
+                place = self._add_pair(pair)
+            if block.weighted:
+                summary.add(self.sums, 2 * place, w[i])
+            else:
+                self.sums[2 * place] += 1.0
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: Pairs = other
+        for i in range(theirs.size):
+            pair = theirs.pairs[i]
+            pair = recode.label(pair // PAIR) * PAIR + recode.label(pair % PAIR)
+            place = self.places.get(pair)
+            if place < 0:
+                place = self._add_pair(pair)
+            summary.add_cells(self.sums, 2 * place, theirs.sums, 2 * i)
+
+    def weight_of(self, truth: int, guess: int) -> float:
+        place = self.places.get(truth * PAIR + guess)
+        return 0.0 if place < 0 else self.tally(place)
+
+    def entries(self) -> tuple[native.Array, native.Array, native.Array]:
+        """The true codes, predicted codes and weights of the pairs."""
+        truth, guess = np.divmod(np.array(self.pairs, np.int64), PAIR)
+        return truth, guess, self.values()
+
+    def most(self, context: Context) -> int:
+        return len(self.pairs)
+
+    def dump(self) -> Any:
+        return {**Tallies.dump(self), "pairs": plain.write_array(np.array(self.pairs, np.int64))}
+
+    def load(self, data: Any, context: Context) -> None:
+        classes = len(context.classes.labels)
+        for pair in plain.read_array(data, "pairs", np.int64).tolist():
+            known = 0 <= pair // PAIR < classes and pair % PAIR < classes
+            plain.require(known and self.places.get(pair) < 0, "a pair of labels is unknown")
+            self._add_pair(pair)
+        Tallies.load(self, data, context)
+
+    def fits(self, weight: float) -> bool:
+        return summary.close_to(self.values().sum(), weight)
+
+
+class Reliability(Tallies):
+    """For each equal bin of stated probability: weight, total probability, and total hits."""
+
+    def clear(self) -> None:
+        Tallies.clear(self)
+        self.bins: int = self.args[0]
+        self.grows = True
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        stated, hit, w = block.confidence.real, block.hit.whole, block.w.real
+        self.reserve(3 * self.bins)
+        width = 1.0 / self.bins
+        for i in range(start, stop):
+            # A probability on an edge belongs to the bin below, with scikit-learn's edges.
+            index = int(stated[i] * self.bins + 0.5)
+            index -= stated[i] <= index * width
+            at = 6 * max(0, min(index, self.bins - 1))
+            summary.add(self.sums, at + 2, w[i] * stated[i])
+            if block.weighted:
+                summary.add(self.sums, at, w[i])
+                summary.add(self.sums, at + 4, w[i] * hit[i])
+            else:
+                self.sums[at] += 1.0
+                self.sums[at + 4] += hit[i]
+
+    def most(self, context: Context) -> int:
+        return 3 * self.bins
+
+    def fits(self, weight: float) -> bool:
+        whole = self.size in (0, 3 * self.bins)
+        return whole and summary.close_to(self.values()[::3].sum(), weight)

@@ -1,0 +1,66 @@
+cimport cython
+cimport numpy as cnp
+from libc cimport math
+from libc.stdint cimport int64_t
+
+from streameval cimport native
+from streameval.intake.block cimport Block
+from streameval.intake.context cimport Context, Recode
+from streameval.summaries cimport bins as binning, summary
+from streameval.summaries.bins cimport Bins, Compaction, Run
+from streameval.summaries.summary cimport Summary
+
+cdef Py_ssize_t DEFAULT_BINS
+cdef Bins NO_BINS
+
+cdef int64_t key_of(int64_t bits) noexcept
+
+cdef class Histogram(Summary):
+    cdef double max_bins
+    cdef Bins bins, view
+    cdef cnp.ndarray keys, weights
+    cdef Py_ssize_t positives, negatives
+
+    cdef void clear(self)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    @cython.locals(present=int64_t, front=Py_ssize_t, back=Py_ssize_t)
+    cdef void add(self, int64_t* scores, int64_t* sides, Py_ssize_t at, Block block, Py_ssize_t start, Py_ssize_t n)
+    @cython.locals(limit=Py_ssize_t, size=Py_ssize_t)
+    cdef Py_ssize_t _make_room(self, Py_ssize_t n, bint weighted) except -1
+    cdef cnp.ndarray _resized(self, cnp.ndarray old, Py_ssize_t size)
+    cdef Run _run(self, bint positive)
+    cdef Bins _compacted(self)
+    cpdef Bins settled(self)
+    cdef void unite(self, Bins bins)
+    cdef void add_zeros(self, double weight)
+    @cython.locals(theirs=Histogram)
+    cpdef void merge(self, other, Recode recode)
+    @cython.locals(step=Py_ssize_t, source=Py_ssize_t, at=Py_ssize_t)
+    cdef void _take(self, Histogram theirs, bint positive)
+    cdef void scale(self, double factor)
+    cdef Py_ssize_t cells(self) except -1
+    cdef bint fits(self, double weight) except -1
+
+cdef class ErrorHistogram(Histogram):
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+
+cdef class ConfidenceHistogram(Histogram):
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+
+cdef class ClassHistograms(Summary):
+    cdef readonly list histograms
+    cdef public double weight[2]
+
+    cdef void clear(self)
+    @cython.locals(histogram=Histogram)
+    cdef void _extend(self, Py_ssize_t classes)
+    @cython.locals(histogram=Histogram, classes=Py_ssize_t)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    @cython.locals(theirs=ClassHistograms, histogram=Histogram, code=Py_ssize_t)
+    cpdef void merge(self, other, Recode recode)
+    @cython.locals(histogram=Histogram)
+    cdef void scale(self, double factor)
+    @cython.locals(histogram=Histogram, count=Py_ssize_t)
+    cdef Py_ssize_t cells(self) except -1
+    @cython.locals(histogram=Histogram, fits=bint)
+    cdef bint fits(self, double weight) except -1

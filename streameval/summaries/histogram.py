@@ -1,0 +1,298 @@
+"""Summaries built on the score histogram."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streameval import native
+from streameval.intake import plain
+from streameval.intake.block import Block
+from streameval.intake.context import Context, Recode
+from streameval.summaries import bins as binning
+from streameval.summaries import summary
+from streameval.summaries.bins import Bins, Compaction, Run
+from streameval.summaries.summary import Summary
+
+DEFAULT_BINS = 16384
+INFINITY_KEY = 0x7FF0 << 48
+NO_BINS = Bins(0)
+NO_ROWS = np.empty(0, np.int64)
+
+
+def key_of(bits: int) -> int:
+    return bits if bits >= 0 else -(bits & binning.END)
+
+
+class Histogram(Summary):
+    """Bins of score against side, and a buffer of rows that wait to be sorted into them.
+
+    The buffer holds positives from its front and negatives from its back, so that unweighted rows
+    need only a plain sort. Reading works on a copy, and so changes no later result.
+    """
+
+    def clear(self) -> None:
+        self.max_bins = math.inf if self.args[0] is None else self.args[0]
+        self.grows = True
+        self.bins = NO_BINS
+        self.view: Bins | None = None
+        self.keys: native.Array = NO_ROWS
+        self.weights: Any = None
+        self.positives = self.negatives = 0
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        self.add(block.p.whole, block.side.whole, start, block, start, stop - start)
+
+    def add(
+        self, scores: native.Wholes, sides: native.Wholes, at: int, block: Block, start: int, n: int
+    ) -> None:
+        """Buffer n scores (as bits) and sides from `at`, with the weights from `start`."""
+        self.view = None
+        w = block.w.real
+        while n > 0:
+            count = min(n, self._make_room(n, block.weighted))
+            keys = native.wholes(self.keys, 0)
+            front, back = self.positives, self.keys.shape[0] - 1 - self.negatives
+            # Each row is written at both ends, and kept at one: no branch to mispredict.
+            if self.weights is None:
+                for i in range(at, at + count):
+                    keys[front] = keys[back] = key_of(scores[i])
+                    front, back = front + (sides[i] & 1), back - 1 + (sides[i] & 1)
+            else:
+                weights = native.reals(self.weights, 0)
+                for i in range(count):
+                    keys[front] = keys[back] = key_of(scores[at + i])
+                    weights[front] = weights[back] = w[start + i]
+                    present, side = w[start + i] > 0.0, sides[at + i] & 1
+                    front, back = front + (present & side), back - (present & (1 - side))
+            self.positives, self.negatives = front, self.keys.shape[0] - 1 - back
+            at, start, n = at + count, start + count, n - count
+
+    def _make_room(self, n: int, weighted: bool) -> int:
+        """Make room in the buffer for up to n rows, and return how many now fit."""
+        held, size = self.positives + self.negatives, self.keys.shape[0]
+        if held + n > size:
+            limit = max(256, int(8 * min(self.max_bins, DEFAULT_BINS)), self.bins.size)
+            if held >= limit:
+                self.bins = self._compacted()
+                self.positives = self.negatives = held = 0
+                self.weights = None
+            if size < limit:
+                size = min(limit, max(16, 2 * size, held + n))
+                self.keys = self._resized(self.keys, size)
+                if self.weights is not None:
+                    self.weights = self._resized(self.weights, size)
+            size = min(size, limit)
+        if weighted and self.weights is None:
+            self.weights = np.empty(self.keys.shape[0])
+            self.weights.fill(1.0)
+        return size - held
+
+    def _resized(self, old: native.Array, size: int) -> native.Array:
+        new = np.empty(size, old.dtype)
+        values, out = native.wholes(old, 0), native.wholes(new, 0)
+        for i in range(self.positives):
+            out[i] = values[i]
+        for i in range(1, self.negatives + 1):
+            out[size - i] = values[old.shape[0] - i]
+        return new
+
+    def _run(self, positive: bool) -> Run:
+        # Negatives were written backwards; reading them so keeps sorted input sorted.
+        rows = slice(self.positives) if positive else slice(-1, -self.negatives - 1, -1)
+        weights = None if self.weights is None else np.ascontiguousarray(self.weights[rows])
+        return Run(np.ascontiguousarray(self.keys[rows]), weights)
+
+    def _compacted(self) -> Bins:
+        bins, total = self.bins, self.bins.total(0) + self.bins.total(1)
+        if self.positives + self.negatives == 0:
+            return Compaction(self.max_bins, total).fitted(bins)
+        positives, negatives = self._run(True), self._run(False)
+        compaction = Compaction(self.max_bins, total + positives.total() + negatives.total())
+        return compaction.fitted(compaction.with_rows(bins, positives, negatives))
+
+    def settled(self) -> Bins:
+        """All the rows so far, in at most `max_bins` bins."""
+        if self.view is None:
+            self.view = self._compacted()
+        return self.view
+
+    def unite(self, bins: Bins) -> None:
+        self.view = None
+        self.bins = binning.united(self.bins, bins)
+        if self.bins.size > 2 * self.max_bins:
+            self.bins = Compaction(self.max_bins, 0.0).fitted(self.bins)
+
+    def add_zeros(self, weight: float) -> None:
+        """Count negative rows that scored 0."""
+        if weight > 0.0:
+            zeros = Bins(1)
+            zeros.push(0, 0, 0.0, weight)
+            self.unite(zeros)
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: Histogram = other
+        empty = self.bins.size + self.positives + self.negatives == 0
+        self.unite(theirs.bins)
+        self._take(theirs, True)
+        self._take(theirs, False)
+        if empty and self.max_bins == theirs.max_bins:
+            self.view = theirs.view
+
+    def _take(self, theirs: Histogram, positive: bool) -> None:
+        """Copy one side of another buffer into ours."""
+        left = theirs.positives if positive else theirs.negatives
+        step = 1 if positive else -1
+        source = 0 if positive else theirs.keys.shape[0] - 1
+        keys = native.wholes(theirs.keys, 0)
+        while left > 0:
+            wanted = left + theirs.negatives if positive else left
+            count = min(left, self._make_room(wanted, theirs.weights is not None))
+            at = self.positives if positive else self.keys.shape[0] - 1 - self.negatives
+            out = native.wholes(self.keys, 0)
+            for i in range(count):
+                out[at + step * i] = keys[source + step * i]
+            if self.weights is not None:
+                weights = native.reals(self.weights, 0)
+                given = weights if theirs.weights is None else native.reals(theirs.weights, 0)
+                for i in range(count):
+                    weight = 1.0 if theirs.weights is None else given[source + step * i]
+                    weights[at + step * i] = weight
+            self.positives += count if positive else 0
+            self.negatives += 0 if positive else count
+            source, left = source + step * count, left - count
+
+    def scale(self, factor: float) -> None:
+        self.bins = self.settled().scaled(factor)
+        self.positives = self.negatives = 0
+        self.view = self.weights = None
+
+    def cells(self) -> int:
+        return 4 * self.bins.size + self.positives + self.negatives
+
+    def dump(self) -> Any:
+        bins = self.settled()
+        edges, mass = bins.edge_array[: 2 * bins.size], bins.mass_array[: 2 * bins.size]
+        return {"edges": plain.write_array(edges), "mass": plain.write_array(mass)}
+
+    def load(self, data: Any, context: Context) -> None:
+        edges = plain.read_array(data, "edges", np.int64)
+        mass = plain.read_array(data, "mass", np.float64)
+        fits = len(edges) == len(mass) <= 2 * self.max_bins and len(edges) % 2 == 0
+        scores = ((edges >= -INFINITY_KEY) & (edges <= INFINITY_KEY)).all()
+        plain.require(fits and scores and ((mass >= 0) & (mass < 1e300)).all(), "a bin is invalid")
+        self.bins, self.view = binning.bins_from(edges, mass), None
+        plain.require(self.bins.in_order(), "the bins are out of order")
+
+    def fits(self, weight: float) -> bool:
+        return summary.close_to(self.bins.total(0) + self.bins.total(1), weight)
+
+
+class ErrorHistogram(Histogram):
+    """Of |y_true - y_pred|, with every row on the positive side."""
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        y, p = block.y.real, block.p.real
+        errors, sides = block.work.real, block.more_work.whole
+        while start < stop:
+            n = min(stop - start, block.room)
+            for i in range(n):
+                errors[i] = math.fabs(y[start + i] - p[start + i])
+            for i in range(n):
+                sides[i] = 1
+            self.add(block.work.whole, sides, 0, block, start, n)
+            start += n
+
+
+class ConfidenceHistogram(Histogram):
+    """Of stated probabilities, against whether the event came true."""
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        self.add(block.confidence.whole, block.hit.whole, start, block, start, stop - start)
+
+
+class ClassHistograms(Summary):
+    """One histogram for each class against the rest.
+
+    A row that gave a class no score, such as one from before the class appeared, scored it 0.
+    """
+
+    SUMS = ("weight",)
+
+    def clear(self) -> None:
+        self.grows = True
+        self.histograms: list[Histogram] = []
+        self.weight = [0.0, 0.0]
+
+    def _extend(self, classes: int) -> None:
+        if classes <= len(self.histograms):
+            return
+        max_bins = self.args[0]
+        if max_bins == "auto":
+            max_bins = max(1024, min(262144 // classes, DEFAULT_BINS))
+        while len(self.histograms) < classes:
+            histogram = Histogram(max_bins)
+            histogram.add_zeros(self.weight[0] + self.weight[1])
+            self.histograms.append(histogram)
+        for histogram in self.histograms:
+            histogram.max_bins, histogram.view = math.inf if max_bins is None else max_bins, None
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        classes = block.matrix.shape[1]
+        matrix, truth = native.reals(block.matrix, 0), block.truth.whole
+        scores, sides = block.work.real, block.more_work.whole
+        self._extend(classes)
+        summary.add_weights(self.weight, block, start, stop)
+        while start < stop:
+            n = min(
+                stop - start, block.room, 512
+            )  # few enough rows to stay in cache across classes
+            for code in range(len(self.histograms)):
+                for i in range(n):
+                    scores[i] = matrix[(start + i) * classes + code] if code < classes else 0.0
+                for i in range(n):
+                    sides[i] = truth[start + i] == code
+                histogram = self.histograms[code]
+                histogram.add(block.work.whole, sides, 0, block, start, n)
+            start += n
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: ClassHistograms = other
+        codes = [recode.label(code) for code in range(len(theirs.histograms))]
+        self._extend(max(codes, default=-1) + 1)
+        for code in range(len(codes)):
+            self.histograms[codes[code]].merge(theirs.histograms[code], recode)
+        for code in set(range(len(self.histograms))).difference(codes):
+            histogram = self.histograms[code]
+            histogram.add_zeros(theirs.weight[0] + theirs.weight[1])
+        summary.add_cells(self.weight, 0, theirs.weight, 0)
+
+    def scale(self, factor: float) -> None:
+        summary.scale_cells(self.weight, 2, factor)
+        for histogram in self.histograms:
+            histogram.scale(factor)
+
+    def cells(self) -> int:
+        count = 0
+        for histogram in self.histograms:
+            count += histogram.cells()
+        return count
+
+    def dump(self) -> Any:
+        return {**Summary.dump(self), "classes": [each.dump() for each in self.histograms]}
+
+    def load(self, data: Any, context: Context) -> None:
+        saved = plain.field(data, "classes", list)
+        plain.require(len(saved) <= len(context.classes.labels), "a histogram has no class")
+        self._extend(len(saved))
+        Summary.load(self, data, context)
+        for code in range(len(saved)):
+            self.histograms[code].load(saved[code], context)
+
+    def fits(self, weight: float) -> bool:
+        fits = summary.close_to(self.weight[0] + self.weight[1], weight)
+        for histogram in self.histograms:
+            fits &= histogram.fits(weight)
+        return fits

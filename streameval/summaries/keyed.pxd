@@ -1,0 +1,70 @@
+cimport cython
+from libc cimport math
+from libc.stdint cimport int64_t
+
+from streameval.intake cimport context as contexts
+from streameval.intake.block cimport Block, Column
+from streameval.intake.clock cimport Clock
+from streameval.intake.context cimport Context, Recode
+from streameval.intake.intmap cimport IntMap
+from streameval.summaries.summary cimport Summary
+
+cdef class Keyed(Summary):
+    cdef readonly Summary inner
+    cdef readonly dict parts
+
+    cdef void clear(self)
+    @cython.locals(part=Summary)
+    cdef Summary part(self, int64_t key)
+    @cython.locals(changes=Py_ssize_t, first=Py_ssize_t)
+    cdef void route(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop)
+    @cython.locals(count=Py_ssize_t, found=Py_ssize_t, first=Py_ssize_t)
+    cdef void _route_sorted(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop)
+    cdef int64_t recoded(self, int64_t key, Recode recode) noexcept
+    @cython.locals(theirs=Keyed, key=int64_t)
+    cpdef void merge(self, other, Recode recode)
+    @cython.locals(part=Summary)
+    cdef void scale(self, double factor)
+    cdef Summary bare(self)
+    @cython.locals(part=Summary, result=Keyed)
+    cpdef Summary covered(self, Clock clock, double now)
+    @cython.locals(part=Summary)
+    cdef bint expire(self, Clock clock, double now) except -1
+    @cython.locals(part=Summary)
+    cdef void mark_keys(self, set live)
+    @cython.locals(part=Summary, count=int64_t)
+    cpdef int64_t rows(self) except -1
+    @cython.locals(part=Summary)
+    cpdef double mass(self) except? -1
+    @cython.locals(part=Summary, count=Py_ssize_t)
+    cdef Py_ssize_t cells(self) except -1
+
+cdef class Groups(Keyed):
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int64_t recoded(self, int64_t key, Recode recode) noexcept
+    cdef void mark_keys(self, set live)
+
+cdef class Columns(Keyed):
+    @cython.locals(n=Py_ssize_t)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cpdef int64_t rows(self) except -1
+    cpdef double mass(self) except? -1
+
+cdef class Panes(Keyed):
+    cdef double reach
+    cdef Summary earlier
+    cdef int64_t first, last
+
+    cdef void clear(self)
+    cdef Summary part(self, int64_t key)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cpdef void merge(self, other, Recode recode)
+    cdef void _forget(self)
+    @cython.locals(key=int64_t)
+    cdef void _drop_before(self, int64_t first)
+    cdef void scale(self, double factor)
+    cdef Summary bare(self)
+    cpdef list within(self, Clock clock, double now)
+    @cython.locals(part=Summary)
+    cpdef Summary covered(self, Clock clock, double now)
+    cdef bint expire(self, Clock clock, double now) except -1

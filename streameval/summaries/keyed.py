@@ -1,0 +1,265 @@
+"""Summaries that hold one inner summary for each group, pane or column."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from streameval.intake import context as contexts
+from streameval.intake import plain
+from streameval.intake.block import Block, Column
+from streameval.intake.clock import Clock
+from streameval.intake.context import Context, Recode
+from streameval.intake.intmap import IntMap
+from streameval.summaries.summary import Summary
+
+
+class Keyed(Summary):
+    """Parts by whole number, made on demand from the empty summary in `args[0]`."""
+
+    def clear(self) -> None:
+        self.inner: Summary = self.args[0]
+        self.windowed, self.grows = self.inner.windowed, True
+        self.parts: dict[int, Summary] = {}
+
+    def part(self, key: int) -> Summary:
+        part = self.parts.get(key)
+        if part is None:
+            part = self.parts[key] = self.inner.fresh()
+        return part
+
+    def route(self, block: Block, column: Column, start: int, stop: int) -> None:
+        """Fold each row into the part that its key names, keeping their order within a part."""
+        keys = column.whole
+        changes = 0
+        for i in range(start + 1, min(stop, start + 256)):
+            changes += keys[i] != keys[i - 1]
+        if changes > 16 and stop - start > 64:
+            self._route_sorted(block, column, start, stop)
+            return
+        first = start
+        for i in range(start + 1, stop + 1):
+            if i == stop or keys[i] != keys[first]:
+                self.part(keys[first]).fold(block, first, i)
+                first = i
+
+    def _route_sorted(self, block: Block, column: Column, start: int, stop: int) -> None:
+        """A counting sort first, so that each part folds one run of rows."""
+        keys, n = column.whole, stop - start
+        grouped = block.layout.take(n)
+        ids, ends = grouped.extra(0).whole, grouped.extra(1).whole
+        order, named = grouped.extra(2).whole, grouped.extra(3).whole
+        seen = IntMap()
+        count = 0
+        for i in range(n):
+            found = seen.get(keys[start + i])
+            if found < 0:
+                seen.put(keys[start + i], count)
+                found, named[count], ends[count] = count, keys[start + i], 0
+                count += 1
+            ids[i] = found
+            ends[found] += 1
+        first = 0
+        for found in range(count):
+            first, ends[found] = first + ends[found], first
+        for i in range(n):
+            order[ends[ids[i]]] = start + i
+            ends[ids[i]] += 1
+        grouped.gather(block, grouped.extra(2), n)
+        first = 0
+        for found in range(count):
+            self.part(named[found]).fold(grouped, first, ends[found])
+            first = ends[found]
+        block.layout.give(grouped)
+
+    def recoded(self, key: int, recode: Recode) -> int:
+        return key
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: Keyed = other
+        for key, part in theirs.parts.items():
+            self.part(self.recoded(key, recode)).merge(part, recode)
+
+    def scale(self, factor: float) -> None:
+        for part in self.parts.values():
+            part.scale(factor)
+
+    def bare(self) -> Summary:
+        return type(self)(self.inner.bare(), *self.args[1:])
+
+    def covered(self, clock: Clock, now: float) -> Summary:
+        if not self.windowed:
+            return self
+        result: Any = self.bare()
+        for key, part in self.parts.items():
+            part = part.covered(clock, now)
+            if part.mass() > 0.0:
+                result.parts[key] = part
+        covered: Summary = result
+        return covered
+
+    def expire(self, clock: Clock, now: float) -> bool:
+        if self.inner.windowed:
+            for key, part in list(self.parts.items()):
+                if part.expire(clock, now):
+                    del self.parts[key]
+        return not self.parts
+
+    def mark_keys(self, live: set[int]) -> None:
+        for part in self.parts.values():
+            part.mark_keys(live)
+
+    def rows(self) -> int:
+        count = 0
+        for part in self.parts.values():
+            count += part.rows()
+        return count
+
+    def mass(self) -> float:
+        mass = 0.0
+        for part in self.parts.values():
+            mass += part.mass()
+        return mass
+
+    def cells(self) -> int:
+        count = 0
+        for part in self.parts.values():
+            count += 16 + part.cells()
+        return count
+
+    def key_range(self, context: Context) -> range:
+        raise NotImplementedError
+
+    def dump(self) -> Any:
+        keys = sorted(self.parts)
+        return {"keys": keys, "parts": [self.parts[key].dump() for key in keys]}
+
+    def load(self, data: Any, context: Context) -> None:
+        keys, saved = plain.field(data, "keys", list), plain.field(data, "parts", list)
+        plain.require(len(keys) == len(saved), "a part is missing")
+        allowed = self.key_range(context)
+        for key, part in zip(keys, saved, strict=True):
+            known = type(key) is int and key in allowed and key not in self.parts
+            plain.require(known, "a part has an unknown or repeated key")
+            self.part(key).load(part, context)
+
+
+class Groups(Keyed):
+    """By the code of the group's key."""
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        self.route(block, block.key, start, stop)
+
+    def recoded(self, key: int, recode: Recode) -> int:
+        return recode.key(key)
+
+    def mark_keys(self, live: set[int]) -> None:
+        live.update(self.parts)
+
+    def key_range(self, context: Context) -> range:
+        return range(len(context.keys.labels))
+
+
+class Columns(Keyed):
+    """By column. Its count and weight of rows are those of the fullest column."""
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        width, absent = block.width, block.absent.whole
+        rows = (stop - start) // width
+        single = block.layout.take(rows)
+        picked = single.extra(0)
+        for column in range(width):
+            n = 0
+            for row in range(rows):
+                picked.whole[n] = start + row * width + column
+                n += absent[start + row * width + column] == 0
+            if n:
+                single.gather(block, picked, n)
+                single.width = 1
+                self.part(column).fold(single, 0, n)
+        block.layout.give(single)
+
+    def rows(self) -> int:
+        return max([0] + [part.rows() for part in self.parts.values()])
+
+    def mass(self) -> float:
+        return max([0.0] + [part.mass() for part in self.parts.values()])
+
+    def key_range(self, context: Context) -> range:
+        return range(context.width)
+
+
+class Panes(Keyed):
+    """By pane of time. `args[1]` is how many panes back from the newest can still be read."""
+
+    def clear(self) -> None:
+        Keyed.clear(self)
+        self.windowed = True
+        self.reach = self.args[1]
+        # The panes of the last reading but its final one, merged: they seldom change.
+        self.earlier: Summary | None = None
+        self.first = self.last = 0
+
+    def part(self, key: int) -> Summary:
+        if key < self.last:
+            self.earlier = None
+        return Keyed.part(self, key)
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        self.route(block, block.pane, start, stop)
+        self._forget()
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        Keyed.merge(self, other, recode)
+        self._forget()
+
+    def _forget(self) -> None:
+        if len(self.parts) > 1.25 * self.reach:
+            self._drop_before(max(self.parts) - int(self.reach))
+
+    def _drop_before(self, first: int) -> None:
+        for key in list(self.parts):
+            if key < first:
+                del self.parts[key]
+
+    def scale(self, factor: float) -> None:
+        Keyed.scale(self, factor)
+        self.earlier = None
+
+    def bare(self) -> Summary:
+        return self.inner.bare()
+
+    def within(self, clock: Clock, now: float) -> list[int]:
+        """The panes that the window covers, oldest first."""
+        first, last = clock.first_pane(now), clock.last_pane(now)
+        return sorted([key for key in self.parts if first <= key <= last])
+
+    def covered(self, clock: Clock, now: float) -> Summary:
+        first, last = clock.first_pane(now), clock.last_pane(now)
+        if self.earlier is None or self.inner.windowed or first != self.first or last != self.last:
+            self.earlier = None
+            earlier = self.bare()
+            for key in self.within(clock, now):
+                if key < last:
+                    part = self.parts[key]
+                    earlier.merge(part.covered(clock, now), contexts.SAME)
+            self.earlier, self.first, self.last = earlier, first, last
+        result = self.bare()
+        result.merge(self.earlier, contexts.SAME)
+        if last in self.parts:
+            part = self.parts[last]
+            result.merge(part.covered(clock, now), contexts.SAME)
+        return result
+
+    def expire(self, clock: Clock, now: float) -> bool:
+        self.earlier = None
+        self._drop_before(clock.first_pane(now))
+        return Keyed.expire(self, clock, now)
+
+    def key_range(self, context: Context) -> range:
+        return range(-(2**62), context.clock.pane(context.clock.latest) + 1)
+
+
+def reach_of(count: int, lag: float, step: float) -> float:
+    """How many panes a window of `count` panes must keep; all of them if `count` is 0."""
+    return count + lag / step + 2.0 if count else math.inf

@@ -1,0 +1,39 @@
+cimport cython
+from libc cimport math
+
+from streameval.intake.block cimport Block
+from streameval.intake.context cimport Context, Recode
+from streameval.summaries cimport summary
+from streameval.summaries.summary cimport Summary
+
+cdef class Moments(Summary):
+    cdef public double weight[2]
+    cdef public double mean[2]
+    cdef public double squares[2]
+    cdef bint of_truth, of_residual
+    cdef double centre, offset, gap, pull, last_weight
+
+    cdef void clear(self)
+    cpdef double spread(self) noexcept
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    @cython.locals(weight=double, first=Py_ssize_t, at=Py_ssize_t)
+    cdef void fold_piece(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
+    cdef double _deviations(self, Block block, double* x, Py_ssize_t at, Py_ssize_t start, Py_ssize_t n, double centre) noexcept
+    cdef double _sum(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
+    cdef void absorb(self, double weight, double centre, double offset, double squares) noexcept
+    @cython.locals(theirs=Moments)
+    cpdef void merge(self, other, Recode recode)
+    cdef void scale(self, double factor)
+    cdef bint fits(self, double weight) except -1
+
+cdef class CoMoments(Summary):
+    cdef readonly Moments y, p
+    cdef public double products[2]
+
+    cdef void clear(self)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef void _add(self, double within) noexcept
+    @cython.locals(theirs=CoMoments)
+    cpdef void merge(self, other, Recode recode)
+    cdef void scale(self, double factor)
+    cdef bint fits(self, double weight) except -1

@@ -1,0 +1,164 @@
+"""Means, variances and covariance that keep their digits at any offset and in any split."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from streameval import native
+from streameval.intake import plain
+from streameval.intake.block import Block
+from streameval.intake.context import Context, Recode
+from streameval.summaries import summary
+from streameval.summaries.summary import Summary
+
+
+class Moments(Summary):
+    """Total weight, mean and total squared deviation of "y", "p" or the residual "e"."""
+
+    SUMS = ("weight", "mean", "squares")
+
+    def clear(self) -> None:
+        self.weight = [0.0, 0.0]
+        self.mean = [0.0, 0.0]
+        self.squares = [0.0, 0.0]
+        self.of_truth, self.of_residual = self.args[0] == "y", self.args[0] == "e"
+        # Of the rows last absorbed: their mean is centre + offset, it lies `gap` above the mean
+        # of those before, and gap squared counts with weight `pull`.
+        self.centre = self.offset = self.gap = self.pull = self.last_weight = 0.0
+
+    def spread(self) -> float:
+        """The total squared deviation from the mean."""
+        return self.squares[0] + self.squares[1]
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        while start < stop:
+            n = min(stop - start, block.room)
+            self.fold_piece(block, start, n)
+            start += n
+
+    def fold_piece(self, block: Block, start: int, n: int) -> None:
+        w, work = block.w.real, block.work.real
+        x = block.y.real if self.of_truth else block.p.real
+        at = start
+        if self.of_residual:
+            y, p = block.y.real, block.p.real
+            x, at = block.more_work.real, 0
+            for i in range(n):
+                x[i] = y[start + i] - p[start + i]
+        if n == 1:
+            self.absorb(w[start], x[at], 0.0, 0.0)
+            return
+        weight = summary.total(w, start, n) if block.weighted else n
+        if weight <= 0.0:
+            self.absorb(0.0, 0.0, 0.0, 0.0)
+            return
+        first = 0
+        while w[start + first] == 0.0:
+            first += 1
+        # Starting from a value that occurs makes the deviations of a constant exactly zero.
+        centre = x[at + first]
+        centre += self._deviations(block, x, at, start, n, centre) / weight
+        excess = self._deviations(block, x, at, start, n, centre)
+        for i in range(n):
+            work[i] *= work[i]
+        squares = self._sum(block, start, n) - excess * (excess / weight)
+        self.absorb(weight, centre, excess / weight, max(squares, 0.0))
+
+    def _deviations(
+        self, block: Block, x: native.Reals, at: int, start: int, n: int, centre: float
+    ) -> float:
+        work = block.work.real
+        for i in range(n):
+            work[i] = x[at + i] - centre
+        return self._sum(block, start, n)
+
+    def _sum(self, block: Block, start: int, n: int) -> float:
+        if block.weighted:
+            return summary.dot(block.work.real, block.w.real, start, n)
+        return summary.total(block.work.real, 0, n)
+
+    def absorb(self, weight: float, centre: float, offset: float, squares: float) -> None:
+        """Chan's formula, with the mean held as two floats."""
+        self.centre, self.offset, self.last_weight = centre, offset, weight
+        self.gap = self.pull = 0.0
+        if weight <= 0.0:
+            return
+        before = self.weight[0] + self.weight[1]
+        summary.add(self.weight, 0, weight)
+        step = 0.0
+        if before > 0.0:
+            self.gap = (centre - self.mean[0]) + (offset - self.mean[1])
+            share = min(weight, before) / (weight + before)
+            self.pull = max(weight, before) * share
+            step = self.gap * share
+        summary.add(self.squares, 0, squares + self.gap * self.gap * self.pull)
+        # Step from the heavier side's mean: the short step is the one that rounds least.
+        if weight > before:
+            self.mean[0], self.mean[1], step = centre, offset, -step
+        summary.add(self.mean, 0, step)
+        error, self.mean[1] = self.mean[1], 0.0
+        summary.add(self.mean, 0, error)
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: Moments = other
+        self.absorb(theirs.weight[0], theirs.mean[0], theirs.mean[1], theirs.squares[0])
+        self.weight[1] += theirs.weight[1]
+        self.squares[1] += theirs.squares[1]
+
+    def scale(self, factor: float) -> None:
+        summary.scale_cells(self.weight, 2, factor)
+        summary.scale_cells(self.squares, 2, factor)
+
+    def fits(self, weight: float) -> bool:
+        sane = self.spread() >= 0.0 and math.fabs(self.mean[0]) + math.fabs(self.mean[1]) < 1e101
+        return sane and summary.close_to(self.weight[0] + self.weight[1], weight)
+
+
+class CoMoments(Summary):
+    """The moments of truth and prediction, and the total product of their deviations."""
+
+    SUMS = ("products",)
+
+    def clear(self) -> None:
+        self.y, self.p = Moments("y"), Moments("p")
+        self.products = [0.0, 0.0]
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        y, p, work = block.y.real, block.p.real, block.work.real
+        while start < stop:
+            n = min(stop - start, block.room)
+            self.y.fold_piece(block, start, n)
+            self.p.fold_piece(block, start, n)
+            y_centre, p_centre = self.y.centre, self.p.centre
+            for i in range(n):
+                work[i] = (y[start + i] - y_centre) * (p[start + i] - p_centre)
+            within = self.y._sum(block, start, n)
+            self._add(within - self.y.last_weight * self.y.offset * self.p.offset)
+            start += n
+
+    def _add(self, within: float) -> None:
+        summary.add(self.products, 0, within + self.y.gap * self.p.gap * self.y.pull)
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: CoMoments = other
+        self.y.merge(theirs.y, recode)
+        self.p.merge(theirs.p, recode)
+        self._add(theirs.products[0])
+        self.products[1] += theirs.products[1]
+
+    def scale(self, factor: float) -> None:
+        self.y.scale(factor)
+        self.p.scale(factor)
+        summary.scale_cells(self.products, 2, factor)
+
+    def dump(self) -> Any:
+        return {**Summary.dump(self), "y": self.y.dump(), "p": self.p.dump()}
+
+    def load(self, data: Any, context: Context) -> None:
+        Summary.load(self, data, context)
+        self.y.load(plain.field(data, "y", dict), context)
+        self.p.load(plain.field(data, "p", dict), context)
+
+    def fits(self, weight: float) -> bool:
+        return self.y.fits(weight) and self.p.fits(weight)

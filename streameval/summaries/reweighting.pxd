@@ -1,0 +1,44 @@
+cimport cython
+cimport numpy as cnp
+from libc cimport math
+from libc.stdint cimport int64_t, uint64_t
+
+from streameval cimport native
+from streameval.intake cimport block as blocks, context as contexts
+from streameval.intake.block cimport Block
+from streameval.intake.clock cimport Clock
+from streameval.intake.context cimport Context, Recode
+from streameval.summaries.keyed cimport Keyed
+from streameval.summaries.summary cimport Summary
+
+cdef double LOG_2, HEADROOM, FORGOTTEN, NEVER
+cdef uint64_t MASK, GOLDEN, MIX_1, MIX_2
+cdef cnp.ndarray POISSON
+
+cdef uint64_t mixed(uint64_t bits) noexcept
+
+cdef class Reweighting(Keyed):
+    @cython.locals(step=Py_ssize_t)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef void fold_copy(self, Block block, Py_ssize_t n)
+    cpdef int64_t rows(self) except -1
+    cpdef double mass(self) except? -1
+
+cdef class Replicates(Reweighting):
+    @cython.locals(replicates=Py_ssize_t, salt=uint64_t, shift=int)
+    cdef void fold_copy(self, Block block, Py_ssize_t n)
+
+cdef class Decay(Reweighting):
+    cdef double half_life, origin, newest
+    cdef bint by_rows
+
+    cdef void clear(self)
+    cdef double _factor(self, double then, double now) noexcept
+    cdef void _reach(self, double newest)
+    cdef void fold_copy(self, Block block, Py_ssize_t n)
+    @cython.locals(theirs=Decay)
+    cpdef void merge(self, other, Recode recode)
+    cdef Summary bare(self)
+    cdef bint _forgotten(self, double now) noexcept
+    cpdef Summary covered(self, Clock clock, double now)
+    cdef bint expire(self, Clock clock, double now) except -1

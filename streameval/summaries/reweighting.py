@@ -1,0 +1,179 @@
+"""Summaries that change the weights of rows before an inner summary sees them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streameval import native
+from streameval.intake import block as blocks
+from streameval.intake import context as contexts
+from streameval.intake import plain
+from streameval.intake.block import Block
+from streameval.intake.clock import Clock
+from streameval.intake.context import Context, Recode
+from streameval.summaries.keyed import Keyed
+from streameval.summaries.summary import Summary
+
+LOG_2 = math.log(2.0)
+HEADROOM = 8.0  # half-lives that weights may grow by before the state is rescaled
+FORGOTTEN = 900.0  # half-lives after which a weight is too small for a float to hold well
+NEVER = -float("inf")
+
+MASK = 2**64 - 1
+GOLDEN, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+# Poisson(1) by inversion of 12 random bits, so that one 64-bit hash serves five replicates.
+POISSON = np.searchsorted(
+    np.cumsum(np.cumprod(1.0 / np.maximum(np.arange(16), 1))) / np.e, (np.arange(4096) + 0.5) / 4096
+).astype(np.float64)
+
+
+def mixed(bits: int) -> int:
+    """The SplitMix64 finaliser."""
+    bits = ((bits ^ (bits >> 30)) * MIX_1) & MASK
+    bits = ((bits ^ (bits >> 27)) * MIX_2) & MASK
+    return bits ^ (bits >> 31)
+
+
+class Reweighting(Keyed):
+    """Hands `fold_copy` the rows in a block of its own, whose weights it may overwrite."""
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        step = max(1, blocks.STEP // block.width) * block.width
+        copy = block.layout.take(step)
+        copy.width = block.width
+        while start < stop:
+            n = min(stop - start, step)
+            copy.copy_rows(0, block, start, n)
+            copy.weighted = block.weighted
+            self.fold_copy(copy, n)
+            start += n
+        block.layout.give(copy)
+
+    def fold_copy(self, block: Block, n: int) -> None:
+        raise NotImplementedError
+
+    def rows(self) -> int:
+        return self.parts[0].rows() if 0 in self.parts else 0
+
+    def mass(self) -> float:
+        return self.parts[0].mass() if 0 in self.parts else 0.0
+
+
+class Replicates(Reweighting):
+    """Part 0 holds the rows as they are, and `args[1]` more parts a Poisson resample each.
+
+    The draws are a function of the row's ticket, so batching and windows do not change them.
+    """
+
+    def fold_copy(self, block: Block, n: int) -> None:
+        self.part(0).fold(block, 0, n)
+        w, given = block.w.real, block.extra(0).real
+        seeds, bits = block.extra(1).whole, block.extra(2).whole
+        poisson = native.reals(POISSON, 0)
+        for i in range(n):
+            given[i], seeds[i] = w[i], mixed(block.ticket.whole[i]) >> 1
+        block.weighted = True
+        replicates = self.args[1]
+        for replicate in range(replicates):
+            shift = 12 * (replicate % 5)
+            if shift == 0:
+                salt = replicate + 1
+                salt = (salt * GOLDEN) & MASK
+                for i in range(n):
+                    bits[i] = mixed(salt ^ seeds[i]) >> 4
+            for i in range(n):
+                w[i] = given[i] * poisson[(bits[i] >> shift) & 4095]
+            self.part(replicate + 1).fold(block, 0, n)
+
+    def key_range(self, context: Context) -> range:
+        return range(self.args[1] + 1)
+
+
+class Decay(Reweighting):
+    """Part 0, with each row's weight as of the time `origin`.
+
+    `args` are the inner summary, the half-life, and whether time is counted in rows.
+    """
+
+    def clear(self) -> None:
+        Keyed.clear(self)
+        self.windowed, self.grows = True, self.inner.grows
+        self.half_life, self.by_rows = self.args[1], self.args[2]
+        self.origin = self.newest = NEVER
+
+    def _factor(self, then: float, now: float) -> float:
+        """What remains at `now` of a weight of 1 at `then`."""
+        return math.exp(min(LOG_2 * ((then - now) / self.half_life), 700.0))
+
+    def _reach(self, newest: float) -> None:
+        self.newest = max(self.newest, newest)
+        if (newest - self.origin) / self.half_life > HEADROOM:
+            Keyed.scale(self, self._factor(self.origin, newest))
+            self.origin = newest
+
+    def fold_copy(self, block: Block, n: int) -> None:
+        ages, w = block.extra(0), block.w.real
+        times, newest, before = ages.real, NEVER, max(self.newest, 0.0)
+        for i in range(n):
+            times[i] = before + (i // block.width + 1) if self.by_rows else block.t.real[i]
+            newest = max(newest, times[i])
+        self._reach(newest)
+        for i in range(n):
+            times[i] = LOG_2 * ((times[i] - self.origin) / self.half_life)
+        ages.exp(n)
+        for i in range(n):
+            w[i] *= times[i]
+        block.weighted = True
+        self.part(0).fold(block, 0, n)
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: Decay = other
+        if not theirs.parts:
+            return
+        shift = max(self.newest, 0.0) if self.by_rows else 0.0
+        if not self.parts:
+            self.origin = theirs.origin + shift
+        self._reach(theirs.newest + shift)
+        part = theirs.part(0)
+        if theirs.origin + shift != self.origin:
+            part = self.inner.fresh()
+            part.merge(theirs.part(0), contexts.SAME)
+            part.scale(self._factor(theirs.origin + shift, self.origin))
+        self.part(0).merge(part, recode)
+
+    def bare(self) -> Summary:
+        return self.inner.bare()
+
+    def _forgotten(self, now: float) -> bool:
+        return not self.by_rows and (now - self.newest) / self.half_life > FORGOTTEN
+
+    def covered(self, clock: Clock, now: float) -> Summary:
+        result = self.bare()
+        if self.parts:
+            result.merge(self.part(0).covered(clock, now), contexts.SAME)
+            factor = self._factor(self.origin, self.newest if self.by_rows else now)
+            result.scale(0.0 if self._forgotten(now) else factor)
+        return result
+
+    def expire(self, clock: Clock, now: float) -> bool:
+        emptied = not self.parts or self.part(0).expire(clock, now)
+        return self._forgotten(now) or (emptied and not self.by_rows)
+
+    def key_range(self, context: Context) -> range:
+        return range(1)
+
+    def dump(self) -> Any:
+        times = {"origin": plain.write_real(self.origin), "newest": plain.write_real(self.newest)}
+        return {**Keyed.dump(self), **times}
+
+    def load(self, data: Any, context: Context) -> None:
+        Keyed.load(self, data, context)
+        self.origin = plain.field(data, "origin", float)
+        self.newest = plain.field(data, "newest", float)
+        latest = 1e18 if self.by_rows else context.clock.latest
+        sane = -1e15 <= self.origin <= self.newest <= latest
+        sane = sane and (self.newest - self.origin) / self.half_life <= 2 * HEADROOM
+        plain.require(sane if self.parts else self.origin == self.newest == NEVER, "bad decay")

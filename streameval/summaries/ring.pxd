@@ -1,0 +1,33 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from streameval.intake cimport context as contexts
+from streameval.intake.block cimport Block
+from streameval.intake.clock cimport Clock
+from streameval.intake.context cimport Context, Recode
+from streameval.summaries.summary cimport Summary
+
+cdef Py_ssize_t CHUNK
+
+cdef class Ring(Summary):
+    cdef Summary inner, result, head
+    cdef Block block
+    cdef list tails
+    cdef Py_ssize_t capacity, position, held, chunk, folded
+
+    cdef void clear(self)
+    cdef void _new_lap(self)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef void _skip(self, Block like, Py_ssize_t n)
+    cdef void _grow(self, Block like, Py_ssize_t size)
+    @cython.locals(theirs=Ring)
+    cpdef void merge(self, other, Recode recode)
+    cdef void scale(self, double factor)
+    cdef Summary bare(self)
+    @cython.locals(cells=Py_ssize_t)
+    cdef void _choose_chunk(self)
+    cdef Summary _tail(self, Py_ssize_t chunks)
+    cpdef Summary covered(self, Clock clock, double now)
+    cdef void mark_keys(self, set live)
+    cpdef int64_t rows(self) except -1
+    cdef Py_ssize_t cells(self) except -1

@@ -1,0 +1,169 @@
+"""The last N rows, summarised without ever subtracting."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from streameval.intake import context as contexts
+from streameval.intake import plain, stored
+from streameval.intake.block import Block
+from streameval.intake.clock import Clock
+from streameval.intake.context import Context, Recode
+from streameval.summaries.summary import Summary
+
+CHUNK = 32
+
+
+class Ring(Summary):
+    """Keeps the rows in a ring, and summarises them when read.
+
+    The rows before the write position are this lap's, and the rest are the last lap's. Reading
+    keeps a running summary of this lap's whole chunks, and a stack of summaries from each of the
+    last lap's chunks to its end. A reading is then two merges and at most two chunks of rows.
+
+    `args` are the inner summary, the number of rows, and whether a row is several columns wide.
+    """
+
+    def clear(self) -> None:
+        self.inner: Summary = self.args[0]
+        self.windowed = self.grows = True
+        none: Any = None
+        self.block: Block = none
+        self.result: Summary = none
+        self.capacity = self.position = self.held = 0
+        self._new_lap()
+
+    def _new_lap(self) -> None:
+        self.head: Summary | None = None
+        self.tails: list[Summary] | None = None
+        self.chunk = self.folded = 0
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        if self.block is None:
+            self.capacity = self.args[1] * block.width
+        surplus = stop - start - self.capacity
+        if surplus > 0:
+            self._skip(block, surplus)
+            start += surplus
+        while start < stop:
+            n = min(stop - start, self.capacity - self.position)
+            if self.block is None or self.position + n > self.block.capacity:
+                self._grow(block, self.position + n)
+            self.block.copy_rows(self.position, block, start, n)
+            self.position, start = self.position + n, start + n
+            self.held = max(self.held, self.position)
+            if self.position == self.capacity:
+                self.position = 0
+                self._new_lap()
+
+    def _skip(self, like: Block, n: int) -> None:
+        """Pass over n items, when a whole ring of others is about to follow."""
+        if self.block is None or self.block.capacity < self.capacity:
+            self._grow(like, self.capacity)
+        self.position = (self.position + n) % self.capacity
+        self._new_lap()
+
+    def _grow(self, like: Block, size: int) -> None:
+        larger = Block(like.layout, min(self.capacity, max(2 * size, 16)))
+        larger.width = like.width
+        if self.held:
+            larger.copy_rows(0, self.block, 0, self.held)
+        self.block = larger
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: Ring = other
+        if theirs.held == 0:
+            return
+        rows = theirs.block
+        if recode.keys is not None:
+            rows = Block(rows.layout, theirs.held)
+            rows.width = theirs.block.width
+            rows.copy_rows(0, theirs.block, 0, theirs.held)
+            for i in range(theirs.held):
+                rows.key.whole[i] = recode.key(rows.key.whole[i])
+        if theirs.position < theirs.held:  # line our laps up with theirs, so that copies agree
+            self.capacity = theirs.capacity
+            self._skip(rows, theirs.position)
+        self.fold(rows, theirs.position, theirs.held)
+        self.fold(rows, 0, theirs.position)
+
+    def scale(self, factor: float) -> None:
+        for i in range(self.held):
+            self.block.w.real[i] *= factor
+            self.block.weighted = True
+        self._new_lap()
+
+    def bare(self) -> Summary:
+        return self.inner.bare()
+
+    def _choose_chunk(self) -> None:
+        """As many rows as a summary has cells, so that the stack is no larger than the ring."""
+        cells = 0
+        if self.inner.grows:
+            self.result.clear()
+            self.result.fold(self.block, 0, self.held)
+            cells = self.result.cells()
+        self.chunk = max(CHUNK, cells // self.block.width) * self.block.width
+
+    def _tail(self, chunks: int) -> Summary:
+        """The summary of the ring's last `chunks` chunks."""
+        if self.tails is None:
+            self.tails = [self.inner.fresh()]
+        del self.tails[chunks + 1 :]
+        while len(self.tails) <= chunks:
+            stop = self.capacity - (len(self.tails) - 1) * self.chunk
+            tail = self.inner.fresh()
+            tail.fold(self.block, stop - self.chunk, stop)
+            tail.merge(self.tails[len(self.tails) - 1], contexts.SAME)
+            self.tails.append(tail)
+        return self.tails[chunks]
+
+    def covered(self, clock: Clock, now: float) -> Summary:
+        if self.held == 0:
+            return self.bare()
+        if self.result is None:
+            self.result = self.inner.fresh()
+        if self.chunk == 0:
+            self._choose_chunk()
+        result = self.result
+        result.clear()
+        if self.held > self.position:
+            chunks = (self.capacity - self.position) // self.chunk
+            if self.position < self.capacity - chunks * self.chunk:
+                result.fold(self.block, self.position, self.capacity - chunks * self.chunk)
+            if chunks:
+                result.merge(self._tail(chunks), contexts.SAME)
+        while self.folded + self.chunk <= self.position:
+            if self.head is None:
+                self.head = self.inner.fresh()
+            self.head.fold(self.block, self.folded, self.folded + self.chunk)
+            self.folded += self.chunk
+        if self.head is not None:
+            result.merge(self.head, contexts.SAME)
+        if self.folded < self.position:
+            result.fold(self.block, self.folded, self.position)
+        return result.covered(clock, now)
+
+    def mark_keys(self, live: set[int]) -> None:
+        for i in range(self.held):
+            live.add(self.block.key.whole[i])
+
+    def rows(self) -> int:
+        return self.held // self.block.width if self.held else 0
+
+    def cells(self) -> int:
+        return 4 * self.held
+
+    def dump(self) -> Any:
+        rows = stored.dump_rows(self.block, self.held) if self.held else {}
+        return {"held": self.held, "position": self.position, "rows": rows}
+
+    def load(self, data: Any, context: Context) -> None:
+        held, position = plain.field(data, "held", int), plain.field(data, "position", int)
+        width = max(1, context.width) if self.args[2] else 1
+        capacity = self.args[1] * width
+        placed = position < held == capacity or position == held < capacity
+        plain.require(placed and position % width == held % width == 0, "a window is inconsistent")
+        if held:
+            self.block = stored.load_rows(plain.field(data, "rows", dict), held, width, context)
+            self.capacity, self.position, self.held = capacity, position, held

@@ -1,0 +1,64 @@
+cimport cython
+from libc cimport math
+from libc.stdint cimport int64_t
+
+from streameval.intake.block cimport Block
+from streameval.intake.clock cimport Clock
+from streameval.intake.context cimport Context, Recode
+
+cdef double INF
+
+cdef void add(double* cells, Py_ssize_t at, double x) noexcept
+cdef void add_cells(double* cells, Py_ssize_t at, double* other, Py_ssize_t source) noexcept
+cdef void scale_cells(double* cells, Py_ssize_t n, double factor) noexcept
+@cython.locals(lanes=double[8])
+cdef double total(double* x, Py_ssize_t start, Py_ssize_t n) noexcept
+@cython.locals(lanes=double[8])
+cdef double dot(double* x, double* w, Py_ssize_t start, Py_ssize_t n) noexcept
+cdef void add_weights(double* cells, Block block, Py_ssize_t start, Py_ssize_t stop) noexcept
+cdef bint close_to(double value, double weight) noexcept
+
+cdef class Summary:
+    cdef readonly tuple args
+    cdef Summary next
+    cdef readonly bint windowed
+    cdef bint grows
+
+    cdef void clear(self)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cpdef void merge(self, other, Recode recode)
+    cdef void scale(self, double factor)
+    cpdef Summary fresh(self)
+    cdef Summary bare(self)
+    cpdef Summary covered(self, Clock clock, double now)
+    cdef bint expire(self, Clock clock, double now) except -1
+    cdef void mark_keys(self, set live)
+    cpdef int64_t rows(self) except -1
+    cpdef double mass(self) except? -1
+    cdef Py_ssize_t cells(self) except -1
+    cdef bint fits(self, double weight) except -1
+
+cdef class Bundle(Summary):
+    cdef Summary first
+    cdef readonly int64_t n
+    cdef readonly bint weighted
+    cdef public double weight[2]
+
+    cpdef Summary part(self, Py_ssize_t index)
+    cdef list parts(self)
+    @cython.locals(part=Summary)
+    cpdef Summary fresh(self)
+    cdef void select(self, Bundle other, tuple slots, Recode recode)
+    cdef void _merge_counts(self, Bundle other) noexcept
+    cdef void clear(self)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    @cython.locals(bundle=Bundle)
+    cpdef void merge(self, other, Recode recode)
+    @cython.locals(part=Summary)
+    cdef void scale(self, double factor)
+    cpdef int64_t rows(self) except -1
+    cpdef double mass(self) except? -1
+    @cython.locals(part=Summary, count=Py_ssize_t)
+    cdef Py_ssize_t cells(self) except -1
+    @cython.locals(part=Summary)
+    cdef void _hold(self, list parts)

@@ -1,0 +1,264 @@
+"""What every summary can do, and the bundle that holds one accumulator's summaries."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, ClassVar
+
+from streameval import native
+from streameval.intake import plain
+from streameval.intake.block import Block
+from streameval.intake.clock import Clock
+from streameval.intake.context import Context, Recode
+
+INF = float("inf")
+
+
+def add(cells: native.Reals, at: int, x: float) -> None:
+    """Add x to the total at `at`, keeping the rounding error in the next cell."""
+    old = cells[at]
+    new = cells[at] = old + x
+    if math.fabs(new) < INF:
+        back = new - old
+        cells[at + 1] += (old - (new - back)) + (x - back)
+
+
+def add_cells(cells: native.Reals, at: int, other: native.Reals, source: int) -> None:
+    add(cells, at, other[source])
+    cells[at + 1] += other[source + 1]
+
+
+def scale_cells(cells: native.Reals, n: int, factor: float) -> None:
+    for i in range(n):
+        cells[i] = cells[i] * factor if factor > 0.0 else 0.0
+
+
+def total(x: native.Reals, start: int, n: int) -> float:
+    """A sum over independent lanes, which the C compiler turns into vector code."""
+    result = 0.0
+    whole = n - n % 8
+    if whole:
+        lanes = [0.0] * 8
+        for i in range(0, whole, 8):
+            for lane in range(8):
+                lanes[lane] += x[start + i + lane]
+        for lane in range(8):
+            result += lanes[lane]
+    for i in range(whole, n):
+        result += x[start + i]
+    return result
+
+
+def dot(x: native.Reals, w: native.Reals, start: int, n: int) -> float:
+    """The sum of x[i] * w[start + i]. An infinite x counts for nothing where w is 0."""
+    result = 0.0
+    whole = n - n % 8
+    if whole:
+        lanes = [0.0] * 8
+        for i in range(0, whole, 8):
+            for lane in range(8):
+                lanes[lane] += x[i + lane] * w[start + i + lane]
+        for lane in range(8):
+            result += lanes[lane]
+        if result != result:
+            result, whole = 0.0, 0
+    for i in range(whole, n):
+        result += x[i] * w[start + i] if w[start + i] > 0.0 else 0.0
+    return result
+
+
+def add_weights(cells: native.Reals, block: Block, start: int, stop: int) -> None:
+    if not block.weighted:
+        add(cells, 0, stop - start)
+        return
+    while start < stop:
+        n = min(stop - start, block.room)
+        add(cells, 0, total(block.w.real, start, n))
+        start += n
+
+
+def close_to(value: float, weight: float) -> bool:
+    """Whether a summary's own total of weights agrees with its bundle's."""
+    return math.fabs(value - weight) <= 1e-6 * weight + 1e-250 or value == weight
+
+
+class Summary:
+    """A state that can fold rows, merge another like it, scale its weights and be saved.
+
+    None of these may fail: all checking is done before. Rows of weight 0 may be folded, and must
+    count for nothing. `merge` treats the other summary's rows as the later ones.
+
+    A plain summary sets its state in `clear` and names it in `SUMS`, each a pair of floats.
+    """
+
+    SUMS: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, *args: Any) -> None:
+        self.args = args
+        self.next: Summary | None = None
+        self.windowed = self.grows = False
+        self.clear()
+
+    def clear(self) -> None:
+        raise NotImplementedError
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        raise NotImplementedError
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        raise NotImplementedError
+
+    def scale(self, factor: float) -> None:
+        raise NotImplementedError
+
+    def fresh(self) -> Summary:
+        return type(self)(*self.args)
+
+    def bare(self) -> Summary:
+        """An empty summary of the kind that `covered` gives."""
+        return self.fresh()
+
+    def covered(self, clock: Clock, now: float) -> Summary:
+        """This summary with each window replaced by what it now covers. Only to be read."""
+        return self
+
+    def expire(self, clock: Clock, now: float) -> bool:
+        """Drop what no later reading can cover, and say whether that was everything."""
+        return False
+
+    def mark_keys(self, live: set[int]) -> None:
+        """Add the codes of the groups held here."""
+
+    def rows(self) -> int:
+        return 0
+
+    def mass(self) -> float:
+        return 0.0
+
+    def cells(self) -> int:
+        """Roughly how many numbers the state holds."""
+        return 2
+
+    def dump(self) -> Any:
+        return {name: [plain.write_real(x) for x in getattr(self, name)] for name in self.SUMS}
+
+    def load(self, data: Any, context: Context) -> None:
+        for name in self.SUMS:
+            pair = [plain.read_real(x) for x in plain.field(data, name, list)]
+            plain.require(len(pair) == 2 and math.fabs(pair[1]) < INF, f"{name!r} is not a sum")
+            setattr(self, name, pair)
+
+    def fits(self, weight: float) -> bool:
+        """Whether a loaded state could have come from rows of this total weight."""
+        return True
+
+
+class Bundle(Summary):
+    """The summaries of one metric or suite, with the count and weight of their rows."""
+
+    SUMS = ("weight",)
+
+    def __init__(self, parts: list[Summary]) -> None:
+        self.next = None
+        self.first: Summary | None = None
+        self.windowed = self.grows = False
+        self.n = 0
+        self.weight = [0.0, 0.0]
+        self.weighted = False  # whether any row has had a weight other than 1
+        self._hold(parts)
+
+    def _hold(self, parts: list[Summary]) -> None:
+        for part in reversed(parts):
+            part.next, self.first = self.first, part
+            self.grows |= part.grows
+
+    def part(self, index: int) -> Any:
+        part = self.first
+        while index and part is not None:
+            part, index = part.next, index - 1
+        return part
+
+    def parts(self) -> list[Summary]:
+        parts = []
+        part = self.first
+        while part is not None:
+            parts.append(part)
+            part = part.next
+        return parts
+
+    def fresh(self) -> Summary:
+        return Bundle([part.fresh() for part in self.parts()])
+
+    def select(self, other: Bundle, slots: tuple[int, ...], recode: Recode) -> None:
+        """Merge the given parts of a larger bundle."""
+        self._merge_counts(other)
+        for index in range(len(slots)):
+            self.part(index).merge(other.part(slots[index]), recode)
+
+    def _merge_counts(self, other: Bundle) -> None:
+        self.n += other.n
+        self.weighted |= other.weighted
+        add_cells(self.weight, 0, other.weight, 0)
+
+    def clear(self) -> None:
+        self.n, self.weighted = 0, False
+        self.weight = [0.0, 0.0]
+        part = self.first
+        while part is not None:
+            part.clear()
+            part = part.next
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        self.n += stop - start
+        add_weights(self.weight, block, start, stop)
+        if block.weighted and not self.weighted:
+            for i in range(start, stop):
+                self.weighted |= block.w.real[i] != 1.0
+        part = self.first
+        while part is not None:
+            part.fold(block, start, stop)
+            part = part.next
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        bundle: Bundle = other
+        self._merge_counts(bundle)
+        mine, theirs = self.first, bundle.first
+        while mine is not None and theirs is not None:
+            mine.merge(theirs, recode)
+            mine, theirs = mine.next, theirs.next
+
+    def scale(self, factor: float) -> None:
+        scale_cells(self.weight, 2, factor)
+        self.weighted |= factor != 1.0
+        for part in self.parts():
+            part.scale(factor)
+
+    def rows(self) -> int:
+        return self.n
+
+    def mass(self) -> float:
+        return self.weight[0] + self.weight[1]
+
+    def cells(self) -> int:
+        count = 0
+        for part in self.parts():
+            count += part.cells()
+        return count
+
+    def dump(self) -> Any:
+        parts = [part.dump() for part in self.parts()]
+        return {"n": self.n, "weighted": self.weighted, **Summary.dump(self), "parts": parts}
+
+    def load(self, data: Any, context: Context) -> None:
+        Summary.load(self, data, context)
+        self.n, self.weighted = plain.field(data, "n", int), plain.field(data, "weighted", bool)
+        weight = self.mass()
+        possible = 0.0 <= weight < INF and ((self.n and self.weighted) or weight == self.n)
+        plain.require(possible and self.n <= context.counted, "the row counts do not agree")
+        saved = plain.field(data, "parts", list)
+        plain.require(len(saved) == len(self.parts()), "a summary is missing")
+        for index in range(len(saved)):
+            part = self.part(index)
+            part.load(saved[index], context)
+            empty = self.n > 0 or part.dump() == part.fresh().dump()
+            plain.require(empty and part.fits(weight), "a summary does not fit the rows' weight")

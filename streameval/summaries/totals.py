@@ -1,0 +1,270 @@
+"""Weighted totals of one term a row: the state of every mean loss."""
+
+from __future__ import annotations
+
+import math
+import sys
+from typing import Any, ClassVar
+
+from streameval.intake.block import Block, Column
+from streameval.intake.context import Recode
+from streameval.summaries import summary
+from streameval.summaries.summary import Summary
+
+EPSILON = sys.float_info.epsilon
+
+
+class Total(Summary):
+    """A subclass writes each row's term to `block.work`. `a` is its parameter, if it has one."""
+
+    SUMS = ("sum",)
+    SIGNED: ClassVar[bool] = False
+
+    def clear(self) -> None:
+        self.sum = [0.0, 0.0]
+        self.a = self.args[0] if self.args else 0.0
+
+    def terms(self, block: Block, start: int, n: int) -> None:
+        raise NotImplementedError
+
+    def value(self) -> float:
+        return self.sum[0] + self.sum[1]
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        while start < stop:
+            n = min(stop - start, block.room)
+            self.terms(block, start, n)
+            if block.weighted:
+                summary.add(self.sum, 0, summary.dot(block.work.real, block.w.real, start, n))
+            else:
+                summary.add(self.sum, 0, summary.total(block.work.real, 0, n))
+            start += n
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: Total = other
+        summary.add_cells(self.sum, 0, theirs.sum, 0)
+
+    def scale(self, factor: float) -> None:
+        summary.scale_cells(self.sum, 2, factor)
+
+    def fits(self, weight: float) -> bool:
+        return self.SIGNED or self.value() >= 0.0
+
+
+class Error(Total):
+    SIGNED = True
+
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, p, out = block.y.real, block.p.real, block.work.real
+        for i in range(n):
+            out[i] = y[start + i] - p[start + i]
+
+
+class AbsoluteError(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, p, out = block.y.real, block.p.real, block.work.real
+        for i in range(n):
+            out[i] = math.fabs(y[start + i] - p[start + i])
+
+
+class SquaredError(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, p, out = block.y.real, block.p.real, block.work.real
+        for i in range(n):
+            error = y[start + i] - p[start + i]
+            out[i] = error * error
+
+
+class Truth(Total):
+    SIGNED = True
+
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, out = block.y.real, block.work.real
+        for i in range(n):
+            out[i] = y[start + i]
+
+
+class AbsoluteTruth(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, out = block.y.real, block.work.real
+        for i in range(n):
+            out[i] = math.fabs(y[start + i])
+
+
+class Prediction(Total):
+    SIGNED = True
+
+    def terms(self, block: Block, start: int, n: int) -> None:
+        p, out = block.p.real, block.work.real
+        for i in range(n):
+            out[i] = p[start + i]
+
+
+class PercentError(Total):
+    """Rows whose truth is 0 add nothing here. `MissedZeros` and `NonzeroTruth` track them."""
+
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, p, out = block.y.real, block.p.real, block.work.real
+        for i in range(n):
+            size, error = math.fabs(y[start + i]), math.fabs(y[start + i] - p[start + i])
+            out[i] = 100.0 * (error if size > 0.0 else 0.0) / (size if size > 0.0 else 1.0)
+
+
+class NonzeroTruth(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, out = block.y.real, block.work.real
+        for i in range(n):
+            out[i] = 1.0 if y[start + i] != 0.0 else 0.0
+
+
+class MissedZeros(Total):
+    """How many rows, whatever their weight, have truth 0 and a nonzero error."""
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        y, p, w = block.y.real, block.p.real, block.w.real
+        for i in range(start, stop):
+            if y[i] == 0.0 and p[i] != 0.0 and w[i] > 0.0:
+                self.sum[0] += 1.0
+
+
+class SymmetricPercentError(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, p, out = block.y.real, block.p.real, block.work.real
+        for i in range(n):
+            size = math.fabs(y[start + i]) + math.fabs(p[start + i])
+            out[i] = 200.0 * math.fabs(y[start + i] - p[start + i]) / (size if size > 0.0 else 1.0)
+
+
+class SquaredLogError(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, p, out = block.y.real, block.p.real, block.work.real
+        # One logarithm of the ratio, which also keeps the digits that a difference would lose.
+        for i in range(n):
+            out[i] = math.fabs(y[start + i] - p[start + i]) / (1 + min(y[start + i], p[start + i]))
+        block.work.log1p(n)
+        for i in range(n):
+            out[i] *= out[i]
+
+
+class HuberLoss(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, p, out, delta = block.y.real, block.p.real, block.work.real, self.a
+        for i in range(n):
+            error = math.fabs(y[start + i] - p[start + i])
+            inner = min(error, delta)
+            out[i] = inner * (error - 0.5 * inner)
+
+
+class PinballLoss(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, p, out, quantile = block.y.real, block.p.real, block.work.real, self.a
+        for i in range(n):
+            error = y[start + i] - p[start + i]
+            out[i] = max(quantile * error, (quantile - 1.0) * error)
+
+
+class TweedieLoss(Total):
+    """The unit deviance for a power other than 0."""
+
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, p, out, power = block.y.real, block.p.real, block.work.real, self.a
+        log_p = block.more_work.real
+        for i in range(n):
+            out[i], log_p[i] = y[start + i] if y[start + i] > 0.0 else 1.0, p[start + i]
+        block.work.log(n)
+        block.more_work.log(n)
+        if power == 1.0:
+            for i in range(n):
+                out[i] = y[start + i] * (out[i] - log_p[i] - 1.0) + p[start + i]
+        elif power == 2.0:
+            for i in range(n):
+                out[i] = log_p[i] - out[i] + y[start + i] / p[start + i] - 1.0
+        else:
+            one, two = 1.0 - power, 2.0 - power
+            for i in range(n):
+                out[i], log_p[i] = min(two * out[i], 709.0), min(one * log_p[i], 709.0)
+            block.work.exp(n)
+            block.more_work.exp(n)
+            for i in range(n):
+                own = out[i] / (one * two) if y[start + i] > 0.0 else 0.0
+                out[i] = own + log_p[i] * (p[start + i] / two - y[start + i] / one)
+        for i in range(n):
+            out[i] = 2.0 * out[i] if out[i] > 0.0 else 0.0  # rounding can dip below zero
+
+
+class OwnLoss(Total):
+    """A loss that the reader has already computed, in the loss column numbered `a`."""
+
+    SIGNED = True
+
+    def terms(self, block: Block, start: int, n: int) -> None:
+        column: Column = block.losses[int(self.a)]
+        for i in range(n):
+            block.work.real[i] = column.real[start + i]
+
+
+class Right(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        truth, guess, out = block.truth.whole, block.guess.whole, block.work.real
+        for i in range(n):
+            out[i] = 1.0 if truth[start + i] == guess[start + i] else 0.0
+
+
+class WithinTop(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        rank, out, k = block.rank.real, block.work.real, self.a
+        for i in range(n):
+            out[i] = 1.0 if rank[start + i] < k else 0.0
+
+
+class Surprise(Total):
+    """Minus the log of the true class's probability. `a` is 1 if the column holds logs."""
+
+    def terms(self, block: Block, start: int, n: int) -> None:
+        chance, out = block.chance.real, block.work.real
+        if self.a:
+            for i in range(n):
+                out[i] = 0.0 - chance[start + i]
+            return
+        low = EPSILON
+        for i in range(n):
+            out[i] = min(max(chance[start + i], low), 1.0 - low)
+        block.work.log(n)
+        for i in range(n):
+            out[i] = -out[i]
+
+
+class SquaredDistance(Total):
+    def terms(self, block: Block, start: int, n: int) -> None:
+        square, out = block.square.real, block.work.real
+        for i in range(n):
+            out[i] = square[start + i]
+
+
+class OnSide(Total):
+    """The weight of the rows whose truth is side `a`."""
+
+    def terms(self, block: Block, start: int, n: int) -> None:
+        side, out, wanted = block.side.whole, block.work.real, int(self.a)
+        for i in range(n):
+            out[i] = 1.0 if side[start + i] == wanted else 0.0
+
+
+class LargestError(Total):
+    """Not a sum, but one number all the same."""
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        y, p, w = block.y.real, block.p.real, block.w.real
+        largest = self.sum[0]
+        for i in range(start, stop):
+            error = math.fabs(y[i] - p[i])
+            if error > largest and w[i] > 0.0:
+                largest = error
+        self.sum[0] = largest
+
+    def merge(self, other: Any, recode: Recode) -> None:
+        theirs: Total = other
+        self.sum[0] = max(self.sum[0], theirs.sum[0])
+
+    def scale(self, factor: float) -> None:
+        """The largest error does not depend on weights."""
