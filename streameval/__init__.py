@@ -1,0 +1,148 @@
+"""Streaming evaluation metrics that merge across shards, at compiled speed.
+
+>>> m = se.RMSE()
+>>> m.update([3.0, 5.0], [2.0, 4.0])
+>>> m.get()
+1.0
+"""
+
+import warnings
+
+from streameval.compose.bootstrap import Bootstrap
+from streameval.compose.columns import PerColumn
+from streameval.compose.groups import GroupBy
+from streameval.compose.suite import Suite
+from streameval.compose.windows import Decayed, Rolling, TimeWindow
+from streameval.intake.errors import InvalidRow
+from streameval.metrics import engine as _engine
+from streameval.metrics.accumulator import Accumulator, from_state_dict, load, merge
+from streameval.metrics.agreement import (
+    MCC,
+    Accuracy,
+    BalancedAccuracy,
+    CohenKappa,
+    GeometricMean,
+    TopKAccuracy,
+)
+from streameval.metrics.confusion import ConfusionMatrix
+from streameval.metrics.fit import R2, AdjustedR2, ExplainedVariance, PearsonR, ResidualStd
+from streameval.metrics.means import Mean, MeanLoss
+from streameval.metrics.metric import Metric
+from streameval.metrics.probability import (
+    Brier,
+    CalibrationError,
+    LogLoss,
+    NormalizedEntropy,
+    Perplexity,
+)
+from streameval.metrics.quantiles import ErrorQuantile, MedianAE
+from streameval.metrics.ranking import ROCAUC, AveragePrecision, KolmogorovSmirnov
+from streameval.metrics.rates import (
+    F1,
+    NPV,
+    FalseNegativeRate,
+    FalsePositiveRate,
+    FBeta,
+    Jaccard,
+    Precision,
+    Recall,
+    Specificity,
+)
+from streameval.metrics.regression import (
+    MAE,
+    MAPE,
+    MSE,
+    MSLE,
+    RMSE,
+    RMSLE,
+    SMAPE,
+    WAPE,
+    CalibrationRatio,
+    Huber,
+    MaxError,
+    MeanError,
+    Pinball,
+    TweedieDeviance,
+)
+
+__version__ = "0.1.0"
+__all__ = [
+    "F1",
+    "MAE",
+    "MAPE",
+    "MCC",
+    "METRICS",
+    "MSE",
+    "MSLE",
+    "NPV",
+    "R2",
+    "RMSE",
+    "RMSLE",
+    "ROCAUC",
+    "SMAPE",
+    "WAPE",
+    "Accumulator",
+    "Accuracy",
+    "AdjustedR2",
+    "AveragePrecision",
+    "BalancedAccuracy",
+    "Bootstrap",
+    "Brier",
+    "CalibrationError",
+    "CalibrationRatio",
+    "CohenKappa",
+    "ConfusionMatrix",
+    "Decayed",
+    "ErrorQuantile",
+    "ExplainedVariance",
+    "FBeta",
+    "FalseNegativeRate",
+    "FalsePositiveRate",
+    "GeometricMean",
+    "GroupBy",
+    "Huber",
+    "InvalidRow",
+    "Jaccard",
+    "KolmogorovSmirnov",
+    "LogLoss",
+    "MaxError",
+    "Mean",
+    "MeanError",
+    "MeanLoss",
+    "MedianAE",
+    "Metric",
+    "NormalizedEntropy",
+    "PearsonR",
+    "PerColumn",
+    "Perplexity",
+    "Pinball",
+    "Precision",
+    "Recall",
+    "ResidualStd",
+    "Rolling",
+    "Specificity",
+    "Suite",
+    "TimeWindow",
+    "TopKAccuracy",
+    "TweedieDeviance",
+    "compiled",
+    "from_state_dict",
+    "load",
+    "merge",
+]
+
+METRICS: dict[str, type[Metric]] = {
+    kind.KEY: kind for kind in map(globals().get, __all__) if getattr(kind, "KEY", "") and kind
+}
+"""The built-in metric classes by name."""
+
+compiled: bool = not _engine.__file__.endswith(".py")
+"""Whether the fast, compiled build is in use."""
+
+if not compiled:
+    warnings.warn(
+        "streameval is running interpreted, which is far slower. For the fast build, install a C "
+        "compiler and then reinstall streameval with pip's --force-reinstall --no-cache-dir",
+        RuntimeWarning,
+        stacklevel=2,
+    )

@@ -1,0 +1,1 @@
+"""Suites and wrappers: accumulators made of other accumulators."""

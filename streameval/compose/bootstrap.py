@@ -1,0 +1,105 @@
+"""Confidence intervals for any metric, by the Poisson bootstrap."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streameval.compose.wrapper import Pieces, Wrapper
+from streameval.intake.context import Context
+from streameval.metrics import intervals
+from streameval.metrics import options as checks
+from streameval.metrics.accumulator import Accumulator
+from streameval.metrics.formula import Formula
+from streameval.summaries.reweighting import Replicates
+from streameval.summaries.summary import Summary
+
+
+def _original(state: Any) -> Summary:
+    original: Summary = state.parts.get(0) or state.inner.fresh()
+    return original
+
+
+class _Original(Formula):
+    def value(self, state: Any, context: Context) -> Any:
+        return self.args[0].value(_original(state), context)
+
+
+def _percentiles(value: Any, resampled: list[Any], level: float, absent: float) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: _percentiles(item, [each.get(key, {}) for each in resampled], level, absent)
+            for key, item in value.items()
+        }
+    numbers = np.array([absent if each == {} else each for each in resampled], np.float64)
+    numbers = np.sort(numbers[~np.isnan(numbers)])
+    if not len(numbers) or math.isnan(value):
+        return math.nan, math.nan
+    # Places q (B + 1) cover at the stated level; the usual q (B - 1) falls a point short at 200.
+    tails = np.array([1.0 - level, 1.0 + level]) / 2
+    places = np.clip(tails * (len(numbers) + 1) - 1, 0, len(numbers) - 1)
+    ends = []
+    for place in places.tolist():
+        low, high = float(numbers[math.floor(place)]), float(numbers[math.ceil(place)])
+        ends.append(low if low == high else low + (high - low) * (place % 1))
+    return tuple(ends)
+
+
+class Bootstrap(Wrapper):
+    """Gives any metric or suite a confidence interval, weighted rows included.
+
+    Each row enters each replicate a Poisson number of times. `get()` is the plain value.
+
+    Args:
+        metric: An empty metric, suite or wrapper.
+        replicates: How many resamples to keep; time and memory grow with it.
+        seed: Makes the interval repeatable. Shards that will be merged must differ in it, or be
+            made by `fresh(shard=i)`; without a seed they differ by themselves.
+
+    >>> m = se.Bootstrap(se.MAE(), seed=0)
+    >>> m.update(np.arange(100.0), np.zeros(100))
+    >>> low, high = m.interval(0.95)
+    >>> low < m.get() < high
+    True
+    """
+
+    def __init__(self, metric: Accumulator, replicates: int = 200, seed: int | None = None) -> None:
+        replicates = checks.whole("replicates", replicates, 2, 100_000)
+        seed = None if seed is None else checks.whole("seed", seed, 0, 2**64)
+        rules = self._take(metric, "ticket")
+        self._start(
+            {"replicates": replicates, "seed": seed},
+            rules.needing("ticket", seed=seed),
+            Replicates(self._inner._blank, replicates),
+            _Original((), self._inner._own_formula),
+        )
+
+    def interval(self, level: float = 0.95) -> Any:
+        """The percentile interval `(low, high)`, or a dict of them where `get()` is a dict.
+
+        Replicates in which the metric is undefined are left out.
+        """
+        level = intervals.checked_level(level)
+        read = self._inner._own_formula.value
+        with self._ledger as ledger:
+            state: Any = ledger.covered(None)
+            value = read(_original(state), ledger.context)
+            resampled = [read(part, ledger.context) for i, part in state.parts.items() if i]
+        # A pair of labels that a replicate lacks has weight 0 there; anything else is undefined.
+        absent = 0.0 if self.bigger_is_better is None and isinstance(value, dict) else math.nan
+        return _percentiles(value, resampled, level, absent)
+
+    def original(self) -> Any:
+        """A copy of the inner accumulator, with the rows as they came."""
+        return self._copy_of(lambda ledger: [_original(ledger.state)])
+
+    def __getitem__(self, key: Any) -> Any:
+        """A copy of one member, group or column of `original()`."""
+        return self.original()[key]
+
+    __iter__ = None
+
+    def _pieces(self, state: Summary, context: Context, now: float) -> Pieces:
+        return self._inner._pieces(_original(state), context, now)

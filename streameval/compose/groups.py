@@ -1,0 +1,84 @@
+"""One accumulator for each group of rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from streameval.compose.wrapper import Keyed, Pieces
+from streameval.intake import scalars
+from streameval.intake.context import Context
+from streameval.metrics import options as checks
+from streameval.metrics.accumulator import Accumulator, key_columns
+from streameval.metrics.formula import Formula
+from streameval.metrics.ledger import Ledger
+from streameval.summaries.keyed import Groups
+from streameval.summaries.summary import Summary
+
+
+def _in_order(state: Any, context: Context) -> list[tuple[Any, Summary]]:
+    keys = context.keys.labels
+    try:
+        codes = sorted(state.parts, key=keys.__getitem__)
+    except TypeError:
+        codes = sorted(state.parts, key=lambda code: scalars.key_order(keys[code]))
+    return [(keys[code], state.parts[code]) for code in codes]
+
+
+class _ByGroup(Formula):
+    def value(self, state: Any, context: Context) -> Any:
+        read = self.args[0].value
+        return {key: read(part, context) for key, part in _in_order(state, context)}
+
+
+class GroupBy(Keyed):
+    """One accumulator for each key given in `update(..., by=key)`.
+
+    `by` is one key, one for each row, or a dict of those for keys of several columns. A missing
+    key is the group None. `get()` is a dict by key, sorted.
+
+    Args:
+        metric: An empty metric, suite or wrapper.
+        max_groups: A call that would make more groups than this is refused whole. Groups that
+            have aged out of a window do not count.
+
+    >>> g = se.GroupBy(se.MAE())
+    >>> g.update([1.0, 2.0, 3.0], [1.0, 1.0, 1.0], by=["fr", "de", "fr"])
+    >>> g.get(), g["fr"].n, g.total().get()
+    ({'de': 1.0, 'fr': 1.0}, 2, 1.0)
+    """
+
+    def __init__(self, metric: Accumulator, max_groups: int = 1_000_000) -> None:
+        max_groups = checks.whole("max_groups", max_groups, 1, 2**40)
+        rules = self._take(metric, "key", "; for several keys pass a dict as by=")
+        self._start(
+            {"max_groups": max_groups},
+            rules.needing("key", max_groups=max_groups),
+            Groups(self._inner._blank),
+            _ByGroup((), self._inner._own_formula),
+        )
+
+    def __getitem__(self, key: Any) -> Any:
+        """A copy of one group."""
+
+        def group(ledger: Ledger) -> list[Summary]:
+            state: Any = ledger.state
+            part = state.parts.get(ledger.context.keys.codes.get(scalars.key(key)))
+            if part is None or not part.covered(ledger.context.clock, ledger.now(None)).mass():
+                raise KeyError(key)
+            return [part]
+
+        return self._one(group)
+
+    def total(self) -> Any:
+        """All the groups merged; of windows that count rows, what they now cover."""
+        if not self._inner.mergeable:
+            return self.snapshot().total()
+        return self._copy_of(lambda ledger: list(ledger.state.parts.values()))
+
+    def _pieces(self, state: Summary, context: Context, now: float) -> Pieces:
+        names = key_columns(context)
+        for key, part in _in_order(state, context):
+            keys = dict(zip(names, key if context.key_names else (key,), strict=True))
+            for columns, leaf, piece in self._inner._pieces(part, context, now):
+                if piece.mass():
+                    yield {**keys, **columns}, leaf, piece

@@ -1,0 +1,217 @@
+"""Several metrics over the same rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Self, Unpack
+
+from streameval.intake.rules import Rules
+from streameval.metrics import agreement, fit, probability, ranking, rates, regression
+from streameval.metrics import options as checks
+from streameval.metrics.accumulator import Accumulator
+from streameval.metrics.formula import Named
+from streameval.metrics.metric import Metric
+from streameval.metrics.options import LabelInputs, NumberInputs
+from streameval.summaries.summary import Bundle, Summary
+from streameval.summaries.totals import OwnLoss
+
+
+def template(accumulator: Any, owner: str) -> Any:
+    """A private empty copy of what a suite or wrapper was given."""
+    if not isinstance(accumulator, Accumulator):
+        hint = "; did you leave out the ()?" if isinstance(accumulator, type) else ""
+        raise TypeError(f"{owner} takes a metric, not {accumulator!r}{hint}")
+    if accumulator.counted or accumulator.skipped:
+        raise ValueError(
+            f"{owner} takes an empty metric as its template, and this {accumulator.name} already "
+            "holds rows, which would be lost. Pass its fresh()"
+        )
+    return accumulator.fresh()
+
+
+def _named(metrics: tuple[Any, ...], named: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for item in (*metrics, named):
+        if isinstance(item, Suite):
+            yield from template(item, "Suite")._members.items()
+        elif isinstance(item, Mapping):
+            yield from item.items()
+        elif isinstance(item, list | tuple):
+            yield from _named(tuple(item), {})
+        else:
+            yield template(item, "Suite").name, item
+
+
+def _filled(name: Any, metric: Any, shared: dict[str, Any]) -> Metric:
+    """The member, with the suite's input options where it has none of its own."""
+    member = template(metric, "Suite")
+    if not isinstance(member, Metric):
+        raise TypeError(
+            f"a suite holds single metrics; put {type(member).__name__} around the suite"
+        )
+    if not isinstance(name, str):
+        raise TypeError(f"a member's name must be text, not {name!r}")
+    given = {option: shared[option] for option in shared if option in member.INPUTS}
+    for option, value in given.items():
+        if member._options.get(option, value) != value:
+            raise ValueError(
+                f"{name} has {option}={member._options[option]!r} and the suite {value!r}"
+            )
+    return member._from_options({**member._options, **given}) if given else member
+
+
+def _joint_rules(members: dict[str, Metric]) -> Rules:
+    agreed: dict[str, Any] = {}
+    for option, default in checks.LABEL_INPUTS.items():
+        values = {
+            name: member._options.get(option, default)
+            for name, member in members.items()
+            if option in member.INPUTS
+            and (option != "pos_label" or member._rules.needs & {"side", "chance"})
+        }
+        first = next(iter(values), "")
+        for name, value in values.items():
+            if value != values[first]:
+                raise ValueError(
+                    f"{first} has {option}={values[first]!r} and {name} has {value!r}, but members "
+                    f"read the same input. Give {option}= once, to the suite"
+                )
+        agreed[option] = values.get(first, default)
+    each = [member._rules for member in members.values()]
+    rules = each[0]
+    for other in each[1:]:
+        rules = rules.joined(other)
+    needs, by_class = rules.needs, rules.needs & {"rank", "matrix"}
+    if any("p" not in other.needs and "y" in other.needs for other in each) and len(needs) > 1:
+        raise ValueError("Mean takes values and no predictions, so it cannot share a suite")
+    if "y" in needs and (by_class or agreed["from_logits"]):
+        raise ValueError("regression metrics cannot share a suite with class scores or logits")
+    if rules.binary and by_class:
+        raise ValueError(
+            'binary and multiclass score metrics conflict; use average="macro" for all'
+        )
+    return rules._replace(losses=tuple(loss for other in each for loss in other.losses), **agreed)
+
+
+class Suite(Accumulator):
+    """Several metrics that see the same rows, checked once. Equal summaries are shared.
+
+    `get()` is a dict by name, and `suite[name]` a member that can be read. A suite is ranked, in
+    `is_better_than`, by its first member.
+
+    Args:
+        *metrics: Empty metrics, which go by their own names; or other suites, or dicts of them.
+        **named: More metrics by name, and input options for all the members.
+
+    >>> suite = se.Suite(se.MAE(), fit=se.R2())
+    >>> suite.update([0.0, 1.0, 2.0, 3.0], [0.5, 1.5, 2.5, 3.5])
+    >>> suite.get(), suite["fit"].ssr
+    ({'mae': 0.5, 'fit': 0.8}, 1.0)
+    """
+
+    def __init__(self, *metrics: Metric | Suite | Mapping[str, Metric], **named: Any) -> None:
+        given = {name: named.pop(name) for name in checks.LABEL_INPUTS if name in named}
+        shared = checks.inputs("Suite", given, checks.LABEL_INPUTS)
+        self._members: dict[str, Metric] = {}
+        for name, metric in _named(metrics, named):
+            if name in self._members:
+                raise ValueError(f"two members are named {name!r}; name one: Suite(other=metric)")
+            self._members[name] = _filled(name, metric, shared)
+        if not self._members:
+            raise ValueError("a suite needs at least one metric")
+        for option in shared:
+            if not any(option in member.INPUTS for member in self._members.values()):
+                raise TypeError(f"no member of this suite has the option {option!r}")
+
+        slots: dict[Any, int] = {}
+        summaries: list[Summary] = []
+        self._formulas = {}
+        losses = 0
+        for name, member in self._members.items():
+            wanted = member._own_formula.summaries
+            if member._rules.losses:
+                wanted, losses = (OwnLoss(losses),), losses + 1
+            for summary in wanted:
+                if slots.setdefault((type(summary), summary.args), len(slots)) == len(summaries):
+                    summaries.append(summary.fresh())
+            places = tuple(slots[type(summary), summary.args] for summary in wanted)
+            self._formulas[name] = member._own_formula.placed(places)
+        options = {"members": [[name, member] for name, member in self._members.items()]}
+        rules = _joint_rules(self._members)
+        super().__init__(options, rules, Bundle(summaries), Named(self._formulas))
+
+    @classmethod
+    def _from_options(cls, options: dict[str, Any]) -> Self:
+        return cls(*({name: member} for name, member in options["members"]))
+
+    @classmethod
+    def regression(cls, **inputs: Unpack[NumberInputs]) -> Self:
+        """RMSE, MAE, R2, the bias and WAPE."""
+        members = (regression.RMSE(), regression.MAE(), fit.R2(), regression.MeanError())
+        return cls(*members, regression.WAPE(), **inputs)
+
+    @classmethod
+    def binary(
+        cls, threshold: float = 0.5, *, scores: bool = True, **inputs: Unpack[LabelInputs]
+    ) -> Self:
+        """ROC AUC, average precision, log loss and Brier; then F1, precision, recall and accuracy.
+
+        Args:
+            threshold: Where probabilities are cut for the label metrics.
+            scores: False if predictions are labels; that leaves only the label metrics.
+        """
+        ranked = (ranking.ROCAUC(), ranking.AveragePrecision())
+        stated = (probability.LogLoss(), probability.Brier())
+        kinds = (rates.F1, rates.Precision, rates.Recall, agreement.Accuracy)
+        labelled = {kind.KEY: kind(threshold=threshold if scores else None) for kind in kinds}
+        return cls(*((*ranked, *stated) if scores else ()), labelled, **inputs)
+
+    @classmethod
+    def multiclass(cls, *, scores: bool = True, **inputs: Unpack[LabelInputs]) -> Self:
+        """Accuracy, macro F1, precision and recall, MCC and log loss.
+
+        Args:
+            scores: False if predictions are labels; that leaves out log loss.
+        """
+        macro = (kind("macro") for kind in (rates.F1, rates.Precision, rates.Recall))
+        stated = (probability.LogLoss(),) if scores else ()
+        return cls(agreement.Accuracy(), *macro, agreement.MCC(), *stated, **inputs)
+
+    @property
+    def name(self) -> str:
+        return "suite"
+
+    @property
+    def names(self) -> list[str]:
+        """The members' names."""
+        return list(self._members)
+
+    @property
+    def members(self) -> dict[str, Any]:
+        """The members by name. They follow the suite, and cannot be updated on their own."""
+        return {name: self[name] for name in self._members}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._members:
+            raise KeyError(f"{name!r} is not in the suite, which has {self.names}")
+        member = self._members[name]._with(self._ledger)
+        member._wire(self._ledger, self._formulas[name], True)
+        return member
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    @property
+    def bigger_is_better(self) -> bool | None:
+        return self._members[self.names[0]].bigger_is_better
+
+    def _shortfall(self, value: Any) -> float:
+        first = self.names[0]
+        return self._members[first]._shortfall(value[first] if isinstance(value, dict) else value)
+
+    def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
+        for name, member in self._members.items():
+            for _, path, number in member._leaves(value[name]):
+                yield name, path, number
+
+    def _call(self) -> str:
+        return "Suite"

@@ -1,0 +1,203 @@
+"""Wrappers that forget: the last N rows, a span of time, and exponential decay."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+from streameval.compose.wrapper import Pieces, Windowed, Wrapper
+from streameval.intake import scalars
+from streameval.intake.context import Context
+from streameval.intake.rules import Rules, Window
+from streameval.metrics import options as checks
+from streameval.metrics.accumulator import Accumulator
+from streameval.summaries.keyed import Panes, reach_of
+from streameval.summaries.reweighting import Decay
+from streameval.summaries.ring import Ring
+from streameval.summaries.summary import Summary
+from streameval.summaries.totals import LargestError, MissedZeros
+
+Duration = float | timedelta
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MAX_PANES = 100_000
+
+
+def checked_ahead(max_ahead: Any) -> float | str | None:
+    return max_ahead if max_ahead in (None, "auto") else checks.duration("max_ahead", max_ahead, 0)
+
+
+def timed(rules: Rules, max_ahead: Any, default: float, clock: Callable[[], float]) -> Rules:
+    """Rules with a clock. A nest has only one, so a layer's choice overrides others' defaults."""
+    if not callable(clock):
+        raise TypeError("clock must be a function that returns epoch seconds")
+    inner_wall = rules.wall or time.time
+    if time.time not in (clock, inner_wall) and clock != inner_wall:
+        raise ValueError("a nest of wrappers has one clock; give clock= to one of them")
+    if max_ahead == "auto":
+        ahead = max(rules.max_ahead, default) if rules.ahead_is_default else rules.max_ahead
+    else:
+        ahead = math.inf if max_ahead is None else max_ahead
+        if not rules.ahead_is_default and ahead != rules.max_ahead:
+            raise ValueError("a nest of wrappers has one clock; give max_ahead= to one of them")
+    return rules.needing(
+        "t",
+        max_ahead=ahead,
+        ahead_is_default=rules.ahead_is_default and max_ahead == "auto",
+        wall=inner_wall if clock is time.time else clock,
+    )
+
+
+class Rolling(Windowed):
+    """Exactly the last `rows` rows, however they were batched.
+
+    Shards share no order, so it cannot be merged; merge each `snapshot()` instead.
+
+    Args:
+        metric: An empty metric, suite or wrapper.
+        rows: How many rows to cover. They are kept in memory.
+
+    >>> m = se.Rolling(se.MAE(), rows=2)
+    >>> m.update([1e9, 1.0, 3.0], [0.0, 0.0, 0.0])
+    >>> m.get()
+    2.0
+    """
+
+    def __init__(self, metric: Accumulator, rows: int = 1000) -> None:
+        rows = checks.whole("rows", rows, 1, 10**9)
+        rules = self._take(metric)
+        blank = Ring(self._inner._blank, rows, "absent" in rules.needs)
+        self._start({"rows": rows}, rules._replace(ordered=True), blank)
+
+
+class TimeWindow(Windowed):
+    """The rows of the last `period`, kept as one summary for each `step` of time.
+
+    Rows may come out of order. Those already older than the window are counted in `late`.
+
+    Args:
+        metric: An empty metric, suite or wrapper.
+        period: Seconds or a timedelta. None keeps every pane, and needs `step`.
+        step: The length of a pane, which must divide `period`; by default a sixtieth of it.
+        lag: End the window this long before the present, to let late rows arrive.
+        origin: A time at which a pane begins.
+        max_ahead: A row further past the wall clock than this is invalid, so that one bad time
+            cannot wipe the window. By default one step, and at least 60 s; None for simulated time.
+        clock: The wall clock, as a function that returns epoch seconds. It is not saved.
+
+    >>> m = se.TimeWindow(se.MAE(), period=10, step=5)
+    >>> m.update([1.0, 2.0, 4.0], [0.0, 0.0, 0.0], t=[100, 107, 112])
+    >>> m.get(), m.series()
+    (3.0, [(105.0, 2.0), (110.0, 4.0)])
+    """
+
+    def __init__(
+        self,
+        metric: Accumulator,
+        period: Duration | None,
+        step: Duration | None = None,
+        lag: Duration = 0,
+        origin: float | date = 0,
+        *,
+        max_ahead: Duration | str | None = "auto",
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        span = None if period is None else checks.duration("period", period)
+        if span is None and step is None:
+            raise ValueError("period=None keeps every pane, so it needs step=")
+        pane = (span or 0.0) / 60 if step is None else checks.duration("step", step, 1e-8)
+        count = 0 if span is None else round(span / pane)
+        if span is not None and not (math.isclose(count * pane, span) and count <= MAX_PANES):
+            raise ValueError(f"step must divide period into at most {MAX_PANES:,} equal panes")
+        options: dict[str, Any] = {
+            "period": span,
+            "step": None if count == 60 else pane,
+            "lag": checks.duration("lag", lag, 0),
+            "origin": checks.real("origin", scalars.seconds(origin), -1e15, 1e15),
+            "max_ahead": checked_ahead(max_ahead),
+            "clock": clock,
+        }
+        rules = timed(self._take(metric, "pane"), options["max_ahead"], max(60.0, pane), clock)
+        window = Window(span or pane, count, options["lag"], options["origin"])
+        blank = Panes(self._inner._blank, reach_of(count, window.lag, pane))
+        self._start(options, rules.needing("pane", window=window), blank)
+
+    def _panes(self, state: Any, context: Context, now: float) -> list[tuple[float, Summary]]:
+        clock = context.clock
+        return [(clock.pane_start(pane), state.parts[pane]) for pane in state.within(clock, now)]
+
+    def series(self, now: Any = None) -> list[tuple[float, Any]]:
+        """The start, in epoch seconds, and the value of each covered pane that has rows."""
+        read = self._own_formula.value
+        with self._ledger as ledger:
+            context, moment = ledger.context, ledger.now(now)
+            return [
+                (start, read(part.covered(context.clock, moment), context))
+                for start, part in self._panes(ledger.state, context, moment)
+            ]
+
+    def _pieces(self, state: Summary, context: Context, now: float) -> Pieces:
+        for start, part in self._panes(state, context, now):
+            try:
+                began = EPOCH + timedelta(seconds=start)
+            except OverflowError:
+                raise ValueError(f"the time {start:g} is past any date; use series()") from None
+            for columns, leaf, piece in self._inner._pieces(part, context, now):
+                yield {**columns, "time": began}, leaf, piece
+
+
+def _never_recovers(metric: Accumulator) -> bool:
+    while isinstance(metric, Wrapper):
+        metric = metric._inner
+    return any(
+        isinstance(summary, LargestError | MissedZeros)
+        for member in metric.members.values() or [metric]
+        for summary in member._own_formula.summaries
+    )
+
+
+class Decayed(Windowed):
+    """Every row, with a weight that halves each `half_life`. Order and sharding do not matter.
+
+    Args:
+        metric: An empty metric, suite or wrapper.
+        half_life: Seconds or a timedelta.
+        half_life_rows: Count rows instead of time. Like `Rolling`, it then cannot be merged.
+        max_ahead: A row further past the wall clock than this is invalid. By default 60 s; None
+            for simulated time.
+        clock: The wall clock, as a function that returns epoch seconds. It is not saved.
+
+    >>> m = se.Decayed(se.MAE(), half_life=60)
+    >>> m.update([4.0, 1.0], [0.0, 0.0], t=[0, 60])
+    >>> m.get()
+    2.0
+    """
+
+    def __init__(
+        self,
+        metric: Accumulator,
+        half_life: Duration | None = None,
+        half_life_rows: float | None = None,
+        *,
+        max_ahead: Duration | str | None = "auto",
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        rules = self._take(metric)
+        if (half_life is None) == (half_life_rows is None):
+            raise ValueError("give one of half_life= and half_life_rows=")
+        if _never_recovers(self._inner):
+            raise ValueError(
+                "MaxError, and MAPE without skip_zeros=True, would never recover from one bad row "
+                "under decay; use TimeWindow or Rolling for them"
+            )
+        options: dict[str, Any]
+        if half_life is None:
+            life = checks.real("half_life_rows", half_life_rows, 1e-6, 1e15)
+            options, rules = {"half_life_rows": life}, rules._replace(ordered=True)
+        else:
+            life = checks.duration("half_life", half_life)
+            options = {"half_life": life, "max_ahead": checked_ahead(max_ahead), "clock": clock}
+            rules = timed(rules, options["max_ahead"], 60.0, clock)
+        self._start(options, rules, Decay(self._inner._blank, life, half_life is None))

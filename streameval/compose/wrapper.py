@@ -1,0 +1,123 @@
+"""What all wrappers share: a template, and the interface passed through to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from streameval.compose.suite import template
+from streameval.intake.context import Context
+from streameval.intake.rules import Rules
+from streameval.metrics.accumulator import Accumulator
+from streameval.metrics.formula import Formula
+from streameval.summaries.summary import Summary
+
+Pieces = Iterator[tuple[dict[str, Any], Accumulator, Summary]]
+
+
+class Wrapper(Accumulator):
+    """An accumulator around another. It takes that one as a template, and never changes it."""
+
+    OUTERMOST: ClassVar[bool] = False
+
+    def _take(self, metric: Accumulator, column: str = "", advice: str = "") -> Rules:
+        """Keep the template, and return its rules. `column` is one that must not be taken."""
+        name = type(self).__name__
+        self._inner: Accumulator = template(metric, name)
+        if getattr(metric, "OUTERMOST", False):
+            raise ValueError(f"{type(metric).__name__} must be outermost: put {name} inside it")
+        if column in self._inner._rules.needs:
+            raise ValueError(f"a nest of wrappers can hold only one {name}{advice}")
+        return self._inner._rules
+
+    def _start(
+        self, options: dict[str, Any], rules: Rules, blank: Summary, formula: Formula | None = None
+    ) -> None:
+        options = {"metric": self._inner, **options}
+        Accumulator.__init__(self, options, rules, blank, formula or self._inner._own_formula)
+        self._without_windows: Accumulator | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {**self._options, "metric": self.inner}
+
+    @property
+    def inner(self) -> Accumulator:
+        """An empty copy of what this wraps."""
+        return self._inner.fresh()
+
+    @property
+    def name(self) -> str:
+        return self._inner.name
+
+    @property
+    def bigger_is_better(self) -> bool | None:
+        return self._inner.bigger_is_better
+
+    @property
+    def late(self) -> int:
+        """How many rows were already older than the time window when they came."""
+        with self._ledger as ledger:
+            return ledger.context.late
+
+    def _remark(self) -> str:
+        late = self.late
+        return f", late={late:,}" if late else ""
+
+    def _shortfall(self, value: Any) -> float:
+        return self._inner._shortfall(value)
+
+    def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
+        return self._inner._leaves(value)
+
+    def _bare(self) -> Accumulator:
+        if not self._blank.windowed:
+            return self
+        if self._without_windows is None:
+            options = {**self._options, "metric": self._inner._bare()}
+            self._without_windows = self._from_options(options)
+        return self._without_windows
+
+    def _copy_of(self, parts: Any) -> Any:
+        """The template, filled with what `parts(ledger)` picks out of the state."""
+        inner = self._inner
+        with self._ledger as ledger:
+            return inner._with(ledger.extract(inner._rules, inner._blank, parts(ledger)))
+
+
+class Windowed(Wrapper):
+    """A wrapper that decides which rows count, and leaves the form of the value as it is."""
+
+    def _bare(self) -> Accumulator:
+        return self._inner._bare()
+
+    def _pieces(self, state: Summary, context: Context, now: float) -> Pieces:
+        return self._bare()._pieces(state.covered(context.clock, now), context, now)
+
+    def __getitem__(self, key: Any) -> Any:
+        """A copy of one member, group or column of what is now covered."""
+        return self.snapshot()[key]
+
+    __iter__ = None
+
+
+class Keyed(Wrapper):
+    """A wrapper whose value is a dict of the inner values."""
+
+    def _shortfall(self, value: Any) -> float:
+        way = "total()" if "key" in self._rules.needs else "mean()"
+        raise TypeError(f"{type(self).__name__} has several values; rank its {way} instead")
+
+    def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
+        for key, item in value.items():
+            keys = key if isinstance(key, tuple) else (key,)
+            for name, path, number in self._inner._leaves(item):
+                yield name, (*keys, *path), number
+
+    def _one(self, parts: Any) -> Any:
+        one = self._copy_of(parts)
+        one._ledger.context.skipped = one._ledger.context.late = 0  # not kept for each part
+        return one
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self.get()

@@ -1,0 +1,1 @@
+"""Accumulators, and the formulas that read their summaries."""

@@ -1,0 +1,393 @@
+"""The interface that every metric, suite and wrapper shares."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from streameval.intake import scalars
+from streameval.intake.context import Context
+from streameval.intake.rules import Rules
+from streameval.metrics import options as checks
+from streameval.metrics import saving
+from streameval.metrics.engine import MEMBER, Engine
+from streameval.metrics.formula import Formula
+from streameval.metrics.ledger import Ledger
+from streameval.summaries.summary import Summary
+
+if TYPE_CHECKING:
+    from streameval.display.table import Table
+
+A = TypeVar("A", bound="Accumulator")
+Path = str | os.PathLike[str]
+
+
+class Accumulator(Engine):
+    """Takes rows with `update`, is read with `get`, and merges with others of its kind.
+
+    Every operation is safe from several threads, and one that raises changes nothing.
+    """
+
+    _options: dict[str, Any]
+    _rules: Rules
+    _blank: Summary
+    _own_formula: Formula  # reads `_blank`; a suite's member reads through `_formula` instead
+
+    def __init__(self, options: dict[str, Any], rules: Rules, blank: Summary, formula: Formula):
+        self._options, self._rules, self._blank, self._own_formula = options, rules, blank, formula
+        self._wire(self._new_ledger(), formula, False)
+
+    @classmethod
+    def _from_options(cls, options: dict[str, Any]) -> Self:
+        return cls(**options)
+
+    def _new_ledger(self) -> Ledger:
+        return Ledger(self._rules, self._blank)
+
+    def _with(self, ledger: Ledger) -> Self:
+        """An accumulator with these options around another ledger."""
+        other = Engine.__new__(type(self))
+        other.__dict__.update(self.__dict__)
+        other._wire(ledger, self._own_formula, False)
+        return other
+
+    def _replace(self, ledger: Ledger) -> None:
+        if self._is_member:
+            raise TypeError(MEMBER)
+        self._ledger.acquire()
+        self._ledger.become(ledger)
+        self._ledger.release()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options it was built with. Input options left at their default are not listed."""
+        return dict(self._options)
+
+    @property
+    def name(self) -> str:
+        """A short name that shows the options that matter, such as `"f1_macro"`."""
+        raise NotImplementedError
+
+    @property
+    def bigger_is_better(self) -> bool | None:
+        """The direction of improvement, or None if neither is."""
+        raise NotImplementedError
+
+    @property
+    def inner(self) -> Accumulator | None:
+        """For a wrapper, an empty copy of what it wraps."""
+        return None
+
+    @property
+    def members(self) -> dict[str, Any]:
+        """For a suite, its metrics by name."""
+        return {}
+
+    @property
+    def mergeable(self) -> bool:
+        """False if it depends on the order of rows, which shards do not share."""
+        return not self._rules.ordered
+
+    @property
+    def keywords(self) -> frozenset[str]:
+        """Which of `"t"` and `"by"` its `update` takes."""
+        needs = self._rules.needs
+        return frozenset(word for word, need in (("t", "t"), ("by", "key")) if need in needs)
+
+    @property
+    def takes(self) -> frozenset[str]:
+        """What `y_pred` may be: `"number"`, `"label"`, `"score"` or `"class_scores"`."""
+        needs = self._rules.needs
+        if "y" in needs:
+            return frozenset({"number"} if "p" in needs else ())
+        labels, scores = needs & {"guess", "called"}, needs & {"p", "chance"}
+        if needs & {"rank", "matrix"} or (labels and scores):
+            return frozenset({"class_scores"})
+        return frozenset({"label" if labels else "score", "class_scores"})
+
+    @property
+    def n(self) -> int:
+        """How many rows the value covers."""
+        with self._ledger as ledger:
+            return ledger.covered(None).rows()
+
+    @property
+    def total_weight(self) -> float:
+        """The total weight of those rows."""
+        with self._ledger as ledger:
+            return ledger.covered(None).mass()
+
+    @property
+    def counted(self) -> int:
+        """How many rows were ever counted, including those that have left a window."""
+        with self._ledger as ledger:
+            return ledger.context.counted
+
+    @property
+    def skipped(self) -> int:
+        """How many invalid rows were dropped under `on_invalid="skip"`."""
+        with self._ledger as ledger:
+            return ledger.context.skipped
+
+    def _copied_ledger(self) -> Ledger:
+        with self._ledger as ledger:
+            if self._is_member:
+                return ledger.select(self._rules, self._blank, self._formula.slots)
+            return ledger.copy()
+
+    def copy(self) -> Self:
+        """An accumulator with the same options and rows, which shares nothing that changes."""
+        return self._with(self._copied_ledger())
+
+    def fresh(self, shard: int | None = None) -> Self:
+        """An accumulator with the same options and no rows.
+
+        Args:
+            shard: A number that gives a seeded `Bootstrap` a random stream of its own.
+        """
+        ledger = self._new_ledger()
+        ledger.context.shard = None if shard is None else checks.whole("shard", shard, 0, 2**62)
+        return self._with(ledger)
+
+    def reset(self) -> None:
+        """Forget every row."""
+        self._replace(self.fresh(self._ledger.context.shard)._ledger)
+
+    def merge(self, *others: Accumulator) -> Self:
+        """Take in the rows of other accumulators, which stay as they are, and return this one.
+
+        Raises:
+            ValueError: Their types or options differ, or their labels cannot go together.
+        """
+        if self._is_member:
+            raise TypeError(MEMBER)
+        if self._rules.ordered:
+            raise ValueError(
+                "cannot merge: the last N rows depend on an order that shards do not share. "
+                "Merge the snapshot() of each instead"
+            )
+        for other in others:
+            if not isinstance(other, Accumulator):
+                raise TypeError(
+                    f"merge() takes accumulators, not a {type(other).__name__}; "
+                    "for a list of shards use merge(*shards) or streameval.merge(shards)"
+                )
+            if type(other) is not type(self) or other._options != self._options:
+                self._require_same("merge", saving.describe(other))
+        # Copying first means that no two locks are ever held at once.
+        self._absorb([other._copied_ledger() for other in others])
+        return self
+
+    def _absorb(self, copies: list[Ledger]) -> None:
+        with self._ledger as ledger:
+            ledger.absorb(copies)
+
+    def _require_same(self, action: str, description: Any) -> None:
+        found = saving.difference(saving.describe(self), description)
+        if found:
+            raise ValueError(f"cannot {action}: {found}")
+
+    def _bare(self) -> Accumulator:
+        """The template without its windows."""
+        return self
+
+    def snapshot(self, now: Any = None) -> Any:
+        """A copy without windows, decay or pending rows, that holds what they now cover."""
+        bare = self._bare()
+        if bare is self and now is None:
+            return self.copy()
+        with self._ledger as ledger:
+            return bare._with(ledger.extract(bare._rules, bare._blank, [ledger.covered(now)]))
+
+    def _shortfall(self, value: Any) -> float:
+        """How bad a value of this accumulator is, on a scale where less is better."""
+        raise NotImplementedError
+
+    def is_better_than(self, best: Any) -> bool:
+        """Whether the value beats `best`: a number, an accumulator or None. NaN is the worst."""
+        mine = self._shortfall(self.get())
+        best = best.get() if isinstance(best, Accumulator) else best
+        theirs = math.nan if best is None else self._shortfall(best)
+        return mine < theirs or (math.isnan(theirs) and not math.isnan(mine))
+
+    def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
+        """Each number in a value, with its metric's name and the keys that lead to it."""
+        raise NotImplementedError
+
+    def _flat(self, value: Any, prefix: str) -> dict[str, float]:
+        flat: dict[str, float] = {}
+        for name, path, number in self._leaves(value):
+            key = "/".join([prefix + name, *map(str, path)])
+            while key in flat:  # 1 and "1", say: both must be kept
+                key += "'"
+            flat[key] = number
+        return flat
+
+    def flat(self, prefix: str = "") -> dict[str, float]:
+        """The value as `{name: float}` for a logger, with nested keys joined by `/`."""
+        return self._flat(self.get(), prefix)
+
+    @property
+    def key_names(self) -> tuple[str, ...]:
+        """The columns of `records()` that hold group keys."""
+        return key_columns(self._ledger.context) if "key" in self._rules.needs else ()
+
+    def _pieces(
+        self, state: Summary, context: Context, now: float
+    ) -> Iterator[tuple[dict[str, Any], Accumulator, Summary]]:
+        """Each group's pane: its columns, and a template with the state that it can read."""
+        yield {}, self, state
+
+    def records(self, now: Any = None) -> list[dict[str, Any]]:
+        """One flat dict for each group and pane, as `pandas` and `polars.DataFrame` accept."""
+        if self._is_member:
+            return self.copy().records(now)
+        with self._ledger as ledger:
+            records = []
+            for columns, leaf, state in self._pieces(ledger.state, ledger.context, ledger.now(now)):
+                record = {**columns, "n": state.rows()}
+                values = leaf._flat(leaf._own_formula.value(state, ledger.context), "")
+                record.update((k + "_" * (k in record), v) for k, v in values.items())
+                records.append(record)
+        blanks = {name: math.nan for record in records for name in record}
+        return [record if len(record) == len(blanks) else blanks | record for record in records]
+
+    def _dump(self) -> dict[str, Any]:
+        if self._is_member:
+            return self._copied_ledger().dump()
+        with self._ledger as ledger:
+            return ledger.dump()
+
+    def state_dict(self) -> dict[str, Any]:
+        """The options and the state as plain, strict-JSON data."""
+        return {"streameval": saving.FORMAT, **saving.describe(self), **self._dump()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Replace the rows by those of a `state_dict()` with the same type and options."""
+        saving.check_format(state)
+        self._require_same("load this state", saving.describe(saving.build(state)))
+        ledger = self._new_ledger()
+        ledger.load(state)
+        self._replace(ledger)
+
+    def save(self, path: Path) -> None:
+        """Write the state as JSON. The file is replaced in one step, or not at all."""
+        saving.write(path, self.state_dict())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (saving.FORMAT, type(self), self._options, self._dump())
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.copy()
+
+    def _call(self) -> str:
+        """The constructor call, with the options that differ from their defaults."""
+        import inspect
+        import reprlib
+
+        parameters = inspect.signature(type(self).__init__).parameters
+        shown = [
+            value._call() if name == "metric" else f"{name}={reprlib.repr(value)}"
+            for name, value in self._options.items()
+            if name not in saving.UNSAVED
+            and (name not in parameters or parameters[name].default != value)
+        ]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _remark(self) -> str:
+        return ""
+
+    def __repr__(self) -> str:
+        try:
+            value, n, skipped = self.get(), self.n, self.skipped
+        except (RuntimeError, TypeError):
+            return object.__repr__(self)
+        dropped = f", skipped={skipped:,}" if skipped else ""
+        return f"{self._call()}: {_brief(value)} (n={n:,}{dropped}{self._remark()})"
+
+    def __str__(self) -> str:
+        from streameval.metrics import presenting
+
+        return presenting.text(self)
+
+    def _repr_html_(self) -> str:
+        from streameval.metrics import presenting
+
+        return presenting.html(self)
+
+    def report(self) -> Table:
+        """A row for each class, with the accuracy beside that of always answering the majority."""
+        from streameval.metrics import presenting
+
+        return presenting.report(self)
+
+    def plot(self, ax: Any = None, name: str | None = None) -> Any:
+        """Draw the picture that suits this accumulator with matplotlib, and return the axes.
+
+        Args:
+            ax: The axes to draw on; by default, new ones.
+            name: Which member of a suite, or which value of a group or pane, to draw.
+        """
+        from streameval.metrics import presenting
+
+        return presenting.plot(self, ax, name)
+
+
+def key_columns(context: Context) -> tuple[str, ...]:
+    """The names of the keys, kept clear of the other columns of a record."""
+    names = context.key_names or ("group",)
+    return tuple(name + "_" * (name in ("n", "time", "column")) for name in names)
+
+
+def _brief(value: Any) -> str:
+    if not isinstance(value, dict):
+        return f"{value:.6g}"
+    shown = [f"{key!r}: {_brief(item)}" for key, item in list(value.items())[:10]]
+    return "{" + ", ".join(shown + ["..."] * (len(value) > 10)) + "}"
+
+
+def _unpickle(version: int, kind: type[A], options: dict[str, Any], data: Any) -> A:
+    saving.check_format({"streameval": version})
+    accumulator = kind._from_options(options)
+    accumulator._ledger.load(data)
+    return accumulator
+
+
+def number_of(value: Any, what: str) -> float:
+    """A value that can be ranked."""
+    if isinstance(value, dict):
+        raise TypeError(f"{what} has several values, so they cannot be ranked as one")
+    number = scalars.number(value)
+    if math.isnan(number) and value == value:
+        raise TypeError(f"is_better_than() takes a number, an accumulator or None, not {value!r}")
+    return number
+
+
+def merge(shards: Iterable[A]) -> A:
+    """A new accumulator with the rows of all the shards, which may come from a generator."""
+    merged = None
+    for shard in shards:
+        if not isinstance(shard, Accumulator):
+            raise TypeError(f"merge() takes accumulators, not a {type(shard).__name__}")
+        merged = (shard.fresh() if merged is None else merged).merge(shard)
+    if merged is None:
+        raise ValueError("merge() needs at least one accumulator")
+    return merged
+
+
+def from_state_dict(state: dict[str, Any]) -> Any:
+    """The accumulator that a `state_dict()` describes."""
+    saving.check_format(state)
+    accumulator = saving.build(state)
+    accumulator._ledger.load(state)
+    return accumulator
+
+
+def load(path: Path) -> Any:
+    """The accumulator that `save` wrote. Loading never runs code from the file."""
+    return from_state_dict(saving.read(path))

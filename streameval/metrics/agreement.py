@@ -1,0 +1,189 @@
+"""Label metrics that judge all the classes at once."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any, ClassVar, Literal, Unpack
+
+import numpy as np
+
+from streameval.intake.context import Context
+from streameval.intake.rules import MAX_CLASSES, Rules
+from streameval.metrics import intervals
+from streameval.metrics import options as checks
+from streameval.metrics.count_formulas import Agreement, MeanRecall, Rate
+from streameval.metrics.formula import Average, Computed, Formula
+from streameval.metrics.labels import LabelMetric, undefined_as
+from streameval.metrics.metric import Metric
+from streameval.metrics.options import LabelInputs
+from streameval.metrics.rates import Recall
+from streameval.summaries import totals
+from streameval.summaries.counts import Counts, Pairs
+from streameval.summaries.summary import Bundle
+
+RANKS = Rules(frozenset({"rank"}))
+
+
+class _Proportion(Metric):
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """Wilson's confidence interval, for unweighted rows."""
+        with self._ledger as ledger:
+            rows: Any = ledger.state
+            hits = round(self._formula.value(rows, ledger.context) * rows.n) if rows.mass() else 0
+            return intervals.wilson(rows, hits, rows.n, level)
+
+
+class Accuracy(LabelMetric, _Proportion):
+    """The share of rows whose predicted label is right.
+
+    Args:
+        threshold: Take scores, and call those at or above this positive.
+        zero_division: What no rows give, in place of NaN.
+
+    >>> m = se.Accuracy()
+    >>> m.update([0, 2], [[0.7, 0.2, 0.1], [0.1, 0.6, 0.3]])
+    >>> m.get()
+    0.5
+    """
+
+    KEY = "accuracy"
+
+    def __init__(
+        self,
+        *,
+        threshold: float | None = None,
+        zero_division: float | None = None,
+        **inputs: Unpack[LabelInputs],
+    ) -> None:
+        undefined = undefined_as(zero_division)
+
+        def formula(counts: Counts) -> Formula:
+            if threshold is None and undefined is None:
+                return Average(totals.Right())
+            return Rate(counts, Recall.TOP, Recall.BOTTOM, "micro", undefined)
+
+        options = {"threshold": threshold, "zero_division": undefined}
+        LabelMetric.__init__(self, options, inputs, False, formula)
+
+
+class TopKAccuracy(_Proportion):
+    """The share of rows whose true class is among the `k` highest scores.
+
+    Of equal scores, the later column ranks higher, as in scikit-learn.
+
+    Args:
+        k: How many guesses are allowed.
+    """
+
+    KEY = "top_k_accuracy"
+    BIGGER_IS_BETTER = True
+    INPUTS = checks.LABEL_INPUTS
+
+    def __init__(self, k: int, **inputs: Unpack[LabelInputs]) -> None:
+        k = checks.whole("k", k, 1, MAX_CLASSES)
+        super().__init__({"k": k}, inputs, RANKS, Average(totals.WithinTop(k)))
+
+    def _stem(self) -> str:
+        return f"top{self._options['k']}_accuracy"
+
+
+class _Overall(LabelMetric):
+    FORMULA: ClassVar[Any]
+    VARIANT: ClassVar[bool]
+
+    def __init__(
+        self,
+        *,
+        threshold: float | None = None,
+        zero_division: float | None = None,
+        **inputs: Unpack[LabelInputs],
+    ) -> None:
+        undefined = undefined_as(zero_division)
+        options = {"threshold": threshold, "zero_division": undefined}
+        super().__init__(options, inputs, False, lambda c: self.FORMULA(c, self.VARIANT, undefined))
+
+
+class BalancedAccuracy(_Overall):
+    """The mean recall of the classes that occur in the truth. Rare classes count in full."""
+
+    KEY = "balanced_accuracy"
+    FORMULA, VARIANT = MeanRecall, False
+
+
+class GeometricMean(_Overall):
+    """The geometric mean recall of the classes that occur in the truth; 0 if one is never found."""
+
+    KEY = "geometric_mean"
+    FORMULA, VARIANT = MeanRecall, True
+
+
+class MCC(_Overall):
+    """Matthews' correlation, from -1 to 1. NaN if the truth or the prediction is one class."""
+
+    KEY = "mcc"
+    FORMULA, VARIANT = Agreement, False
+
+
+def _weighted_kappa(
+    power: int, undefined: float, rows: Bundle, context: Context, pairs: Pairs
+) -> float:
+    truth, guess, weight = pairs.entries()
+    if context.rules.labels is None:  # a class's place is its rank among those that occur
+        occurs = np.zeros(len(context.classes.labels), bool)
+        occurs[truth[weight > 0]] = occurs[guess[weight > 0]] = True
+        order = context.classes.order()
+        place = np.zeros(len(order), np.int64)
+        place[order] = np.maximum(occurs[order].cumsum() - 1, 0)
+        truth, guess = place[truth], place[guess]
+    share, size = weight / weight.sum(), max(truth.max(), guess.max()) + 1
+    actual, predicted = np.bincount(truth, share, size), np.bincount(guess, share, size)
+    if np.count_nonzero(actual + predicted) < 2:
+        return undefined
+    if power == 1:  # each step between neighbours is crossed by the pairs on its two sides
+        below = actual.cumsum()[:-1], predicted.cumsum()[:-1]
+        above = actual[::-1].cumsum()[-2::-1], predicted[::-1].cumsum()[-2::-1]
+        expected = (below[0] * above[1] + below[1] * above[0]).sum()
+    else:
+        places = np.arange(size)
+        centred = places - (places * predicted).sum()
+        expected = ((actual + predicted) * centred**2).sum()
+    return float(1.0 - (share * np.abs(truth - guess) ** power).sum() / expected)
+
+
+class CohenKappa(LabelMetric):
+    """Agreement beyond what chance would give, from -1 to 1.
+
+    Args:
+        weights: For ordered classes, `"linear"` or `"quadratic"` charge by the distance between
+            them, in sorted order or that of `labels=`.
+        threshold: Take scores, and call those at or above this positive.
+        zero_division: What an undefined result gives, in place of NaN.
+    """
+
+    KEY = "cohen_kappa"
+
+    def __init__(
+        self,
+        weights: Literal["linear", "quadratic"] | None = None,
+        *,
+        threshold: float | None = None,
+        zero_division: float | None = None,
+        **inputs: Unpack[LabelInputs],
+    ) -> None:
+        checks.choice("weights", weights, None, "linear", "quadratic")
+        undefined = undefined_as(zero_division)
+
+        def formula(counts: Counts) -> Formula:
+            if weights is None or threshold is not None:  # two classes have one distance
+                return Agreement(counts, True, undefined)
+            empty = math.nan if undefined is None else undefined
+            kappa = functools.partial(_weighted_kappa, 1 if weights == "linear" else 2, empty)
+            return Computed(kappa, (Pairs(),), lambda: empty)
+
+        options = {"weights": weights, "threshold": threshold, "zero_division": undefined}
+        super().__init__(options, inputs, False, formula)
+
+    def _stem(self) -> str:
+        weights = self._options["weights"]
+        return f"cohen_kappa_{weights}" if weights else "cohen_kappa"

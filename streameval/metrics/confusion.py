@@ -1,0 +1,157 @@
+"""The confusion matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from streameval.intake.context import Context
+from streameval.intake.errors import Refused
+from streameval.intake.tables import Sides
+from streameval.metrics.formula import Computed, Formula
+from streameval.metrics.labels import Confusion, LabelMetric
+from streameval.metrics.options import LabelInputs
+from streameval.native import Array
+from streameval.summaries.counts import BinaryCounts, Counts, Pairs
+from streameval.summaries.summary import Bundle
+
+Nested = dict[Any, dict[Any, float]]
+DENSE_LIMIT = 20_000
+
+
+def _order(label: Any) -> tuple[bool, Any]:
+    return isinstance(label, str), label
+
+
+def _nested(rows: Bundle, context: Context, counts: Pairs | BinaryCounts) -> Nested:
+    if isinstance(counts, Pairs):
+        labels = context.classes.labels
+        truths, guesses, weights = (column.tolist() for column in counts.entries())
+    else:
+        labels = context.sides.names()
+        truths, guesses, weights = [0, 0, 1, 1], [0, 1, 0, 1], counts.values().tolist()
+    nested: Nested = {}
+    for truth, guess, weight in zip(truths, guesses, weights, strict=True):
+        if weight:
+            nested.setdefault(labels[truth], {})[labels[guess]] = weight
+    return {
+        truth: {guess: nested[truth][guess] for guess in sorted(nested[truth], key=_order)}
+        for truth in sorted(nested, key=_order)
+    }
+
+
+class ConfusionMatrix(LabelMetric):
+    """The weight of each pair of true and predicted labels. Only pairs that occur take memory.
+
+    `get()` is `{true: {predicted: weight}}`.
+
+    Args:
+        threshold: Take scores, and call those at or above this positive.
+
+    >>> cm = se.ConfusionMatrix()
+    >>> cm.update([1, 1, 0], [1, 0, 0])
+    >>> cm[1, 0], cm.tp, cm.tn
+    (1.0, 1.0, 1.0)
+    """
+
+    KEY = "confusion_matrix"
+    BIGGER_IS_BETTER = None
+
+    def __init__(self, *, threshold: float | None = None, **inputs: Unpack[LabelInputs]) -> None:
+        def formula(counts: Counts) -> Formula:
+            return Computed(
+                _nested, (counts if isinstance(counts, BinaryCounts) else Pairs(),), dict
+            )
+
+        binary = inputs.get("pos_label") is not None
+        super().__init__({"threshold": threshold}, inputs, binary, formula)
+
+    def __getitem__(self, pair: tuple[Any, Any]) -> float:
+        """`cm[true, predicted]`, which is 0 for a pair that has not occurred."""
+        truth, guess = pair
+        with self._ledger as ledger:
+            counts, context = self._parts(ledger)[0], ledger.context
+            if isinstance(counts, Pairs):
+                codes = context.classes.codes
+                known = truth in codes and guess in codes
+                return counts.weight_of(codes[truth], codes[guess]) if known else 0.0
+            rows: Any = ledger.state
+            return _nested(rows, context, counts).get(truth, {}).get(guess, 0.0)
+
+    def _labels(self, nested: Nested) -> list[Any]:
+        named = self._options.get("labels", ())
+        return sorted({*named, *nested}.union(*nested.values()), key=_order)
+
+    @property
+    def labels(self) -> list[Any]:
+        """The labels that have occurred or were named in `labels=`, sorted."""
+        return self._labels(self.get())
+
+    def to_array(self, labels: Sequence[Any] | None = None) -> Array:
+        """The dense matrix, with a row for each true label. By default these are `self.labels`."""
+        nested = self.get()
+        chosen = self._labels(nested) if labels is None else labels
+        if len(chosen) > DENSE_LIMIT:
+            raise ValueError(f"a dense matrix takes at most {DENSE_LIMIT:,} labels; use get()")
+        place = {label: i for i, label in enumerate(chosen)}
+        dense = np.zeros((len(chosen), len(chosen)))
+        for truth in nested.keys() & place.keys():
+            for guess in nested[truth].keys() & place.keys():
+                dense[place[truth], place[guess]] = nested[truth][guess]
+        return dense
+
+    def class_counts(self) -> dict[Any, Confusion]:
+        """The confusion counts of each class against the rest."""
+        nested = self.get()
+        cells = {label: [0.0, 0.0, 0.0] for label in self._labels(nested)}
+        for truth, row in nested.items():
+            for guess, weight in row.items():
+                cells[truth][0 if guess == truth else 2] += weight
+                cells[guess][1] += 0.0 if guess == truth else weight
+        total = sum(tp + fn for tp, _, fn in cells.values())
+        return {
+            label: Confusion(tp, fp, fn, max(0.0, total - (tp + fn) - fp))
+            for label, (tp, fp, fn) in cells.items()
+        }
+
+    def _binary(self) -> Confusion:
+        with self._ledger as ledger:
+            counts, context = self._parts(ledger)[0], ledger.context
+            if isinstance(counts, BinaryCounts):
+                tn, fp, fn, tp = counts.values().tolist()
+                return Confusion(tp, fp, fn, tn)
+            rows: Any = ledger.state
+            nested = _nested(rows, context, counts)
+        sides, cells = Sides(None), [0.0] * 4
+        try:
+            for truth, row in nested.items():
+                for guess, weight in row.items():
+                    cells[2 * sides.admit(truth) + sides.admit(guess)] = weight
+        except Refused:
+            raise ValueError(
+                "tp, fp, fn and tn need two classes, with pos_label= unless they are 0 and 1; "
+                "for more, use class_counts()"
+            ) from None
+        return Confusion(cells[3], cells[1], cells[2], cells[0])
+
+    @property
+    def tp(self) -> float:
+        """The weight of positives called positive."""
+        return self._binary().tp
+
+    @property
+    def fp(self) -> float:
+        """The weight of negatives called positive."""
+        return self._binary().fp
+
+    @property
+    def fn(self) -> float:
+        """The weight of positives called negative."""
+        return self._binary().fn
+
+    @property
+    def tn(self) -> float:
+        """The weight of negatives called negative."""
+        return self._binary().tn

@@ -1,0 +1,17 @@
+cimport cython
+
+from streameval.intake cimport reader as readers
+from streameval.metrics.formula cimport Formula
+from streameval.metrics.ledger cimport Ledger
+
+cdef class Engine:
+    cdef readonly Ledger _ledger
+    cdef readonly Formula _formula
+    cdef readonly bint _is_member
+
+    cpdef void _wire(self, Ledger ledger, Formula formula, bint is_member)
+    @cython.final
+    cdef void _update(self, y_true, y_pred, w, t, by)
+
+cdef class UnaryEngine(Engine):
+    pass

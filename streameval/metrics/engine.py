@@ -1,0 +1,86 @@
+"""The two calls that run once a row, compiled: `update` and `get`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from streameval.intake import reader as readers
+from streameval.metrics.formula import Formula
+from streameval.metrics.ledger import Ledger
+
+MEMBER = "this is a member of a suite and can only be read; change the suite, or take a copy()"
+
+
+class Engine:
+    """A ledger and the formula that reads it. `Accumulator` adds the rest of the interface."""
+
+    def _wire(self, ledger: Ledger, formula: Formula, is_member: bool) -> None:
+        self._ledger, self._formula, self._is_member = ledger, formula, is_member
+
+    def update(
+        self, y_true: Any, y_pred: Any = ..., w: Any = None, *, t: Any = None, by: Any = ...
+    ) -> None:
+        """Count one row or a batch. If any row is refused, nothing of the call is counted.
+
+        Args:
+            y_true: The truth: a scalar, a list, or an array of NumPy, pandas, Polars, Arrow,
+                PyTorch, JAX or CuPy.
+            y_pred: The prediction: numbers, labels, one score a row, or class scores.
+            w: One weight, or one for each row. A row of weight 0 is absent.
+            t: The time of the rows, for `TimeWindow` and `Decayed`. By default, the present.
+            by: The key of the rows, or a dict of keys, for `GroupBy`.
+
+        Raises:
+            InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
+            ValueError: The shapes do not line up.
+        """
+        self._update(y_true, y_pred, w, t, by)
+
+    def _update(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
+        ledger = self._ledger
+        if ledger is None or self._is_member:
+            raise TypeError(MEMBER if self._is_member else "__init__ was not called")
+        if ledger.reader.unary and y_pred is not readers.NOT_GIVEN:
+            if w is not None:
+                raise TypeError("Mean takes update(value, w), with no prediction")
+            w, y_pred = y_pred, readers.NOT_GIVEN
+        ledger.acquire()
+        try:
+            ledger.take(y_true, y_pred, w, t, by)
+        finally:
+            ledger.owner = 0
+
+    def get(self, now: Any = None) -> Any:
+        """The value so far: a float, or a dict for several. NaN where it is undefined.
+
+        Reading changes no later result.
+
+        Args:
+            now: For time windows and decay, a time to read at, instead of the clock's.
+        """
+        ledger = self._ledger
+        if ledger is None:
+            raise TypeError("__init__ was not called")
+        ledger.acquire()
+        try:
+            if ledger.queue is not None or ledger.annex is not None:
+                ledger.catch_up()
+            plain = now is None and not ledger.state.windowed
+            return self._formula.value(
+                ledger.state if plain else ledger.covered(now), ledger.context
+            )
+        finally:
+            ledger.owner = 0
+
+
+class UnaryEngine(Engine):
+    """For `Mean`, which has values and no predictions."""
+
+    def update(self, value: Any, w: Any = None) -> None:  # type: ignore[override]
+        """Count one value or a batch of them, such as a training loss.
+
+        Args:
+            value: A number or an array of numbers.
+            w: One weight, or one for each value; for a batch's mean loss, the batch's size.
+        """
+        self._update(value, readers.NOT_GIVEN, w, None, readers.NOT_GIVEN)

@@ -1,0 +1,43 @@
+cimport cython
+from libc cimport math
+from libc.stdint cimport int64_t
+
+from streameval.intake.context cimport Context
+from streameval.summaries.moments cimport Moments
+from streameval.summaries.summary cimport Bundle
+from streameval.summaries.totals cimport Total
+
+cdef double NAN
+
+cdef class Formula:
+    cdef readonly tuple summaries, args, slots
+    cdef Py_ssize_t first, second
+
+    cpdef void _place(self, tuple slots)
+    cpdef list parts(self, state)
+    cpdef value(self, state, Context context)
+
+cdef class Average(Formula):
+    cdef bint root
+
+    @cython.locals(rows=Bundle, total=Total)
+    cpdef value(self, state, Context context)
+
+cdef class Quotient(Formula):
+    cdef double factor
+
+    @cython.locals(rows=Bundle, top=Total, bottom=Total)
+    cpdef value(self, state, Context context)
+
+cdef class Explained(Formula):
+    cdef int64_t features
+
+    @cython.locals(rows=Bundle, residuals=Total, truths=Moments)
+    cpdef value(self, state, Context context)
+
+cdef class Computed(Formula):
+    cpdef value(self, state, Context context)
+
+cdef class Named(Formula):
+    @cython.locals(formula=Formula)
+    cpdef value(self, state, Context context)

@@ -1,0 +1,72 @@
+"""What the metrics of predicted labels share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple
+
+from streameval.intake.rules import Rules
+from streameval.metrics import options as checks
+from streameval.metrics.count_formulas import by_class
+from streameval.metrics.formula import Formula
+from streameval.metrics.metric import Metric
+from streameval.summaries.counts import BinaryCounts, ClassCounts, Counts
+
+CLASSES = Rules(frozenset({"truth", "guess"}))
+SIDES = Rules(frozenset({"side", "called"}), binary=True)
+SCORES = Rules(frozenset({"side", "p"}), binary=True)
+
+
+class Confusion(NamedTuple):
+    """The weight of true positives, false positives, false negatives and true negatives."""
+
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+
+
+def logit(probability: float) -> float:
+    if not 0.0 < probability < 1.0:
+        return math.inf if probability >= 1.0 else -math.inf
+    return math.log(probability / (1.0 - probability))
+
+
+def undefined_as(zero_division: Any) -> float | None:
+    return None if zero_division is None else checks.real("zero_division", zero_division, 0.0, 1.0)
+
+
+class LabelMetric(Metric):
+    """A metric of predicted labels. With `threshold=` it takes scores, and cuts them there."""
+
+    BIGGER_IS_BETTER: ClassVar[bool | None] = True
+    INPUTS = checks.LABEL_INPUTS
+
+    def __init__(
+        self,
+        options: dict[str, Any],
+        inputs: Mapping[str, Any],
+        binary: bool,
+        formula: Callable[[Counts], Formula],
+    ) -> None:
+        counts: Counts
+        if options["threshold"] is None:
+            rules, counts = (SIDES, BinaryCounts(None)) if binary else (CLASSES, ClassCounts())
+        else:
+            limits = (0.0, 1.0) if inputs.get("from_logits") else ()
+            cut = options["threshold"] = checks.real("threshold", options["threshold"], *limits)
+            rules, counts = SCORES, BinaryCounts(logit(cut) if limits else cut)
+        super().__init__(options, inputs, rules, formula(counts))
+
+    def class_counts(self) -> dict[Any, Confusion]:
+        """The confusion counts of each class against the rest."""
+        with self._ledger as ledger:
+            counts = self._parts(ledger)[0]
+            if not isinstance(counts, Counts):
+                raise ValueError(
+                    f'{self.name} keeps no counts by class; use F1(average="macro") or '
+                    "ConfusionMatrix"
+                )
+            found = by_class(counts, ledger.context)
+        return {label: Confusion(*four) for label, four in found.items()}

@@ -1,0 +1,48 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from streameval cimport native
+from streameval.intake cimport context as contexts, scalars
+from streameval.intake.batch cimport Batch
+from streameval.intake.block cimport Block
+from streameval.intake.context cimport Context
+from streameval.intake.reader cimport Reader
+from streameval.summaries.summary cimport Bundle, Summary
+
+cdef object NDARRAY
+
+cdef bint may_be_on_gpu(data) except -1
+
+@cython.final
+cdef class Ledger:
+    cdef readonly object rules
+    cdef readonly Summary blank, state
+    cdef readonly Context context
+    cdef Reader reader
+    cdef public object queue, annex
+    cdef unsigned long owner
+    cdef Py_ssize_t starving, swept
+    cdef int64_t calls
+
+    cdef void _hold(self, Context context, Summary state)
+    cpdef void become(self, Ledger other)
+    cpdef void acquire(self)
+    @cython.locals(tries=Py_ssize_t)
+    cdef void _wait(self, unsigned long me)
+    cpdef void release(self) noexcept
+    cdef void catch_up(self)
+    cdef void take(self, y_true, y_pred, w, t, by)
+    cpdef count(self, y_true, y_pred, w, t, by)
+    @cython.locals(block=Block, scratch=Summary, n=Py_ssize_t, was_empty=bint)
+    cdef void _count(self, y_true, y_pred, w, t, by)
+    @cython.locals(start=Py_ssize_t)
+    cdef Summary _folded(self, Batch batch, Block block, Py_ssize_t step)
+    cpdef double now(self, now) except? -1
+    cpdef Summary covered(self, now)
+    cdef bint sweep(self) except -1
+    cpdef Ledger copy(self)
+    cpdef Ledger extract(self, rules, Summary blank, list parts)
+    @cython.locals(source=Bundle, target=Bundle, mine=object, bundle=object)
+    cpdef Ledger select(self, rules, Summary blank, tuple slots)
+    @cython.locals(other=Ledger)
+    cpdef void absorb(self, list others)

@@ -1,0 +1,78 @@
+"""The mean of any value, and the mean of a user's own loss."""
+
+from __future__ import annotations
+
+from typing import Any, Self, Unpack
+
+from streameval.intake.rules import Rules
+from streameval.metrics.engine import UnaryEngine
+from streameval.metrics.formula import Average
+from streameval.metrics.metric import Metric
+from streameval.metrics.options import NumberInputs
+from streameval.metrics.regression import ELEMENTS
+from streameval.native import Array
+from streameval.summaries import totals
+
+VALUES = Rules(frozenset({"y"}), elementwise=True)
+
+
+class Mean(UnaryEngine, Metric):
+    """The weighted mean of a value, such as a training loss. Lower counts as better.
+
+    >>> loss = se.Mean()
+    >>> loss.update(0.5, w=32)
+    >>> loss.update(1.5, w=32)
+    >>> loss.get()
+    1.0
+    """
+
+    KEY = "mean"
+
+    def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
+        Metric.__init__(self, {}, inputs, VALUES, Average(totals.Truth()))
+
+
+class MeanLoss(Metric):
+    """Subclass this and define `loss`, to get a metric that merges, saves and can be wrapped.
+
+    If your class has options, take them in `__init__` as plain JSON values and pass any other
+    keywords on to `super().__init__`. They are recorded for you.
+
+    >>> class LogCosh(se.MeanLoss):
+    ...     def loss(self, y_true, y_pred):
+    ...         return np.log(np.cosh(y_true - y_pred))
+    >>> m = LogCosh()
+    >>> m.update([1.0, 2.0], [1.0, 3.0])
+    >>> m.name, round(m.get(), 4)
+    ('log_cosh', 0.2169)
+    """
+
+    _given: dict[str, Any]
+
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
+        import inspect
+
+        self = super().__new__(cls)
+        bound = inspect.signature(cls.__init__).bind(self, *args, **keywords)
+        bound.apply_defaults()
+        self._given = {}
+        for name, value in list(bound.arguments.items())[1:]:
+            spread = bound.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
+            self._given.update(value if spread else {name: value})
+        return self
+
+    def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
+        if type(self).loss is MeanLoss.loss:
+            raise TypeError("subclass MeanLoss, and define loss(self, y_true, y_pred)")
+        own = {name: value for name, value in self._given.items() if name not in self.INPUTS}
+        rules = ELEMENTS._replace(losses=(self.loss,))
+        super().__init__(own, inputs, rules, Average(totals.OwnLoss(0)))
+
+    def loss(self, y_true: Array, y_pred: Array) -> Array:
+        """The loss of each row, from two float64 arrays. A row whose loss is NaN is invalid."""
+        raise NotImplementedError
+
+    def _stem(self) -> str:
+        import re
+
+        return self.KEY or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()

@@ -1,0 +1,69 @@
+"""The base of single metrics: options, input rules and a formula."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+from streameval.intake.rules import Rules
+from streameval.metrics import options as checks
+from streameval.metrics.accumulator import Accumulator, number_of
+from streameval.metrics.formula import Formula
+from streameval.metrics.ledger import Ledger
+from streameval.summaries.summary import Bundle
+
+
+class Metric(Accumulator):
+    """One metric. A subclass names itself in `KEY`, and says which way is better.
+
+    With `IDEAL`, the nearer to that value the better.
+    """
+
+    KEY: ClassVar[str] = ""
+    BIGGER_IS_BETTER: ClassVar[bool | None] = False
+    IDEAL: ClassVar[float | None] = None
+    INPUTS: ClassVar[dict[str, Any]] = checks.NUMBER_INPUTS
+
+    def __init__(
+        self, options: dict[str, Any], inputs: Mapping[str, Any], rules: Rules, formula: Formula
+    ) -> None:
+        if inputs:
+            checked = checks.inputs(type(self).__name__, inputs, self.INPUTS)
+            options, rules = {**options, **checked}, rules._replace(**checked)
+        Accumulator.__init__(self, options, rules, Bundle(list(formula.summaries)), formula)
+
+    def _stem(self) -> str:
+        return self.KEY
+
+    @property
+    def name(self) -> str:
+        name, average = self._stem(), self._options.get("average", "binary")
+        if average not in ("binary", None):
+            name += f"_{average}"
+        threshold = self._options.get("threshold")
+        return name if threshold is None else f"{name}_at_{threshold:.15g}"
+
+    @property
+    def bigger_is_better(self) -> bool | None:
+        return self.BIGGER_IS_BETTER if self.IDEAL is None else None
+
+    def _shortfall(self, value: Any) -> float:
+        number = number_of(value, self.name)
+        if self.IDEAL is not None:
+            return abs(number - self.IDEAL)
+        return -number if self.BIGGER_IS_BETTER else number
+
+    def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
+        name = self.name
+        if not isinstance(value, dict):
+            yield name, (), value
+            return
+        for key, item in value.items():
+            if isinstance(item, dict):
+                yield from ((name, (key, other), number) for other, number in item.items())
+            else:
+                yield name, (key,), item
+
+    def _parts(self, ledger: Ledger) -> list[Any]:
+        """This metric's summaries. The caller holds the lock."""
+        return self._formula.parts(ledger.state)

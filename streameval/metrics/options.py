@@ -1,0 +1,145 @@
+"""Checks on the options that metrics and wrappers are built with."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+
+from streameval.intake import scalars
+from streameval.intake.errors import Refused
+from streameval.intake.rules import MAX_CLASSES
+
+
+class NumberInputs(TypedDict, total=False):
+    """How any metric reads its input.
+
+    Attributes:
+        on_invalid: `"raise"` refuses a call with an invalid row. `"skip"` drops such rows and
+            counts them in `.skipped`.
+        ignore_label: Rows with this truth are absent, as padding is.
+    """
+
+    on_invalid: Literal["raise", "skip"]
+    ignore_label: float | str | None
+
+
+class LabelInputs(NumberInputs, total=False):
+    """How label, score and probability metrics read their input.
+
+    Attributes:
+        labels: All the classes, in the order of the columns of class scores.
+        class_axis: The axis of `y_pred` that holds class scores, if it has more than two.
+        from_logits: Whether scores are logits, not probabilities.
+        pos_label: The positive label of a binary task, unless that is 1 or True.
+    """
+
+    labels: Sequence[int | str] | None
+    class_axis: int | None
+    from_logits: bool
+    pos_label: int | str | None
+
+
+NUMBER_INPUTS: dict[str, Any] = {"on_invalid": "raise", "ignore_label": None}
+LABEL_INPUTS: dict[str, Any] = {
+    **NUMBER_INPUTS,
+    "labels": None,
+    "class_axis": None,
+    "from_logits": False,
+    "pos_label": None,
+}
+
+
+def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    number = math.nan if isinstance(value, bool) else scalars.number(value)
+    if not (low <= number <= high and math.isfinite(number)):
+        limits = "" if low == -math.inf else f" from {low:g}"
+        limits += "" if high == math.inf else f" to {high:g}"
+        raise ValueError(f"{name} must be a finite number{limits}, not {value!r}")
+    return number
+
+
+def whole(name: str, value: Any, low: int, high: int) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | np.integer)
+        or not low <= value <= high
+    ):
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+    return int(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def choice(name: str, value: Any, *choices: Any) -> Any:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def duration(name: str, value: Any, low: float = 1e-6) -> float:
+    """Seconds, from seconds or a timedelta."""
+    if isinstance(value, np.timedelta64):
+        value = value / np.timedelta64(1, "s")
+    return real(name, value.total_seconds() if isinstance(value, timedelta) else value, low, 1e15)
+
+
+def max_bins(value: Any) -> int | None:
+    return None if value is None else whole("max_bins", value, 2, 2**30)
+
+
+def label(name: str, value: Any) -> int | str:
+    try:
+        normal = scalars.label(value)
+    except Refused:
+        normal = None
+    if normal is None:
+        raise ValueError(f"{name} must be an integer, a boolean or a string, not {value!r}")
+    return normal
+
+
+def labels(name: str, values: Any) -> list[int | str]:
+    if isinstance(values, str | set | frozenset) or not hasattr(values, "__len__"):
+        raise ValueError(f"{name} must be a list, not {values!r}")
+    if not 1 <= len(values) <= MAX_CLASSES:
+        raise ValueError(f"{name} must have 1 to {MAX_CLASSES:,} items")
+    normal = [label(f"each of {name}", value) for value in values]
+    if len(set(normal)) < len(normal) or len(set(map(type, normal))) > 1:
+        raise ValueError(f"{name} must be distinct, and all text or all numbers")
+    return normal
+
+
+def inputs(owner: str, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """The input options that differ from their defaults, checked."""
+    checked: dict[str, Any] = {}
+    for name, value in given.items():
+        if name not in defaults:
+            raise TypeError(f"{owner} has no option {name!r}")
+        if value is defaults[name]:
+            continue
+        if name == "on_invalid":
+            value = choice(name, value, "raise", "skip")
+        elif name == "from_logits":
+            value = flag(name, value)
+        elif name == "class_axis":
+            value = whole(name, value, -64, 64)
+        elif name == "labels":
+            value = labels(name, value)
+        elif name == "ignore_label" and isinstance(value, float) and not value.is_integer():
+            value = real(name, value)
+        else:
+            value = label(name, value)
+        if value != defaults[name]:
+            checked[name] = value
+    if "pos_label" in checked and checked["pos_label"] not in checked.get(
+        "labels", [checked["pos_label"]]
+    ):
+        raise ValueError(f"pos_label={checked['pos_label']!r} is not one of labels=")
+    return checked

@@ -1,0 +1,164 @@
+"""Metrics of predicted probabilities: one a row for the positive class, or one for each class."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from streameval.intake.context import Context
+from streameval.intake.rules import Rules
+from streameval.metrics import options as checks
+from streameval.metrics.formula import Average, Computed, Formula
+from streameval.metrics.metric import Metric
+from streameval.metrics.options import LabelInputs
+from streameval.native import Array
+from streameval.summaries import totals
+from streameval.summaries.counts import Reliability
+from streameval.summaries.histogram import ConfidenceHistogram
+from streameval.summaries.summary import Bundle
+from streameval.summaries.totals import Total
+
+CHANCES = Rules(frozenset({"chance"}), probabilities=True)
+
+
+def _surprise(inputs: Mapping[str, Any]) -> Total:
+    return totals.Surprise(float(inputs.get("from_logits") in (True,)))
+
+
+class _Probability(Metric):
+    INPUTS = checks.LABEL_INPUTS
+
+    def __init__(
+        self, options: dict[str, Any], inputs: Mapping[str, Any], formula: Formula, *needs: str
+    ) -> None:
+        binary = "side" in needs or inputs.get("pos_label") is not None
+        rules = CHANCES.needing(*needs, binary=binary) if needs or binary else CHANCES
+        super().__init__(options, inputs, rules, formula)
+
+
+class LogLoss(_Probability):
+    """Cross-entropy: the mean of minus the natural log of the true class's probability.
+
+    Probabilities are clipped at float64's epsilon. Logits need no clip.
+
+    >>> m = se.LogLoss()
+    >>> m.update("cat", {"cat": 0.5, "dog": 0.5})
+    >>> round(m.get(), 4)
+    0.6931
+    """
+
+    KEY = "log_loss"
+
+    def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
+        super().__init__({}, inputs, Average(_surprise(inputs)))
+
+
+def _perplexity(rows: Bundle, context: Context, surprise: Total) -> float:
+    try:
+        return math.exp(surprise.value() / rows.mass())
+    except OverflowError:
+        return math.inf
+
+
+class Perplexity(_Probability):
+    """`exp(LogLoss)`: how many equally likely classes the model is, in effect, choosing among."""
+
+    KEY = "perplexity"
+
+    def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
+        super().__init__({}, inputs, Computed(_perplexity, (_surprise(inputs),)))
+
+
+def _normalized(rows: Bundle, context: Context, surprise: Total, *sides: Total) -> float:
+    rare, common = sorted(side.value() for side in sides)
+    share = rare / (rare + common)
+    if share == 0.0:
+        return math.nan
+    return surprise.value() / -(rare * math.log(share) + common * math.log1p(-share))
+
+
+class NormalizedEntropy(_Probability):
+    """Binary log loss over that of always predicting the base rate. Below 1 beats that."""
+
+    KEY = "normalized_entropy"
+
+    def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
+        summaries = (_surprise(inputs), totals.OnSide(0), totals.OnSide(1))
+        super().__init__({}, inputs, Computed(_normalized, summaries), "side")
+
+
+def _brier(rows: Bundle, context: Context, distance: Total) -> float:
+    return distance.value() / rows.mass() / (2.0 if len(context.classes.labels) <= 2 else 1.0)
+
+
+class Brier(_Probability):
+    """The mean squared error of the probabilities.
+
+    For two classes it lies in [0, 1]. For more it sums over them, and lies in [0, 2].
+    """
+
+    KEY = "brier"
+
+    def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
+        super().__init__({}, inputs, Computed(_brier, (totals.SquaredDistance(),)), "square")
+
+
+def _totals_by_bin(bins: int, summary: Any) -> Array:
+    """The weight, total stated probability and total hits of each bin that has rows."""
+    if isinstance(summary, Reliability):
+        table = summary.values().reshape(-1, 3).T
+    else:
+        low, high, hits, misses = summary.settled().columns()
+        weight = hits + misses
+        # Equal scores stay together, in the bin where they begin.
+        below = (weight.cumsum() - weight) / (weight.sum() or 1.0)
+        index = np.minimum((below * bins + 1e-9).astype(np.int64), bins - 1)
+        columns = (weight, weight * (low + high) / 2, hits)
+        table = np.array([np.bincount(index, column) for column in columns], np.float64)
+    return table[:, table[0] > 0]
+
+
+def _calibration(bins: int, rows: Bundle, context: Context, summary: Any) -> float:
+    _, stated, hits = _totals_by_bin(bins, summary)
+    return float(np.abs(stated - hits).sum() / rows.mass())
+
+
+class CalibrationError(_Probability):
+    """Expected calibration error: the mean gap between stated probability and observed rate.
+
+    With one score a row it judges the positive class, and with class scores the top class.
+
+    Args:
+        bins: How many bins the probabilities are cut into.
+        strategy: `"uniform"` gives bins of equal width. `"quantile"` gives bins of equal weight,
+            which rare events need: equal widths put them all in one bin, where errors cancel.
+    """
+
+    KEY = "calibration_error"
+
+    def __init__(
+        self,
+        bins: int = 10,
+        strategy: Literal["uniform", "quantile"] = "uniform",
+        **inputs: Unpack[LabelInputs],
+    ) -> None:
+        bins = checks.whole("bins", bins, 1, 10_000)
+        uniform = checks.choice("strategy", strategy, "uniform", "quantile") == "uniform"
+        summary = Reliability(bins) if uniform else ConfidenceHistogram(16384)
+        formula = Computed(functools.partial(_calibration, bins), (summary,))
+        super().__init__({"bins": bins, "strategy": strategy}, inputs, formula, "confidence", "hit")
+
+    def _stem(self) -> str:
+        bins, strategy = self._options["bins"], self._options["strategy"]
+        name = self.KEY if strategy == "uniform" else f"{self.KEY}_quantile"
+        return name if bins == 10 else f"{name}_{bins}"
+
+    def reliability_curve(self) -> tuple[Array, Array, Array]:
+        """The mean stated probability, the observed rate and the weight of each bin with rows."""
+        with self._ledger as ledger:
+            weight, stated, hits = _totals_by_bin(self._options["bins"], self._parts(ledger)[0])
+        return stated / weight, hits / weight, weight

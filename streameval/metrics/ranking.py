@@ -1,0 +1,234 @@
+"""Metrics of how well scores put positives above negatives."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, Unpack, cast
+
+from streameval.intake.context import Context, Recode
+from streameval.intake.rules import Rules
+from streameval.metrics import areas, curves, intervals
+from streameval.metrics import options as checks
+from streameval.metrics.formula import Computed
+from streameval.metrics.labels import SCORES, Confusion
+from streameval.metrics.ledger import Ledger
+from streameval.metrics.metric import Metric
+from streameval.metrics.options import LabelInputs
+from streameval.metrics.rates import AverageKind
+from streameval.native import Array
+from streameval.summaries.bins import Bins
+from streameval.summaries.histogram import ClassHistograms, Histogram
+from streameval.summaries.summary import Bundle
+
+MATRIX = Rules(frozenset({"truth", "matrix"}), probabilities=True)
+Measure = Callable[[Bins, Bundle], float]
+
+
+def _pooled(classes: ClassHistograms) -> Bins:
+    pooled = Histogram(None)
+    for histogram in classes.histograms:
+        pooled.merge(histogram, Recode())
+    return pooled.settled()
+
+
+def _by_label(classes: ClassHistograms, context: Context) -> dict[Any, Bins]:
+    pairs = zip(context.classes.labels, classes.histograms, strict=False)
+    return {label: histogram.settled() for label, histogram in sorted(pairs, key=lambda x: x[0])}
+
+
+def _averaged(
+    measure: Measure, average: AverageKind, rows: Bundle, context: Context, summary: Any
+) -> Any:
+    if average == "binary":
+        return measure(summary.settled(), rows)
+    if average == "micro":
+        return measure(_pooled(summary), rows)
+    classes = _by_label(summary, context)
+    values = {label: measure(bins, rows) for label, bins in classes.items()}
+    if average is None:
+        return values
+    weights = {
+        label: classes[label].total(0) if average == "weighted" else 1.0
+        for label, value in values.items()
+        if not math.isnan(value)
+    }
+    total = sum(weights.values())
+    return sum(values[label] * weights[label] for label in weights) / total if total else math.nan
+
+
+class ScoreMetric(Metric):
+    """A metric on the score histogram, which also gives curves and thresholds.
+
+    With an `average` other than `"binary"`, each class is ranked against the rest, and the
+    methods take `label=` to say which. A class for which the metric is undefined is left out of
+    the average.
+
+    Args:
+        average: `"binary"` takes one score a row. `"macro"`, `"weighted"`, `"micro"` and None (a
+            dict by class) take class probabilities, or logits with `from_logits=True`.
+        max_bins: The result is exact up to this many distinct scores; None is always exact, in
+            unbounded memory. `"auto"` is 16,384, or less for each of more than 16 classes.
+    """
+
+    BIGGER_IS_BETTER = True
+    INPUTS = checks.LABEL_INPUTS
+    MEASURE: ClassVar[Any]
+
+    def __init__(
+        self,
+        average: AverageKind = "binary",
+        *,
+        max_bins: int | Literal["auto"] | None = "auto",
+        **inputs: Unpack[LabelInputs],
+    ) -> None:
+        checks.choice("average", average, "binary", "micro", "macro", "weighted", None)
+        binary = average == "binary"
+        if max_bins == "auto" or (binary and max_bins == 16384):
+            max_bins = "auto"
+        else:
+            max_bins = checks.max_bins(max_bins)
+        size = 16384 if max_bins == "auto" else max_bins
+        summary = Histogram(size) if binary else ClassHistograms(max_bins)
+        value = functools.partial(_averaged, type(self).MEASURE, average)
+        formula = Computed(value, (summary,), dict if average is None else None)
+        options = {"average": average, "max_bins": max_bins}
+        super().__init__(options, inputs, SCORES if binary else MATRIX, formula)
+        logits = self._rules.from_logits
+        self._scale = curves.Scale(logits and binary, logits and not binary)
+
+    @property
+    def labels(self) -> list[Any]:
+        """The classes that are each ranked against the rest; for a binary task, the positive."""
+        with self._ledger as ledger:
+            if self._options["average"] == "binary":
+                return ledger.context.sides.names()[1:]
+            return sorted(ledger.context.classes.labels[: len(self._parts(ledger)[0].histograms)])
+
+    def _bins_in(self, ledger: Ledger, label: Any) -> Bins:
+        summary, average = self._parts(ledger)[0], self._options["average"]
+        if average == "binary":
+            if label is not None and label != ledger.context.sides.names()[1]:
+                raise ValueError(f"label={label!r} is not the positive label of this binary metric")
+            return cast(Bins, summary.settled())
+        if label is None and average == "micro":
+            return _pooled(summary)
+        code = ledger.context.classes.codes.get(label)
+        if code is None or code >= len(summary.histograms):
+            raise ValueError(f"say which class with label=, one of .labels; {label!r} is not")
+        return cast(Bins, summary.histograms[code].settled())
+
+    def _bins(self, label: Any) -> Bins:
+        with self._ledger as ledger:
+            return self._bins_in(ledger, label)
+
+    def roc_curve(self, label: Any = None) -> tuple[Array, Array, Array]:
+        """False positive rates, true positive rates and falling thresholds, from (0, 0) up."""
+        return curves.roc(self._bins(label), self._scale)
+
+    def pr_curve(self, label: Any = None) -> tuple[Array, Array, Array]:
+        """Precisions, recalls and rising thresholds. The last point, (1, 0), has no threshold."""
+        return curves.precision_recall(self._bins(label), self._scale)
+
+    def confusion_at(self, threshold: float, label: Any = None) -> Confusion:
+        """The confusion counts if scores at or above `threshold` are called positive."""
+        if threshold not in (math.inf, -math.inf):
+            threshold = checks.real("threshold", threshold)
+        return curves.confusion_at(self._bins(label), self._scale.score(threshold))
+
+    def best_threshold(
+        self, *, precision: float | None = None, recall: float | None = None, label: Any = None
+    ) -> float:
+        """The threshold with the highest F1, or NaN if no threshold will do.
+
+        Args:
+            precision: Instead, the one with the most recall that has at least this precision.
+            recall: Instead, the one with the most precision that has at least this recall.
+            label: Which class, for a one-against-rest metric.
+        """
+        if precision is not None and recall is not None:
+            raise ValueError("give precision= or recall=, not both")
+        for name, wanted in (("precision", precision), ("recall", recall)):
+            if wanted is not None:
+                checks.real(name, wanted, 0.0, 1.0)
+        return curves.best_threshold(self._bins(label), self._scale, precision, recall)
+
+
+def _area(sign: float, bins: Bins, rows: Bundle) -> float:
+    middle, reach = areas.roc_area(bins)
+    return middle if math.isnan(middle) else max(0.0, min(middle + sign * reach, 1.0))
+
+
+class ROCAUC(ScoreMetric):
+    """The area under the ROC curve: the chance that a positive outscores a negative.
+
+    Any finite scores will do. It is NaN until both classes have occurred.
+
+    >>> m = se.ROCAUC()
+    >>> m.update([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> m.get(), m.bounds()
+    (0.75, (0.75, 0.75))
+    """
+
+    KEY = "roc_auc"
+    MEASURE = functools.partial(_area, 0.0)
+
+    def bounds(self) -> Any:
+        """An interval sure to hold the exact AUC, with `get()` as its midpoint.
+
+        For `average=None` it is a dict of them by class.
+        """
+        average = self._options["average"]
+        with self._ledger as ledger:
+            arguments: Any = (average, ledger.state, ledger.context, *self._parts(ledger))
+            low, high = (_averaged(functools.partial(_area, s), *arguments) for s in (-1.0, 1.0))
+        return {k: (low[k], high[k]) for k in low} if average is None else (low, high)
+
+    def _delong(self, label: Any) -> tuple[float, float]:
+        if label is None and self._options["average"] != "binary":
+            raise ValueError(
+                f"DeLong's interval is for one class: give label=, or {intervals.USE_BOOTSTRAP}"
+            )
+        with self._ledger as ledger:
+            rows: Any = ledger.state
+            intervals.require_unweighted(rows, "DeLong")
+            bins = self._bins_in(ledger, label)
+        return areas.roc_area(bins)[0], intervals.delong_variance(bins)
+
+    def variance(self, label: Any = None) -> float:
+        """DeLong's estimate of the AUC's sampling variance, for unweighted rows."""
+        return self._delong(label)[1]
+
+    def interval(self, level: float = 0.95, label: Any = None) -> tuple[float, float]:
+        """DeLong's confidence interval, for unweighted rows."""
+        z = intervals.z_of(level)
+        area, variance = self._delong(label)
+        if math.isnan(variance):
+            return math.nan, math.nan
+        return max(0.0, area - z * math.sqrt(variance)), min(area + z * math.sqrt(variance), 1.0)
+
+
+def _average_precision(bins: Bins, rows: Bundle) -> float:
+    return areas.average_precision(bins, rows.mass() / rows.n)
+
+
+class AveragePrecision(ScoreMetric):
+    """The area under the precision-recall curve, in steps, as scikit-learn defines it.
+
+    A model that knows nothing scores the share of positives. It is NaN until one has occurred.
+    """
+
+    KEY = "average_precision"
+    MEASURE = _average_precision
+
+
+def _separation(bins: Bins, rows: Bundle) -> float:
+    return areas.separation(bins)
+
+
+class KolmogorovSmirnov(ScoreMetric):
+    """The largest gap between the true and the false positive rate at any threshold."""
+
+    KEY = "kolmogorov_smirnov"
+    MEASURE = _separation

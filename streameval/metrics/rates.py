@@ -1,0 +1,180 @@
+"""Label metrics that are one sum of confusion counts over another."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Unpack
+
+from streameval.metrics import intervals
+from streameval.metrics import options as checks
+from streameval.metrics.count_formulas import Rate
+from streameval.metrics.labels import Confusion, LabelMetric, undefined_as
+from streameval.metrics.options import LabelInputs
+
+AverageKind = Literal["binary", "micro", "macro", "weighted"] | None
+
+
+def of(tp: float = 0.0, fp: float = 0.0, fn: float = 0.0, tn: float = 0.0) -> Confusion:
+    """How much of each count goes into a sum."""
+    return Confusion(tp, fp, fn, tn)
+
+
+class RateMetric(LabelMetric):
+    """The options that all rates take.
+
+    Args:
+        average: `"binary"` is the positive class alone. `"macro"` is the mean over classes,
+            `"weighted"` weighs them by support, `"micro"` pools their counts, and None gives a
+            dict by class.
+        threshold: Take scores, and call those at or above this positive.
+        zero_division: What an undefined result gives, in place of NaN.
+    """
+
+    TOP: ClassVar[Confusion]
+    BOTTOM: ClassVar[Confusion]
+
+    def __init__(
+        self,
+        average: AverageKind = "binary",
+        *,
+        threshold: float | None = None,
+        zero_division: float | None = None,
+        **inputs: Unpack[LabelInputs],
+    ) -> None:
+        options = {"average": average, "threshold": threshold, "zero_division": zero_division}
+        self._start(options, inputs, self.TOP, self.BOTTOM)
+
+    def _start(
+        self, options: dict[str, Any], inputs: Mapping[str, Any], top: Confusion, bottom: Confusion
+    ) -> None:
+        average = options["average"]
+        checks.choice("average", average, "binary", "micro", "macro", "weighted", None)
+        undefined = options["zero_division"] = undefined_as(options["zero_division"])
+        LabelMetric.__init__(
+            self,
+            options,
+            inputs,
+            average == "binary",
+            lambda counts: Rate(counts, top, bottom, average, undefined),
+        )
+
+    def _wilson(self, top: Confusion, bottom: Confusion, level: float) -> tuple[float, float]:
+        if self._options["average"] != "binary":
+            raise ValueError(
+                f'Wilson\'s interval needs average="binary"; {intervals.USE_BOOTSTRAP}'
+            )
+        with self._ledger as ledger:
+            tn, fp, fn, tp = self._parts(ledger)[0].values().tolist()
+            hits, trials = (a * tp + b * fp + c * fn + d * tn for a, b, c, d in (top, bottom))
+            rows: Any = ledger.state
+            return intervals.wilson(rows, hits, trials, level)
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """Wilson's confidence interval, for a binary task with unweighted rows."""
+        return self._wilson(self.TOP, self.BOTTOM, level)
+
+
+class Precision(RateMetric):
+    """TP / (TP + FP): how many of the rows called positive are.
+
+    >>> m = se.Precision(threshold=0.5)
+    >>> m.update([1, 0, 1], [0.9, 0.6, 0.2])
+    >>> m.get()
+    0.5
+    """
+
+    KEY = "precision"
+    TOP, BOTTOM = of(tp=1), of(tp=1, fp=1)
+
+
+class Recall(RateMetric):
+    """TP / (TP + FN): how many of the positives are found. Also called sensitivity."""
+
+    KEY = "recall"
+    TOP, BOTTOM = of(tp=1), of(tp=1, fn=1)
+
+
+class Specificity(RateMetric):
+    """TN / (TN + FP): how many of the negatives are left alone."""
+
+    KEY = "specificity"
+    TOP, BOTTOM = of(tn=1), of(tn=1, fp=1)
+
+
+class NPV(RateMetric):
+    """Negative predictive value, TN / (TN + FN): how many of the rows called negative are."""
+
+    KEY = "npv"
+    TOP, BOTTOM = of(tn=1), of(tn=1, fn=1)
+
+
+class FalsePositiveRate(RateMetric):
+    """FP / (FP + TN): how many of the negatives raise a false alarm."""
+
+    KEY = "false_positive_rate"
+    BIGGER_IS_BETTER = False
+    TOP, BOTTOM = of(fp=1), of(fp=1, tn=1)
+
+
+class FalseNegativeRate(RateMetric):
+    """FN / (FN + TP): how many of the positives are missed."""
+
+    KEY = "false_negative_rate"
+    BIGGER_IS_BETTER = False
+    TOP, BOTTOM = of(fn=1), of(fn=1, tp=1)
+
+
+class Jaccard(RateMetric):
+    """TP / (TP + FP + FN): intersection over union."""
+
+    KEY = "jaccard"
+    TOP, BOTTOM = of(tp=1), of(tp=1, fp=1, fn=1)
+
+
+class F1(RateMetric):
+    """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall.
+
+    >>> m = se.F1(average=None)
+    >>> m.update(["cat", "dog", "dog", "dog"], ["cat", "cat", "dog", "dog"])
+    >>> m.get()["dog"]
+    0.8
+    """
+
+    KEY = "f1"
+    TOP, BOTTOM = of(tp=2), of(tp=2, fp=1, fn=1)
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """Wilson's interval for the Jaccard index J, carried over by F1 = 2 J / (1 + J)."""
+        low, high = self._wilson(Jaccard.TOP, Jaccard.BOTTOM, level)
+        return 2.0 * low / (1.0 + low), 2.0 * high / (1.0 + high)
+
+
+class FBeta(RateMetric):
+    """Like F1, with recall `beta` times as important as precision.
+
+    Args:
+        beta: 2 favours recall, and 0.5 precision.
+    """
+
+    KEY = "fbeta"
+
+    def __init__(
+        self,
+        beta: float,
+        average: AverageKind = "binary",
+        *,
+        threshold: float | None = None,
+        zero_division: float | None = None,
+        **inputs: Unpack[LabelInputs],
+    ) -> None:
+        beta = checks.real("beta", beta, 0.0, 1e50)
+        options = {"average": average, "threshold": threshold, "zero_division": zero_division}
+        both = 1.0 + beta * beta
+        self._start({"beta": beta, **options}, inputs, of(both), of(both, 1.0, beta * beta))
+
+    def _stem(self) -> str:
+        return f"f{self._options['beta']:.15g}"
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """FBeta is not a proportion, so this always raises and points to `Bootstrap`."""
+        raise ValueError(f"Wilson's interval does not hold for FBeta; {intervals.USE_BOOTSTRAP}")
