@@ -37,9 +37,9 @@ def count(weight: float) -> float:
     return int(weight) if weight < 2**53 and weight == int(weight) else weight
 
 
-def left_out(shown: int, total: int) -> str:
-    """Words that own up to showing only the heaviest groups or classes; empty if all are shown."""
-    return f"Of {total:,}, the {shown} with most rows" if shown < total else ""
+def left_out(shown: int, total: int, which: str = "with most rows") -> str:
+    """Words that own up to showing only some of the groups or classes; empty if all are shown."""
+    return f"Of {total:,}, the {shown} {which}" if shown < total else ""
 
 
 def width(text: str) -> int:

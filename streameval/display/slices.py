@@ -17,23 +17,33 @@ MAX_BARS = 25
 
 
 class Point(NamedTuple):
-    """The value of one slice of the rows, and how many rows the slice holds."""
+    """The value of one slice of the rows, and how many rows it holds, if that is known."""
 
     key: object
     value: float
-    n: float
+    n: float | None
 
 
 def bars(points: Sequence[Point], name: str, by: str, ax: Axes | None = None) -> Axes:
-    """A bar for each slice, the highest value on top. Of many slices, those with most rows."""
-    shown = sorted(points, key=lambda point: -point.n)[:MAX_BARS]
+    """A bar for each slice, the highest value on top.
+
+    Of many slices those with most rows are drawn, since the extremes would be small slices'
+    noise. If none has more rows than another, the extremes are drawn.
+    """
+    shown = sorted(points, key=lambda point: -(point.n or 0))
+    if shown[0].n != shown[-1].n:
+        del shown[MAX_BARS:]
     shown.sort(key=lambda point: -math.inf if math.isnan(point.value) else point.value)
-    ax = axes(ax, f"{name} by {by}", name, "", left_out(len(shown), len(points)))
+    note = left_out(len(shown), len(points))
+    if len(shown) > MAX_BARS:
+        del shown[MAX_BARS // 2 : -(MAX_BARS // 2)]
+        note = left_out(len(shown), len(points), "at the two extremes")
+    ax = axes(ax, f"{name} by {by}", name, "", note)
     # An undefined or infinite value keeps its line, with its text and no bar.
     lengths = [point.value if math.isfinite(point.value) else 0.0 for point in shown]
     drawn = ax.barh(range(len(shown)), lengths)
     ax.bar_label(drawn, [number(point.value) for point in shown], padding=3, fontsize="small")
-    texts = [f"{label(point.key, 28)} (n={number(point.n)})" for point in shown]
+    texts = [label(key, 28) + ("" if n is None else f" (n={number(n)})") for key, _, n in shown]
     ax.set_yticks(range(len(shown)), texts, fontsize="small", **LITERAL)
     ax.margins(x=0.25, y=0.02)
     return ax
@@ -50,9 +60,11 @@ def over_time(
 
     `step` is the length of a pane, and `by` says what the series are, if there can be several.
     """
-    heaviest = set(sorted(series, key=lambda key: -sum(n for *_, n in series[key]))[:MAX_LINES])
+    rows = {key: sum(n for *_, n in panes) for key, panes in series.items()}
+    heaviest = set(sorted(rows, key=lambda key: -rows[key])[:MAX_LINES])
+    tied = ["that come first"] if len(set(rows.values())) == 1 else []
     title = f"{name} over time" + (f", by {by}" if by else "")
-    ax = axes(ax, title, "Time (UTC)", name, left_out(len(heaviest), len(series)))
+    ax = axes(ax, title, "Time (UTC)", name, left_out(len(heaviest), len(series), *tied))
 
     from matplotlib import dates
 

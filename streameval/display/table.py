@@ -10,6 +10,7 @@ from typing import Any
 from streameval.display.cells import label, number, width
 
 MAX_ROWS = 60
+MAX_COLUMNS = 16
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +34,12 @@ class Table:
     notes: Sequence[str] = ()
 
     def text(self, max_rows: int | None = MAX_ROWS) -> str:
-        """Aligned plain text. Past `max_rows` the middle is left out; `None` shows every row."""
+        """Aligned plain text.
+
+        Args:
+            max_rows: Past this many rows the middle ones are left out, as are the columns past
+                the sixteenth. None shows everything.
+        """
         header, body, footer, notes = self._written(max_rows)
         widths = [max(map(width, column)) for column in zip(header, *body, *footer, strict=True)]
 
@@ -86,17 +92,20 @@ class Table:
     ) -> tuple[list[str], list[list[str]], list[list[str]], list[str]]:
         """The header, the rows to show, the footer and the notes, all as text."""
         notes = [label(note, 200) for note in self.notes]
-        total = len(self.rows)
+        total, columns = len(self.rows), len(self.header)
+        if max_rows is not None and columns > MAX_COLUMNS:
+            notes.insert(0, f"{MAX_COLUMNS} of {columns:,} columns shown.")
+            columns = MAX_COLUMNS
         if max_rows is None or total <= max_rows:
-            body = [self._cells(row) for row in self.rows]
+            body = [self._cells(row[:columns]) for row in self.rows]
         else:
             last = max_rows // 2
-            body = [self._cells(row) for row in self.rows[: max_rows - last]]
-            body.append(["..."] * len(self.header))
-            body += [self._cells(row) for row in self.rows[total - last :]]
+            body = [self._cells(row[:columns]) for row in self.rows[: max_rows - last]]
+            body.append(["..."] * columns)
+            body += [self._cells(row[:columns]) for row in self.rows[total - last :]]
             notes.insert(0, f"{max_rows:,} of {total:,} lines shown.")
-        header = [label(name) for name in self.header]
-        return header, body, [self._cells(row) for row in self.footer], notes
+        header = [label(name) for name in self.header[:columns]]
+        return header, body, [self._cells(row[:columns]) for row in self.footer], notes
 
     def _cells(self, row: Sequence[Any]) -> list[str]:
         return [label(key) for key in row[: self.keys]] + [

@@ -123,3 +123,9 @@ def test_without_matplotlib_only_drawing_fails_and_says_what_to_install():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stdout.startswith("fine")
     assert done.stderr.endswith("plot() needs matplotlib: pip install matplotlib\n")
+
+
+def test_of_many_slices_of_one_size_the_extremes_are_drawn(ax):
+    slices.bars([Point(i, float(i), None) for i in range(100)], "mae", "column", ax)
+    assert [bar.get_width() for bar in ax.patches] == [*range(12), *range(88, 100)]
+    assert "Of 100, the 24 at the two extremes" in ax.get_title()

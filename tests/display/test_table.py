@@ -122,3 +122,10 @@ def test_light_classes_share_a_column_and_have_no_row():
     assert table.header[-1] == "(49,989 others)"
     assert table.rows[0] == [49_989, 49_989, *[0] * 10, 5]
     assert table.notes == ["Of 50,000, the 11 with most rows."]
+
+
+def test_a_wide_table_shows_its_first_columns():
+    table = Table("t", [f"c{i}" for i in range(100)], [list(range(100))])
+    assert table.text().splitlines()[1].split()[-1] == "c15"
+    assert "16 of 100 columns shown" in table.html()
+    assert "c99" in table.text(None)
