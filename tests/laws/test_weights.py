@@ -1,0 +1,36 @@
+"""A weight is a number of copies."""
+
+import numpy as np
+import pytest
+
+import streameval as se
+from tests.checks import assert_close, assert_same
+from tests.subjects import SINGLES, SUBJECTS, for_each
+
+
+@for_each([subject for subject in SUBJECTS if not subject.counts_rows])
+def test_a_weight_of_k_equals_k_copies(subject):
+    rows = subject.rows(24)
+    k = np.random.default_rng(3).integers(1, 4, len(rows))
+    weighted = rows.but(w=k).into(subject.make())
+    copied = rows[np.repeat(np.arange(len(rows)), k)].into(subject.make())
+    assert_close([weighted.get(), weighted.total_weight], [copied.get(), copied.total_weight])
+
+
+@for_each(SUBJECTS)
+def test_a_row_of_weight_zero_is_absent_and_unchecked(subject):
+    rows = subject.rows(30).weighted()
+    absent = np.isin(np.arange(30), [0, 7, 8, 29])
+    padded = rows.but(w=np.where(absent, 0, rows.w)).spoiled([0, 8])
+    expected = rows[~absent].into(subject.make())
+    for accumulator in padded.into(subject.make()), padded.singly_into(subject.make()):
+        assert_same(accumulator, expected)
+        assert accumulator.skipped == 0
+
+
+@pytest.mark.parametrize("unit", [2.0**-200, 2.0**200], ids=["tiny", "huge"])
+@for_each([subject for subject in SINGLES if subject.cls is not se.ConfusionMatrix][::2])
+def test_the_unit_of_the_weights_does_not_matter(subject, unit):
+    rows = subject.rows(24).weighted()
+    scaled = rows.but(w=rows.w * unit).into(subject.make())
+    assert_close(scaled.get(), rows.into(subject.make()).get())

@@ -1,0 +1,41 @@
+"""Every metric equals its reference implementation, which is scikit-learn wherever it can be."""
+
+import pytest
+
+import streameval as se
+from tests.checks import assert_close
+from tests.references import REFERENCES
+from tests.rows import LARGE
+from tests.subjects import BY_CLASS, SINGLES, for_each
+
+
+def test_every_public_metric_has_a_reference_and_a_form_of_input():
+    exported = [getattr(se, name) for name in se.__all__]
+    metrics = {cls for cls in exported if isinstance(cls, type) and issubclass(cls, se.Metric)}
+    assert metrics - {se.Metric, se.MeanLoss} == set(se.METRICS.values()) == set(REFERENCES)
+    assert all(BY_CLASS.values())
+
+
+@for_each(SINGLES)
+def test_the_value_equals_the_reference(subject):
+    for rows in subject.rows(150), subject.rows(150, seed=1).weighted():
+        accumulator = rows.into(subject.make())
+        assert_close(accumulator.get(), subject.expected(rows))
+        assert accumulator.n == len(rows)
+        assert_close(accumulator.total_weight, rows.weights().sum())
+
+
+@for_each(SINGLES)
+def test_the_value_equals_the_reference_at_every_prefix(subject):
+    # The first rows are where classes are missing and results undefined.
+    rows, accumulator = subject.rows(9, seed=2), subject.make()
+    for n in range(1, len(rows) + 1):
+        rows[n - 1 : n].singly_into(accumulator)
+        assert_close(accumulator.get(), subject.expected(rows[:n]), path=f"after {n} rows")
+
+
+@pytest.mark.large
+@for_each([singles[i] for singles in BY_CLASS.values() for i in {0, len(singles) - 1}])
+def test_the_value_of_a_large_batch_equals_the_reference(subject):
+    rows = subject.rows(LARGE)
+    assert_close(rows.into(subject.make()).get(), subject.expected(rows))

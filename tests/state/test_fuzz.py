@@ -1,0 +1,83 @@
+"""A state changed at random either loads and works, or is refused with a ValueError."""
+
+import json
+import math
+from contextlib import suppress
+
+import streameval as se
+from tests.checks import state_of
+from tests.fuzzing import rounds, showing
+from tests.subjects import ONE_EACH, SUITES, WRAPPED, for_each
+
+JUNK = [None, True, "", "a", "nan", "inf", "-inf", "AAAA", [], [[]], [0], [None], {}, {"a": 1}]
+NUMBERS = [0, 1, -1, 2, 7, 0.5, -0.5, 5e-324, 1e308, -1e308, math.nan, math.inf]
+NUMBERS += [10**6, 2**31, 2**32 + 1, 2**63 - 1, 2**63, -(2**63), 10**30, 10**400]
+
+
+def places(node, path=()):
+    """Every (container, key, path) in a state, with few of them from any one long list."""
+    keys = list(node) if isinstance(node, dict) else range(len(node))
+    for key in keys if isinstance(node, dict) or len(keys) < 6 else [0, 1, len(keys) - 1]:
+        yield node, key, (*path, key)
+        if isinstance(node[key], dict | list):
+            yield from places(node[key], (*path, key))
+
+
+def changed(value, rng, others):
+    roll = rng.random()
+    if roll < 0.2:
+        return rng.choice(JUNK + NUMBERS)
+    if roll < 0.35:
+        return rng.choice(others)
+    if isinstance(value, list) and value:
+        return rng.choice([value[1:], value[:-1], value[::-1], value * 2, [value[0]] * len(value)])
+    if isinstance(value, str) and value:
+        i = rng.randrange(len(value))
+        return rng.choice([value[:i], value * 2, value[:i] + rng.choice("A/f9") + value[i + 1 :]])
+    if isinstance(value, int | float) and abs(value) < 1e300:
+        return rng.choice([value + 1, value - 1, -value, value * 2, *NUMBERS])
+    return rng.choice(JUNK + NUMBERS)
+
+
+def mutate(state, rng):
+    spots = list(places(state))
+    container, key, path = rng.choice(spots)
+    if rng.random() < 0.1:
+        del container[key]
+        return path, "deleted"
+    value = changed(container[key], rng, [c[k] for c, k, _ in spots])
+    container[key] = json.loads(json.dumps(value))
+    return path, value
+
+
+def exercise(accumulator, rows, healthy):
+    accumulator.get(), accumulator.flat(), repr(accumulator), accumulator.copy()
+    # Options may have changed, and with them the rows and the states that are welcome.
+    with suppress(ValueError, TypeError):
+        rows.into(accumulator)
+        rows[:2].singly_into(accumulator)
+    with suppress(ValueError):
+        accumulator.merge(healthy)
+    with suppress(ValueError):
+        healthy.copy().merge(accumulator).get()
+    accumulator.get(), state_of(accumulator)
+
+
+@for_each([*ONE_EACH, *SUITES, *WRAPPED])
+def test_fuzzed_states_load_or_are_refused(subject):
+    rows = subject.rows(12).weighted()
+    healthy = rows.into(subject.make())
+    text = state_of(healthy)
+    for rng in rounds(subject.name, 15):
+        state = json.loads(text)
+        with showing([mutate(state, rng) for _ in range(rng.choice([1, 1, 2]))]):
+            target = healthy.copy()
+            try:
+                target.load_state_dict(state)
+            except ValueError:
+                assert state_of(target) == text
+            try:
+                loaded = se.from_state_dict(state)
+            except ValueError:
+                continue
+            exercise(loaded, rows, healthy)

@@ -1,0 +1,235 @@
+"""What the laws run over: every public metric in every form it takes, suites, and wrappers.
+
+Nothing here names a metric but the few that stand for the rest inside nests. A new class in
+`se.METRICS` is picked up as soon as it has its line in `references.py`.
+"""
+
+import warnings
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+from scipy import special
+
+import streameval as se
+from tests.references import REFERENCES
+from tests.rows import FORMS, START, Form, Rows
+
+AVERAGES = ["binary", "macro", "weighted", "micro", None]
+
+
+@dataclass(frozen=True)
+class Single:
+    """One metric, with options, and a form of input that it takes."""
+
+    cls: type
+    form: Form
+    own: dict = field(default_factory=dict)
+
+    @property
+    def name(self):
+        options = "".join(f"-{key}={value}" for key, value in self.own.items())
+        return f"{self.cls.__name__}{options}-{self.form.name}"
+
+    @property
+    def counts_rows(self):
+        """Whether a weight of k differs from k copies of the row."""
+        return self.cls is se.AdjustedR2
+
+    def make(self, **options):
+        return self.cls(**{**self.own, **self.form.options, **options})
+
+    def rows(self, n, seed=0):
+        return self.form.rows(n, seed)
+
+    def expected(self, rows):
+        y, p, options = rows.y_true, rows.y_pred, {**self.own, **self.form.options}
+        if options.pop("from_logits", False):
+            p = special.expit(p) if p.ndim == 1 else special.softmax(p, axis=1)
+        labels = None
+        if "threshold" in self.make().options:  # a label metric
+            p = _predicted_labels(p, options, self.form.gives)
+        elif "pos_label" in options:
+            y = (y == options.pop("pos_label")).astype(int)
+        elif labels := options.pop("labels", None):
+            y = np.array([labels.index(label) for label in y])
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # scikit-learn's, about classes not yet seen
+            value = REFERENCES[self.cls].function(y, p, rows.weights(), **options)
+        if labels and isinstance(value, dict):
+            return dict(sorted((labels[column], v) for column, v in value.items()))
+        return value
+
+
+def _predicted_labels(p, options, gives):
+    if gives == "score":
+        pair = ("ham", "spam") if "pos_label" in options else (1, 0)
+        return np.where(p >= options.pop("threshold"), *pair)
+    if gives == "class_scores":
+        return np.array(options.get("labels", range(p.shape[1])))[p.argmax(axis=1)]
+    return p
+
+
+def singles_of(cls):
+    for variant in REFERENCES[cls].variants:
+        accepted = cls(**variant).options
+        for average in AVERAGES if "average" in accepted else ["binary"]:
+            own = variant if average == "binary" else {**variant, "average": average}
+            takes = cls(**own).takes or {None}
+            two_only = accepted.get("average") == average or cls is se.NormalizedEntropy
+            for form in FORMS.values():
+                if average != "binary" and form.classes <= 2:
+                    continue
+                if form.gives == "score" and "threshold" in accepted:
+                    yield Single(cls, form, {**own, "threshold": 0.4})
+                elif form.gives in takes and not (two_only and form.classes > 2):
+                    yield Single(cls, form, own)
+
+
+@dataclass(frozen=True)
+class Several:
+    """A suite."""
+
+    name: str
+    build: object
+    form: Form
+    counts_rows = False
+
+    def make(self, **options):
+        return self.build(**self.form.options, **options)
+
+    def rows(self, n, seed=0):
+        return self.form.rows(n, seed)
+
+
+@dataclass(frozen=True)
+class Wrapped:
+    """Another subject inside one wrapper."""
+
+    kind: str
+    inner: object
+
+    @property
+    def name(self):
+        return f"{self.kind}({self.inner.name})"
+
+    @property
+    def form(self):
+        return self.inner.form
+
+    @property
+    def counts_rows(self):
+        return self.kind in ("Rolling", "DecayedRows") or self.inner.counts_rows
+
+    def make(self, **options):
+        return WRAPPERS[self.kind](self.inner.make(**options))
+
+    def rows(self, n, seed=0):
+        rows, rng = self.inner.rows(n, seed), np.random.default_rng([seed, len(self.name)])
+        if self.kind == "GroupBy":
+            return rows.but(by=rng.choice(["fr", "de", "uk"], n, p=[0.5, 0.3, 0.2]))
+        if self.kind in ("TimeWindow", "Decayed"):  # out of order, and longer than the window
+            return rows.but(t=START + np.linspace(0, 80, n) + rng.uniform(0, 30, n))
+        if self.kind == "PerColumn":
+            other = self.inner.rows(n, seed + 1000)
+            return _side_by_side(rows, other)
+        return rows
+
+
+def _side_by_side(rows: Rows, other: Rows):
+    names = [name for name in ("y_true", "y_pred") if name in rows.columns()]
+    return rows.but(**{k: np.stack([getattr(rows, k), getattr(other, k)], 1) for k in names})
+
+
+WRAPPERS = {
+    "PerColumn": se.PerColumn,
+    "GroupBy": se.GroupBy,
+    "Rolling": lambda m: se.Rolling(m, rows=17),
+    "TimeWindow": lambda m: se.TimeWindow(m, period=60, step=10),
+    "Decayed": lambda m: se.Decayed(m, half_life=25),
+    "DecayedRows": lambda m: se.Decayed(m, half_life_rows=12),
+    "Bootstrap": lambda m: se.Bootstrap(m, replicates=3, seed=5),
+}
+
+
+def fits(kind, subject):
+    if kind == "PerColumn":
+        return subject.form.gives != "class_scores"
+    if kind.startswith("Decayed") and isinstance(subject, Single):
+        never_recovers = subject.cls is se.MAPE and not subject.own["skip_zeros"]
+        return subject.cls is not se.MaxError and not never_recovers
+    return True
+
+
+def nest(kinds, subject):
+    for kind in reversed(kinds.split()):
+        if not fits(kind, subject):
+            return None
+        subject = Wrapped(kind, subject)
+    return subject
+
+
+def _regression_mix(**options):
+    members = se.MAE(), se.RMSE(), se.R2(), se.PearsonR(), se.MedianAE(), se.Huber(0.5)
+    return se.Suite(*members, **options)
+
+
+def _binary_mix(**options):
+    members = se.ROCAUC(), se.AveragePrecision(), se.LogLoss(), se.CalibrationError()
+    return se.Suite(*members, low=se.F1(threshold=0.3), high=se.F1(threshold=0.7), **options)
+
+
+# A metric with no reference is reported by a test of its own, not by an error at collection.
+BY_CLASS = {cls: list(singles_of(cls)) for cls in se.METRICS.values() if cls in REFERENCES}
+SINGLES = [single for singles in BY_CLASS.values() for single in singles]
+# Each metric once, with the forms rotating from one metric to the next.
+ONE_EACH = [singles[i % len(singles)] for i, singles in enumerate(BY_CLASS.values())]
+
+MIXES = [
+    Several("regression_mix", _regression_mix, FORMS["numbers"]),
+    Several("binary_mix", _binary_mix, FORMS["scores_text"]),
+]
+SUITES = [
+    *MIXES,
+    Several("Suite.regression", se.Suite.regression, FORMS["numbers"]),
+    Several("Suite.binary", se.Suite.binary, FORMS["logits"]),
+    Several("Suite.multiclass", se.Suite.multiclass, FORMS["class_logits"]),
+    Several("Suite.binary", lambda **o: se.Suite.binary(scores=False, **o), FORMS["binary"]),
+    Several("Suite.multiclass", lambda **o: se.Suite.multiclass(scores=False, **o), FORMS["text"]),
+]
+
+_TEMPLATES = [
+    *MIXES,
+    Single(se.ConfusionMatrix, FORMS["text"]),
+    Single(se.F1, FORMS["classes"], {"average": "macro"}),
+    Single(se.ROCAUC, FORMS["class_scores"], {"average": "weighted"}),
+    Single(se.Mean, FORMS["values"]),
+]
+_NESTS = [
+    "GroupBy TimeWindow",
+    "TimeWindow GroupBy",
+    "GroupBy Rolling",
+    "Rolling GroupBy",
+    "GroupBy Decayed",
+    "Decayed GroupBy",
+    "GroupBy PerColumn",
+    "PerColumn GroupBy",
+    "PerColumn Rolling",
+    "TimeWindow PerColumn",
+    "GroupBy Bootstrap",
+    "Bootstrap GroupBy",
+    "Bootstrap PerColumn",
+    "TimeWindow Bootstrap",
+    "GroupBy TimeWindow PerColumn Bootstrap",
+]
+WRAPPED = [nest(kind, template) for kind in WRAPPERS for template in _TEMPLATES]
+WRAPPED += [nest(kinds, _TEMPLATES[(i + j) % 4]) for i, kinds in enumerate(_NESTS) for j in (0, 2)]
+WRAPPED = [subject for subject in WRAPPED if subject]
+
+SUBJECTS = [*SINGLES, *SUITES, *WRAPPED]
+ORDERED = [subject for subject in WRAPPED if "Rolling" in subject.name or "Rows" in subject.name]
+MERGEABLE = [subject for subject in SUBJECTS if subject not in ORDERED]
+
+
+def for_each(subjects):
+    return pytest.mark.parametrize("subject", subjects, ids=lambda subject: subject.name)
