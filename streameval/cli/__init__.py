@@ -1,0 +1,46 @@
+"""The `streameval` command: score prediction files, and merge saved states."""
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from streameval.cli import arguments
+from streameval.cli.errors import Refusal, printable
+
+_EXTRA = ("pyarrow", "matplotlib", "tqdm")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label must not cost the result
+    options = arguments.parse(argv)
+    try:
+        # Imported only now, so that --help is quick and `merge` needs no file reader.
+        importlib.import_module(f"streameval.cli.commands.{options.command}").run(options)
+        sys.stdout.flush()
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if package not in _EXTRA:
+            raise
+        return _fail(
+            f"this needs {package}. Install streameval with its cli extra "
+            f"(pip install '.[cli]' in its folder), or run: pip install {' '.join(_EXTRA)}"
+        )
+    except BrokenPipeError:
+        # As after `| head`. Python would otherwise complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Refusal, OSError) as error:
+        return _fail(str(error))
+    except KeyboardInterrupt:
+        _fail("interrupted")
+        return 130
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"streameval: {printable(message)}", file=sys.stderr)
+    return 1

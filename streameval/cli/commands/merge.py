@@ -1,0 +1,34 @@
+"""`streameval merge`: saved states to one result."""
+
+from argparse import Namespace
+
+import streameval as se
+from streameval.cli import output, paths
+from streameval.cli.errors import Refusal, about
+
+
+def run(options: Namespace) -> None:
+    states = paths.expand(options.states)
+    if paths.STDIN in states:
+        raise Refusal("merge reads saved states from files, not from standard input")
+    output.check(options, states)
+    total, first = _load(states[0]), states[0]
+    for path in states[1:]:
+        shard = _load(path)
+        with about(f"{path} does not merge with {first}"):
+            total = _merged(total, shard)
+    output.deliver(total, options, states)
+
+
+def _load(path: str) -> se.Accumulator:
+    with about(path):
+        state: se.Accumulator = se.load(path)
+        return state
+
+
+def _merged(total: se.Accumulator, shard: se.Accumulator) -> se.Accumulator:
+    """A file with no rows cannot show whether it holds labels or class scores: any suite goes."""
+    for empty, other in ((shard, total), (total, shard)):
+        if not (empty.counted or empty.skipped or getattr(empty, "pending", 0)):
+            return other
+    return total.merge(shard)

@@ -1,0 +1,37 @@
+"""Text in blocks of whole lines, so that memory does not follow the file's size."""
+
+from collections.abc import Iterator
+from typing import TextIO
+
+import pyarrow as pa
+
+from streameval.cli.errors import Refusal
+
+BLOCK = 4 << 20
+MAX_LINE = 32 << 20
+
+
+def next_line(text: TextIO) -> str:
+    line = text.readline(MAX_LINE + 1)
+    if len(line) > MAX_LINE:
+        raise Refusal(f"a line is longer than the limit of {MAX_LINE:,} characters")
+    return line
+
+
+def blocks(text: TextIO) -> Iterator[str]:
+    """Each block ends with a line end."""
+    while block := text.read(BLOCK):
+        block += next_line(text)
+        yield block if block.endswith("\n") else block + "\n"
+
+
+def for_arrow(block: str) -> pa.Buffer:
+    """The block in Arrow's own memory.
+
+    Arrow's threads may let go of it last, and freeing a Python object there aborts the process if
+    the interpreter is exiting by then.
+    """
+    data = block.encode()
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return buffer

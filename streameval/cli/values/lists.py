@@ -1,0 +1,44 @@
+"""Class scores in a list column, or in text such as `[0.2, 0.8]` or NumPy's `[0.2 0.8]`."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streameval.cli.values.numbers import Floats, floats, holds, is_text, plain
+
+_LIST = r"^\s*\[\s*[-+.0-9][^\]]*[,\s][^\]]*\]\s*$"
+
+
+def usual_length(values: pa.Array) -> int:
+    """The commonest length among the column's lists, or 0 if it has none."""
+    values = plain(values)
+    if is_text(values):
+        if not holds(values, "["):
+            return 0
+        values = values.filter(pc.match_substring_regex(values, _LIST))
+    elif not _is_list(values):
+        return 0
+    lengths = pc.list_value_length(_lists(values)).drop_null().to_numpy()
+    return int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
+
+
+def score_rows(values: pa.Array, width: int) -> Floats:
+    """One row of scores from each list. A list of another length becomes a row of NaN."""
+    lists = _lists(plain(values))
+    fits = pc.list_value_length(lists).to_numpy(zero_copy_only=False) == width
+    if fits.all():
+        return floats(plain(lists.flatten())).reshape(-1, width)
+    rows = np.full((len(lists), width), np.nan)
+    rows[fits] = floats(plain(lists.filter(pa.array(fits)).flatten())).reshape(-1, width)
+    return rows
+
+
+def _is_list(values: pa.Array) -> bool:
+    return isinstance(values, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
+
+
+def _lists(values: pa.Array) -> pa.Array:
+    if is_text(values):
+        inside = pc.utf8_trim(values, "[] \t\n")
+        return pc.ascii_split_whitespace(pc.replace_substring(inside, ",", " "))
+    return values if _is_list(values) else pa.nulls(len(values), pa.list_(pa.float64()))

@@ -1,0 +1,85 @@
+"""Times, as epoch seconds."""
+
+import math
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streameval.cli.errors import Refusal
+from streameval.cli.reading.batch import Batch, Cells, as_text
+from streameval.cli.values.numbers import Floats, floats, is_text, plain
+
+UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_EARLIEST, _LATEST = -6e10, 1e11  # the years 68 and 5138; milliseconds since 1973 lie beyond
+
+
+def seconds(batch: Batch, cells: Cells, form: str | None) -> Floats:
+    """`form` is a unit of epoch time or a `strptime` format; None is ISO 8601 or seconds."""
+    values = plain(cells.values)
+    if pa.types.is_date(values.type):
+        values = values.cast(pa.timestamp("ms"))
+    if pa.types.is_timestamp(values.type):
+        times = _from_timestamps(values)
+    elif form in UNITS:
+        times = np.floor(floats(values) / UNITS[form])
+    elif form:
+        times = _from_text(values, form)
+    elif (stamps := _iso_timestamps(values)) is not None:
+        times = _from_timestamps(stamps)
+    else:
+        times = floats(values)
+        _refuse_other_units(batch, cells, times)
+        if is_text(values) and np.isnan(times).any():
+            rest = pc.if_else(pa.array(np.isnan(times)), values, None)
+            times = np.where(np.isnan(times), _from_text(rest, None), times)
+    return np.where((times > _EARLIEST) & (times < _LATEST), times, np.nan)
+
+
+def _from_timestamps(stamps: pa.Array) -> Floats:
+    # Panes are whole seconds, and a float would round the last nanosecond of one into the next.
+    ticks = stamps.cast(pa.int64())
+    whole = ticks.fill_null(0).to_numpy() // UNITS[stamps.type.unit]
+    return np.where(ticks.is_null().to_numpy(zero_copy_only=False), np.nan, whole)
+
+
+def _iso_timestamps(values: pa.Array) -> pa.Array | None:
+    """Arrow reads a column in which all times have an offset, or none has."""
+    if is_text(values):
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                values[:1].cast(pa.timestamp("us", zone))  # failing is slow, so try one first
+                return values.cast(pa.timestamp("us", zone))
+    return None
+
+
+def _from_text(values: pa.Array, form: str | None) -> Floats:
+    encoded = pc.dictionary_encode(values, null_encoding="encode")
+    distinct = [_parse(as_text(value) or "", form) for value in encoded.dictionary.to_pylist()]
+    times: Floats = np.array(distinct, np.float64)[encoded.indices.to_numpy()]
+    return times
+
+
+def _parse(text: str, form: str | None) -> float:
+    try:
+        if form:
+            time = datetime.strptime(text.strip(), form)
+        else:
+            time = datetime.fromisoformat(text.strip().removesuffix(" UTC").replace("/", "-"))
+    except ValueError:
+        return math.nan
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+
+
+def _refuse_other_units(batch: Batch, cells: Cells, numbers: Floats) -> None:
+    """Read as seconds, 20240131 would fall in 1970 and milliseconds in the year 55000."""
+    like_dates = (numbers >= 1900_01_01) & (numbers <= 2100_12_31)
+    too_large = np.isfinite(numbers) & (numbers >= _LATEST)
+    for suspects, advice in (
+        (like_dates, "may be a date or epoch seconds. Say which with --time-format %Y%m%d or s"),
+        (too_large, "is too large for epoch seconds. Give --time-format ms, us or ns"),
+    ):
+        if suspects.any():
+            raise Refusal(f"{batch.describe(cells, int(suspects.argmax()))} {advice}")

@@ -1,0 +1,127 @@
+"""A CSV file as people save it gives the clean file's result, or a message with the remedy."""
+
+import csv
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streameval.cli.reading import Request, delimited, lines
+
+pytestmark = pytest.mark.usefixtures("any_blocks")
+
+CLEAN = "id,y,p\na,1,1.5\nb,2,1.75\nc,4,1\n"
+RESULT = {"n": 3, "skipped": 0, "metrics": {"mae": 1.25}}
+SAVED = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "byte-order mark": "\ufeffy,p\n1,1.5\n2,1.75\n4,1\n",
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CRCRLF": CLEAN.replace("\n", "\r\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "no last line end": CLEAN.rstrip(),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n"),
+    "lines of spaces": CLEAN.replace("\n", "\n  \n"),
+    "all-empty rows": CLEAN.replace("\n", "\n,,\n") + ' , , \n"","",""\n,\n',
+    "spaces": CLEAN.replace(",", " , ").replace("\n", " \n"),
+    "no-break spaces": CLEAN.replace(",", ",\xa0"),
+    "header case": CLEAN.replace("id,y,p", "ID,Y,P"),
+    "title": "Forecasts, first quarter\n\n" + CLEAN,
+    "padded title": "Forecasts;;\n;;\n" + CLEAN.replace(",", ";"),
+    "comments above": "# exported today\n# by the nightly job\n" + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "decimal commas": "id;y;p\na;1;1,5\nb;2;1,750\nc;4;1\n",
+    "quoted decimal commas": 'id,y,p\na,1,"1,5"\nb,2,"1,75"\nc,4,1\n',
+    "all quoted": '"id","y","p"\n"a","1","1.5"\n"b","2","1.75"\n"c","4","1"\n',
+    "space before quotes": 'id, y, p\n"a", "1", "1.5"\n"b", "2", "1.75"\n"c", "4", "1"\n',
+    "line breaks in text": CLEAN.replace("a,", '"a\n9,9,9\n""x""",'),
+    "line break in the header": CLEAN.replace("id,", '"row\nid",'),
+    "inch mark": CLEAN.replace("a,", '5" disk,'),
+    "hash in a row": CLEAN.replace("a,", "#a,"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "exponents and signs": "y,p\n+1,15e-1\n2.,.175E1\n4,1\n",
+    "joined files": "id,y,p\na,1,1.5\n\ufeffid,y,p\nb,2,1.75\nid,y,p\nc,4,1\n",
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_gives_the_clean_files_result(cli, content):
+    assert cli.score(content, "--metrics mae") == RESULT
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "option"),
+    [
+        (CLEAN.replace(",", ":"), "no column 'y'", "--delimiter :"),
+        (CLEAN.encode("utf-16"), "not utf-8 text", "--encoding utf-16"),
+        (CLEAN.replace("a", "é").encode("cp1252"), "not utf-8 text", "--encoding cp1252"),
+        ("y;p\n1;1,500\n2;1,750\n4;1\n", "column 'p': '1,500'", "--decimal comma"),
+        ("y;p\n1.001;1.001,5\n2;1,75\n4;1\n", "column 'p': '1.001,5'", "--decimal comma"),
+        ('y,p\n"1,001","1,001.5"\n2,1.75\n4,1\n', "column 'y': '1,001'", "--decimal point"),
+    ],
+)
+def test_a_file_in_doubt_names_the_option_that_settles_it(cli, content, cause, option):
+    message = cli.refuses(content, "--metrics mae --skip-invalid")
+    assert cause in message
+    assert option.split()[0] in message
+    assert cli.score(content, "--metrics mae", option) == RESULT
+
+
+def test_a_point_among_decimal_commas_is_not_taken_for_a_decimal_mark(cli):
+    assert "--decimal" in cli.refuses("y;p\n2;1,75\n1.001;1001\n", "--metrics mae")
+
+
+def test_a_decimal_comma_between_commas_is_not_cut_off(cli):
+    message = cli.refuses("y,p\n1,1\n2,1,75\n", "--metrics mae")
+    assert "f.csv: line 3 has 3 fields where the header has 2" in message
+
+
+def test_ragged_lines_can_be_skipped_and_are_counted(cli):
+    assert cli.score(CLEAN + "d,5\ne,5,5,\n", "--metrics mae --skip-invalid") == RESULT | {
+        "skipped": 2
+    }
+
+
+@pytest.mark.parametrize("last", ["c", '"c"', '"c'])
+def test_an_unclosed_quote_swallows_no_rows(cli, last):
+    content = f'y,p,note\n1,1,"a\n2,2,b\n3,3,{last}\n'
+    assert "line 2 opens a quote" in cli.refuses(content, "--metrics mae --skip-invalid")
+
+
+def test_a_row_with_only_other_columns_filled_is_invalid_not_blank(cli):
+    assert "row 4 (line 5)" in cli.refuses(CLEAN + "d,,\n", "--metrics mae")
+
+
+def test_a_bad_value_names_its_file_row_line_and_column(cli):
+    content = 'Title\n\nid,y,p\n"a\nb",1,1\n\n,,\nc,2,2\nd,3,oops\n'
+    message = cli.refuses(content, "--metrics mae")
+    assert "f.csv: row 3 (line 9), column 'p': 'oops'" in message
+    assert "--skip-invalid" in message
+
+
+def test_an_empty_file_is_refused_and_a_header_alone_has_no_rows(cli):
+    assert "empty" in cli.refuses("\n", "--metrics mae")
+    assert cli.score("y,p\n", "--metrics mae") == {"n": 0, "skipped": 0, "metrics": {"mae": None}}
+
+
+def test_a_line_past_the_limit_is_refused(cli, monkeypatch):
+    monkeypatch.setattr(lines, "MAX_LINE", 10)
+    assert "longer than the limit" in cli.refuses("y,p," + "x" * 20, "--metrics mae")
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(
+    st.lists(st.tuples(*[st.text('ab,;"\n', max_size=4)] * 3), max_size=8),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_whatever_csv_writes_is_read_back(rows, quoting):
+    text = io.StringIO(newline=None)
+    csv.writer(text, quoting=quoting).writerows([("y", "x", "p"), *rows])
+    text.seek(0)
+    batches = delimited.read(text, Request({"y_true": "y", "y_pred": "p"}))
+    pairs = [p for b in batches for p in zip(*(c.values.to_pylist() for c in b.cells), strict=True)]
+    assert pairs == [(y, p) for y, x, p in rows if (y + x + p).strip()]

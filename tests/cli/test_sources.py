@@ -1,0 +1,196 @@
+"""Formats, compression, globs, standard input and column names."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+ROWS = {"y": [1, 2, 4], "p": [1.5, 1.75, 1.0]}
+RESULT = {"n": 3, "skipped": 0, "metrics": {"mae": 1.25}}
+MAE = "--y-true y --y-pred p --metrics mae"
+
+
+def parquet(columns):
+    sink = io.BytesIO()
+    pq.write_table(pa.table(columns), sink)
+    return sink.getvalue()
+
+
+def json_lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+FORMATS = {
+    "csv": b"y,p\n1,1.5\n2,1.75\n4,1\n",
+    "tsv": b"y\tp\n1\t1.5\n2\t1.75\n4\t1\n",
+    "jsonl": b'{"y":1,"p":1.5}\n{"y":2,"p":1.75}\n{"p":1,"y":4}\n',
+    "parquet": parquet(ROWS),
+}
+CODECS = {
+    "": bytes,
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+    ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+    ".lz4": lambda data: pa.compress(data, "lz4", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("codec", CODECS)
+@pytest.mark.parametrize("kind", FORMATS)
+def test_every_format_and_compression_gives_one_result(cli, kind, codec):
+    content = CODECS[codec](FORMATS[kind])
+    assert cli.score(content, "--metrics mae", name=f"f.{kind}{codec}".upper()) == RESULT
+    assert cli.score(content, "--metrics mae --format", kind + codec, name="f") == RESULT
+
+
+@pytest.mark.parametrize("codec", [codec for codec in CODECS if codec])
+def test_a_truncated_archive_is_refused(cli, codec):
+    content = CODECS[codec](b"y,p\n" + b"".join(b"%d,1\n" % i for i in range(50_000)))
+    cut = content[: len(content) * 3 // 4]
+    assert "cannot be read" in cli.refuses(cut, "--metrics mae --skip-invalid", name=f"f{codec}")
+
+
+def test_every_member_of_a_joined_archive_is_read(cli):
+    content = gzip.compress(FORMATS["csv"]) * 2
+    assert cli.score(content, "--metrics mae", name="f.csv.gz")["n"] == 6
+
+
+def test_a_broken_parquet_file_is_refused(cli):
+    message = cli.refuses(FORMATS["parquet"][:-20], "--metrics mae", name="f.parquet")
+    assert "f.parquet: cannot be read" in message
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl.gz", "parquet"])
+def test_standard_input_may_be_a_pipe(kind):
+    content = gzip.compress(FORMATS["jsonl"]) if kind == "jsonl.gz" else FORMATS[kind]
+    arguments = f"score - {MAE} --json" + ("" if kind == "csv" else f" --format {kind}")
+    command = [sys.executable, "-m", "streameval", *arguments.split()]
+    root = Path(__file__).parents[2]
+    assert json.loads(subprocess.check_output(command, input=content, cwd=root)) == RESULT
+
+
+def test_globs_take_files_of_any_format_and_column_order(cli):
+    Path("days/old").mkdir(parents=True)
+    cli.write("P;Y\n1.5;1\n", "days/1.csv")
+    cli.write(json_lines({"y": 2, "p": 1.75}), "days/2.jsonl")
+    cli.write(parquet({"y": [4], "p": [1]}), "days/old/3.parquet")
+    assert cli.json("score days/**", MAE) == RESULT
+
+
+def test_a_files_own_name_is_not_a_pattern(cli):
+    cli.write("y,p\n9,0\n", "f1.csv")
+    assert cli.score(FORMATS["csv"], "--metrics mae", name="f[1].csv") == RESULT
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ("f.csv *.csv", "named twice"),
+        ("f.csv nothing*.csv", "no file matches nothing*.csv"),
+        (".", "is a folder"),
+        ("s3://bucket/f.csv", "not a local file"),
+        ("f.csv --format xlsx", "--format takes"),
+    ],
+)
+def test_what_is_no_readable_file_is_refused(cli, files, message):
+    cli.write(FORMATS["csv"])
+    assert message in cli.refusal("score", files, MAE)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_wrong_column_name_lists_the_columns(cli, kind):
+    message = cli.refuses(FORMATS[kind], "--metrics mae --weight size", name=f"f.{kind}")
+    assert "no column 'size' for --weight. The columns are 'y', 'p'" in message
+
+
+def test_the_columns_listed_are_the_headers_not_the_titles(cli):
+    assert "are 'a', 'b' (line 2)" in cli.refuses("Title,\na,b\n1,2\n", "--metrics mae")
+
+
+@pytest.mark.parametrize("name", ['x"); DROP TABLE t; --', "price, net", "a.b", "p*", "größe"])
+def test_a_column_may_have_any_name(cli, name):
+    escaped = name.replace('"', '""')
+    cli.write(f'y,"{escaped}"\n1,3\n')
+    cli.write(json_lines({"y": 1, name: 3}), "f.jsonl")
+    cli.write(parquet({"y": [1], name: [3]}), "f.parquet")
+    result = cli.json("score f.* --y-true y --metrics mae", ["--y-pred", name])
+    assert (result["n"], result["metrics"]) == (3, {"mae": 2})
+
+
+def test_letter_case_tells_columns_apart_and_equal_names_are_refused(cli):
+    assert cli.score("Y,y,p\n9,1,3\n", "--metrics mae")["metrics"] == {"mae": 2}
+    assert "columns 1 and 2" in cli.refuses("y,y,p\n9,1,3\n", "--metrics mae")
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_fractions_after_many_integers_are_not_rounded(cli, kind):
+    line = "{},0\n" if kind == "csv" else '{{"y":{},"p":0}}\n'
+    content = "y,p\n" * (kind == "csv") + line.format(0) * 300_000 + line.format(0.25)
+    result = cli.score(content, "--metrics max_error", name=f"f.{kind}")
+    assert (result["n"], result["metrics"]) == (300_001, {"max_error": 0.25})
+
+
+@pytest.mark.usefixtures("any_blocks")
+class TestJsonLines:
+    def test_types_may_change_from_line_to_line(self, cli):
+        content = json_lines(
+            {"y": True, "p": 1.5, "x": 1}, {"y": 2, "p": "1.75", "x": {}}, {"y": 4.0, "p": 1}
+        )
+        content = "\ufeff" + content.replace("\n", "\r\n  \r\n")
+        assert cli.score(content, "--metrics mae", name="f.jsonl") == RESULT
+
+    @pytest.mark.parametrize(
+        "line",
+        ['{"y":1,"p":NaN}', '{"y":1}', '{"y":1,"p":"n/a"}', '{"y":1,"p":{}}', '{"y":1,', "null"],
+    )
+    def test_a_bad_line_is_named_or_skipped(self, cli, line):
+        content = FORMATS["jsonl"].decode() + f"\n{line}\n"
+        assert "line 5" in cli.refuses(content, "--metrics mae", name="f.jsonl")
+        result = cli.score(content, "--metrics mae --skip-invalid", name="f.jsonl")
+        assert result == RESULT | {"skipped": 1}
+
+    def test_long_ids_stay_apart(self, cli):
+        content = json_lines(*({"y": 1, "p": 1, "id": 2**60 + i} for i in range(2)))
+        groups = cli.score(content, "--metrics mae --by id", name="f.jsonl")["groups"]
+        assert [group["group"]["id"] for group in groups] == [str(2**60), str(2**60 + 1)]
+
+    def test_an_array_is_not_json_lines(self, cli):
+        assert "JSON Lines" in cli.refuses('[{"y":1,"p":1}]', "--metrics mae", name="f.json")
+
+
+@pytest.mark.usefixtures("any_blocks")
+class TestParquet:
+    @pytest.mark.parametrize(
+        "values",
+        [
+            pa.array(ROWS["p"], pa.float32()),
+            pa.array(ROWS["p"]).cast(pa.float16()),
+            pa.array([Decimal("1.5"), Decimal("1.75"), Decimal(1)]),
+            pa.array(["1.5", "1.75", "1"]),
+            pa.array(["1.5", "1.75", "1"], pa.large_string()).dictionary_encode(),
+        ],
+        ids=lambda values: str(values.type),
+    )
+    def test_any_type_of_number(self, cli, values):
+        content = parquet(ROWS | {"p": values})
+        assert cli.score(content, "--metrics mae", name="f.parquet") == RESULT
+
+    def test_a_null_names_its_row(self, cli):
+        content = parquet(ROWS | {"y": [1, 2, None]})
+        message = cli.refuses(content, "--metrics mae", name="f.parquet")
+        assert "f.parquet: row 3, column 'y': an empty value" in message
+
+    @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
+    def test_a_column_of_structs_is_refused(self, cli, task):
+        content = parquet({"y": [1], "p": [{"a": 1}]})
+        assert "column 'p'" in cli.refuses(content, "--task", task, name="f.parquet")
