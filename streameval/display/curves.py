@@ -52,7 +52,7 @@ def reliability(curve: Curve, weight: ArrayLike, ax: Axes | None = None) -> Axes
     """How often the event happened against its predicted probability, a dot for each bin."""
     ax = axes(ax, "Reliability", "Predicted probability", "Observed frequency")
     ax.axline((0, 0), slope=1, **GUIDE)
-    (line,) = _draw(ax, [curve], "upper left", linewidth=1)
+    (line,) = _draw(ax, [curve], "best", linewidth=1)
     # A dot's area follows its weight, since a bin of few rows strays from the diagonal by chance.
     size = 10 + 110 * np.asarray(weight) / np.max(weight)
     ax.scatter(curve.x, curve.y, s=size, color=line.get_color(), zorder=3)
@@ -73,12 +73,12 @@ def error_distribution(
     cut = 0 < edge < sizes[-1]
     x = f"Absolute error (largest: {sizes[-1]:.4g})" if cut else "Absolute error"
     ax = axes(ax, "Error distribution", x, "Share of rows within this error")
+    earlier = ax.get_xlim()[1] if ax.lines else 0.0
+    right = max(earlier, edge if cut else 1.05 * sizes[-1]) or 1.0
     curve = Curve(name, np.r_[0, sizes], np.r_[0, share])
     (line,) = _draw(ax, [curve], "lower right", drawstyle="steps-post")
     ax.axvline(mark, **{**GUIDE, "color": line.get_color()})
-    ax.set_ylim(0, 1.02)
-    if cut:
-        ax.set_xlim(-0.02 * edge, edge)
+    ax.set(xlim=(-0.02 * right, right), ylim=(0, 1.02))
     return ax
 
 

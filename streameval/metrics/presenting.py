@@ -58,12 +58,11 @@ def table(m: Accumulator) -> Table:
         header = list(dict.fromkeys([*keys, "n", *(records[0] if records else ())]))
         return Table(title, header, list(map(operator.itemgetter(*header), records)), len(keys))
     if now.inner is not None:
-        columns = [(column.n, column.flat()) for column in map(now.__getitem__, now)]
-        names = list({name: None for _, values in columns for name in values})
-        rows = [
-            [k, n, *map(values.get, names)] for k, (n, values) in zip(now, columns, strict=True)
-        ]
-        return Table(title, ["column", "n", *names], rows)
+        inner = now.inner
+        columns = {column: inner._flat(value, "") for column, value in now.get().items()}
+        names = list({name: None for values in columns.values() for name in values})
+        rows = [[column, *map(values.get, names)] for column, values in columns.items()]
+        return Table(title, ["column", *names], rows)
     # Single numbers go first, so that a long list by class cannot push them out of sight.
     members = now.members
     values = sorted(now.flat().items(), key=lambda item: item[0] not in members)

@@ -64,6 +64,13 @@ def test_one_wild_error_is_named_and_does_not_set_the_scale(ax):
     assert "1e+09" in ax.get_xlabel()
 
 
+@pytest.mark.parametrize("sizes", [(1, 100), (100, 1)])
+def test_overlaid_error_distributions_both_stay_in_view(sizes, ax):
+    for size in sizes:
+        curves.error_distribution("t", [size, 1e9], [999, 1], size, ax)
+    assert ax.get_xlim()[1] == 200
+
+
 def test_confusion_cells_are_shaded_by_their_share_of_the_true_class(ax):
     confusion.plot({0: {0: 999_999.0, 2: 1.0}, 1: {0: 1.0, 1: 3.0}}, [0, 1, 2], ax)
     shades = [[0.999999, 0, 1e-6], [0.25, 0.75, 0], [0, 0, 0]]

@@ -76,10 +76,11 @@ def test_groups_print_what_their_window_now_covers():
     assert words(m)[3:] == [["a", "1", "2", "2.0000"], ["None", "1", "1", "5.0000"]]
 
 
-def test_columns_print_with_their_own_row_counts():
-    m = se.PerColumn(se.MAE(on_invalid="skip"), names=["x", "y"])
-    m.update([[1, 2], [3, math.nan]], np.zeros((2, 2)))
-    assert table(m).rows == [["x", 2, 2.0], ["y", 1, 2.0]]
+def test_columns_print_a_row_each():
+    m = se.PerColumn(se.Suite(se.MAE(), se.MSE()), names=["x", "y"])
+    m.update([[1, 2], [3, 4]], np.zeros((2, 2)))
+    assert table(m).header == ["column", "mae", "mse"]
+    assert table(m).rows == [["x", 2, 5], ["y", 3, 10]]
 
 
 def test_a_bootstrap_prints_its_intervals():
