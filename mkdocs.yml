@@ -1,0 +1,54 @@
+site_name: streameval
+site_description: Streaming, mergeable evaluation metrics at compiled speed
+theme:
+  name: readthedocs
+  highlightjs: false
+exclude_docs: |
+  *.py
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Getting started: index.md
+  - Evaluating:
+      - Choosing and reading metrics: metrics.md
+      - Error bars: error-bars.md
+      - Reports and plots: reports.md
+      - Input rules and limits: input.md
+      - Saving and merging: saving.md
+  - Where it runs:
+      - Monitoring: monitoring.md
+      - Training loops: training-loops.md
+      - Distributed: distributed.md
+      - river: river.md
+      - Command line: command-line.md
+  - Reference:
+      - From other libraries: other-libraries.md
+      - API: api.md
+      - Performance: performance.md
+      - Architecture: architecture.md
+
+markdown_extensions:
+  - tables
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            # The .py sources have the signatures and types, which compiled modules lack.
+            allow_inspection: false
+            filters: ["!^_"]
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false

@@ -1,0 +1,150 @@
+"""The code in the README, in docs/ and in the package's docstrings runs and prints what it shows.
+
+The Python blocks of a page run in order, in one namespace and in an empty folder. A block with
+`>>>` is a doctest. `<!-- not run -->` on the line before a block leaves it out, and
+`<!-- needs: torch -->` (or dask, pyspark) anywhere on a page makes the page an engine test.
+"""
+
+import ast
+import doctest
+import importlib
+import re
+import runpy
+import sys
+import textwrap
+import types
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import streameval as se
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(
+    r"(?P<skip><!-- not run -->\s*\n)?^(?P<indent> *)```(?:python|pycon|py)\b.*\n"
+    r"(?P<code>(?:.*\n)*?)(?P=indent)```",
+    re.MULTILINE,
+)
+ENGINES = {"torch", "dask", "spark"}
+
+
+def name_of(path):
+    return path.relative_to(ROOT).as_posix()
+
+
+def blocks(text):
+    """The line before which each block's code starts, and that code."""
+    return [
+        (text.count("\n", 0, match.start("code")), textwrap.dedent(match["code"]))
+        for match in BLOCK.finditer(text)
+        if not match["skip"]
+    ]
+
+
+def run_doctest(text, namespace, path, line):
+    test = doctest.DocTestParser().get_doctest(text, {}, name_of(path), str(path), line)
+    # A doctest would copy the namespace, and the page's later blocks need what this one defines.
+    test.globs = namespace
+    failures = []
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+    runner.run(test, out=failures.append, clear_globs=False)
+    assert not failures, "".join(failures)
+
+
+def run_page(text, namespace, path):
+    for line, code in blocks(text):
+        if re.search(r"^>>>", code, re.MULTILINE):
+            run_doctest(code, namespace, path, line)
+        else:
+            exec(compile("\n" * line + code, str(path), "exec"), namespace)
+
+
+def docstrings(path):
+    """Examples are read from the source, since a compiled class hides some of its docstrings."""
+    kinds = (ast.Module, ast.ClassDef, ast.FunctionDef)
+    return [
+        (node.body[0].lineno - 1, text)
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, kinds) and ">>>" in (text := ast.get_docstring(node) or "")
+    ]
+
+
+def case(path, engine):
+    return pytest.param(path, id=name_of(path), marks=[pytest.mark.engine] if engine else [])
+
+
+@pytest.fixture
+def namespace(tmp_path, monkeypatch):
+    """The globals of a real module, so that what an example defines can be pickled."""
+    module = types.ModuleType("example")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    yield vars(module)
+    plt.close("all")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        case(page, re.search(r"<!-- needs:.*(torch|dask|pyspark)", text))
+        for page in PAGES
+        if blocks(text := page.read_text("utf-8"))
+    ],
+)
+def test_the_code_on_a_page_runs(page, namespace):
+    run_page(page.read_text("utf-8"), namespace, page)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        case(source, source.stem in ENGINES)
+        for source in sorted((ROOT / "streameval").rglob("*.py"))
+        if docstrings(source)
+    ],
+)
+def test_the_examples_in_docstrings_run(source, namespace):
+    parts = source.relative_to(ROOT).with_suffix("").parts
+    module = importlib.import_module(".".join(part for part in parts if part != "__init__"))
+    for line, text in docstrings(source):
+        run_doctest(text, {**vars(module), **namespace, "se": se, "np": np}, source, line)
+
+
+def test_a_page_that_shows_a_wrong_result_fails(namespace):
+    page = (
+        "```python\nx = 1\n```\n<!-- not run -->\n```python\nx = 2\n```\n```pycon\n>>> x\n{}\n```\n"
+    )
+    run_page(page.format(1), namespace, PAGES[0])
+    with pytest.raises(AssertionError, match="Expected"):
+        run_page(page.format(2), namespace, PAGES[0])
+
+
+def test_every_metric_has_a_row_with_its_formula():
+    rows = re.findall(r"^\| `(\w+)", (ROOT / "docs/metrics.md").read_text("utf-8"), re.MULTILINE)
+    assert {metric.__name__ for metric in se.METRICS.values()} <= set(rows)
+
+
+def test_every_public_name_is_in_the_api_reference():
+    listed = re.findall(r"^::: streameval\.(\w+)$", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
+    assert set(se.__all__) <= set(listed)
+
+
+def test_the_demo_finds_that_rows_and_shards_agree(namespace, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["demo.py", "predictions.csv"])
+    assert runpy.run_path(str(ROOT / "examples/demo.py"))["main"]() == 0
+    printed = capsys.readouterr().out
+    assert "The two agree" in printed
+    assert ("streameval is compiled" in printed) == se.compiled
+    truth, score = np.loadtxt("predictions.csv", delimiter=",", skiprows=1, unpack=True)
+    assert printed.count(f"{roc_auc_score(truth, score):.12f}") == 2
+
+
+def test_the_readme_links_to_every_page_and_to_nothing_missing():
+    links = set(re.findall(r"\]\((?!http)([^)#]+)", PAGES[0].read_text("utf-8")))
+    assert {name_of(page) for page in PAGES[1:]} <= links
+    assert [link for link in links if not (ROOT / link).exists()] == []
