@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from prometheus_client import registry
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from streameval import Accumulator, ConfusionMatrix, GroupBy, PerColumn, Suite
+from streameval import Accumulator, ConfusionMatrix, GroupBy, PerColumn
+from streameval.integrations.nests import layers
 
 __all__ = ["Collector"]
 
-_Path = tuple[tuple[str, Any], ...]
-"""Where a number sits in a result: pairs of a label's name and a group, column or class."""
+_Results = list[tuple[tuple[tuple[str, Any], ...], Any]]
+"""Values, each after its path: pairs of a label's name and a group, column or class."""
 
 _TALLIES: dict[str, tuple[type[CounterMetricFamily | GaugeMetricFamily], str]] = {
     "counted": (CounterMetricFamily, "Rows ever counted."),
@@ -78,86 +79,100 @@ class Collector(registry.Collector):
             raise TypeError(f"the source of {self.name!r} returned {live!r}, not an accumulator")
         # Values and their row counts come from one snapshot, whatever other threads add meanwhile.
         now = live.snapshot()
-        layers = list(_layers(now))
-        groups = next((layer for layer in layers if isinstance(layer, GroupBy)), None)
-        keys = () if groups is None else groups.key_names or ("group",)
-        key_labels = _identifiers(keys, taken=_OWN_LABELS)
+        keys = _identifiers(now.key_names, taken=_OWN_LABELS)
 
         rows = self._rows()
-        if groups is None:
-            rows.add_sample(rows.name, {}, now.n)
-        else:
-            for record in groups.records():
-                path = tuple(zip(key_labels, (record[key] for key in keys), strict=True))
-                rows.add_sample(rows.name, _labels(path), record["n"])
+        _fill(rows, _row_counts(now, keys))
         families: list[Metric] = [rows]
         for tally, (family, text) in _TALLIES.items():
             if (count := getattr(live, tally, None)) is not None:
                 families.append(family(f"{self.name}_rows_{tally}", text, value=count))
 
-        views = {"": now} if groups is None else {"": now, "overall_": groups.total()}
-        for prefix, view in views.items():
-            families += self._gauges(view, prefix, key_labels, families)
+        *wrappers, inner = layers(now)
+        levels = [
+            keys if isinstance(wrapper, GroupBy) else ["column"]
+            for wrapper in wrappers
+            if isinstance(wrapper, GroupBy | PerColumn)
+        ]
+        families += self._gauges("", inner, _unfold([((), now.get())], levels), families)
+        if keys:
+            levels.remove(keys)
+            overall = _unfold([((), _all_groups(now))], levels)
+            families += self._gauges("overall_", inner, overall, families)
         return families
 
     def _rows(self) -> Metric:
         return GaugeMetricFamily(f"{self.name}_rows", "Rows that the values now cover.")
 
     def _gauges(
-        self, view: Accumulator, prefix: str, key_labels: Sequence[str], others: Sequence[Metric]
-    ) -> Iterator[Metric]:
-        """One family for each metric in `view`, named apart from the `others` on the page."""
-        *wrappers, inner = _layers(view)
-        results: list[tuple[_Path, Any]] = [((), view.get())]
-        for wrapper in wrappers:
-            if isinstance(wrapper, GroupBy):
-                results = _unfold(results, key_labels)
-            elif isinstance(wrapper, PerColumn):
-                results = _unfold(results, ["column"])
-
-        suite = isinstance(inner, Suite)
-        members = {n: inner[n] for n in inner.names} if suite else {inner.name: inner}
+        self, prefix: str, inner: Accumulator, results: _Results, others: Sequence[Metric]
+    ) -> list[Metric]:
+        """One family for each metric of `inner`, named apart from the `others` on the page."""
+        members = inner.members
+        metrics = members or {inner.name: inner}
         names = _identifiers(
-            [f"{self.name}_{prefix}{member}" for member in members],
+            [f"{self.name}_{prefix}{member}" for member in metrics],
             taken=[other.name + end for other in others for end in ("", "_total", "_created")],
         )
-        for name, (member, metric) in zip(names, members.items(), strict=True):
-            values = [(path, result[member] if suite else result) for path, result in results]
+        families: list[Metric] = []
+        for name, (member, metric) in zip(names, metrics.items(), strict=True):
+            values = [(path, result[member]) for path, result in results] if members else results
             if isinstance(metric, ConfusionMatrix):
-                values = _unfold(_unfold(values, ["y_true"]), ["y_pred"])
-            elif isinstance(metric.get(), dict):
-                values = _unfold(values, ["class"])
+                values = _unfold(values, [["y_true"], ["y_pred"]])
+            elif any(isinstance(value, dict) for _, value in values):
+                values = _unfold(values, [["class"]])
             family = GaugeMetricFamily(name, f"The {prefix.replace('_', ' ')}value of {member!a}.")
-            for path, value in values:
-                family.add_sample(name, _labels(path), value)
-            yield family
+            _fill(family, values)
+            families.append(family)
+        return families
 
 
-def _layers(accumulator: Accumulator) -> Iterator[Accumulator]:
-    """The accumulator, then what it wraps, down to the metric or suite."""
-    yield accumulator
-    if (inner := getattr(accumulator, "metric", None)) is not None:
-        yield from _layers(inner)
-
-
-def _unfold(results: list[tuple[_Path, Any]], labels: Sequence[str]) -> list[tuple[_Path, Any]]:
-    """Open one level of dicts, whose keys become the values of `labels`."""
+def _row_counts(snapshot: Accumulator, keys: Sequence[str]) -> _Results:
+    if not keys:
+        return [((), snapshot.n)]
+    labels = {**dict(zip(snapshot.key_names, keys, strict=True)), "column": "column"}
     return [
-        ((*path, *zip(labels, key if isinstance(key, tuple) else (key,), strict=True)), value)
-        for path, result in results
-        for key, value in result.items()
+        (tuple((label, record[key]) for key, label in labels.items() if key in record), record["n"])
+        for record in snapshot.records()
     ]
 
 
-def _labels(path: _Path) -> dict[str, str]:
-    """Label values that keep distinct keys distinct: Prometheus drops a series that repeats."""
-    labels = {}
-    for name, key in path:
-        labels[name] = "" if key is None else str(key).encode(errors="backslashreplace").decode()
-        # Prometheus takes an empty label for a missing one, and UTF-8 has no lone surrogates.
-        if isinstance(key, str) and (not key or labels[name] != key):
-            labels[f"_{name}"] = ascii(key)
-    return labels
+def _all_groups(snapshot: Any) -> Any:
+    """What `get()` would give had the rows not been grouped."""
+    if isinstance(snapshot, GroupBy):
+        return snapshot.total().get()
+    if isinstance(snapshot, PerColumn):
+        return {column: _all_groups(snapshot[column]) for column in snapshot}
+    return _all_groups(snapshot.original())
+
+
+def _unfold(results: _Results, levels: Iterable[Sequence[str]]) -> _Results:
+    """Open nested dicts, whose keys at each level become the values of that level's labels."""
+    for labels in levels:
+        results = [
+            ((*path, *zip(labels, _parts(key, len(labels)), strict=True)), value)
+            for path, result in results
+            for key, value in result.items()
+        ]
+    return results
+
+
+def _parts(key: Any, count: int) -> tuple[Any, ...]:
+    return key if isinstance(key, tuple) and len(key) == count else (key,)
+
+
+def _fill(family: Metric, results: _Results) -> None:
+    """Add a series for each result, and keep them distinct: Prometheus drops one that repeats."""
+    texts = {pair for path, _ in results for pair in path if isinstance(pair[1], str)}
+    for path, value in results:
+        labels = {}
+        for name, key in path:
+            text = "" if key is None else str(key).encode(errors="backslashreplace").decode()
+            labels[name] = text
+            # An empty label is a missing one, UTF-8 has no lone surrogates, and 1 prints as "1".
+            if key is not None and (not text or (text != key and (name, text) in texts)):
+                labels[f"_{name}"] = ascii(key)
+        family.add_sample(family.name, labels, value)
 
 
 def _identifiers(texts: Iterable[object], taken: Iterable[str]) -> list[str]:
