@@ -1,0 +1,91 @@
+"""What Dask and Spark share: which columns to read, and how a partition becomes a state."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from streameval import Accumulator, InvalidRow
+from streameval.compose.suite import template
+from streameval.intake.containers import Described
+
+Columns: TypeAlias = str | Sequence[str]
+"""The name of a column, or the names of several."""
+
+_REMEDIES = {
+    "by": ("GroupBy", "the column of group keys"),
+    "t": ("TimeWindow or Decayed(half_life=)", "the column of times"),
+}
+
+
+class Job:
+    """An evaluation, checked on the driver and then sent to the workers.
+
+    Whatever can be refused without reading a row is refused here, before the cluster starts work.
+    """
+
+    def __init__(self, metric: Accumulator, available: Collection[Any], **arguments: Any) -> None:
+        self.template: Accumulator = template(metric, "evaluate")
+        if not metric.mergeable:
+            raise ValueError(
+                "partitions have no common order, so Rolling and half_life_rows= cannot span "
+                "them: use TimeWindow or Decayed(half_life=) with t="
+            )
+        required = ("y_true", "y_pred")
+        self.arguments = {n: c for n, c in arguments.items() if c is not None or n in required}
+        for keyword, (wrapper, column) in _REMEDIES.items():
+            if keyword in self.arguments and keyword not in metric.keywords:
+                raise TypeError(f"{keyword}= is not used by this metric: wrap it in {wrapper}")
+            # Without t=, a window would date each row by when its task happened to run.
+            if keyword in metric.keywords and keyword not in self.arguments:
+                raise TypeError(f"{wrapper} needs {keyword}=, {column}")
+        if not metric.takes:  # A plain mean has values and no predictions.
+            self.arguments.pop("y_pred", None)
+
+        named = [n for name, c in self.arguments.items() for n in _names(name, c, available)]
+        self.columns = list(dict.fromkeys(named))
+
+    def fold(self, partition: int, batches: Iterable[Any]) -> Accumulator:
+        """The state of one partition, whose batches give a column for `batch[name]`.
+
+        It starts from nothing each time, so a task that is run again counts nothing twice.
+        """
+        state = self.template.fresh(shard=partition)
+        start = 0
+        for batch in batches:
+            if not len(batch):  # An empty partition's columns may have any type.
+                continue
+            values = {n: _read(n, c, batch) for n, c in self.arguments.items()}
+            rows = [values.pop(name) for name in ("y_true", "y_pred") if name in values]
+            try:
+                state.update(*rows, **values)
+            except InvalidRow as error:
+                columns = self.arguments.get(error.argument, self.arguments["y_true"])
+                reason = f"in column {columns!r} of partition {partition}, {error.reason}"
+                raise InvalidRow(error.argument, start + error.row, error.value, reason) from None
+            start += len(batch)
+        return state
+
+
+def _names(argument: str, columns: Columns, available: Collection[Any]) -> list[str]:
+    """The names that an argument gives, each of exactly one column."""
+    names = list(columns) if isinstance(columns, list | tuple) else [columns]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"{argument}= takes a column's name or a list of names, not {columns!r}")
+    for name in names:
+        if (found := list(available).count(name)) != 1:
+            problem = "is the name of several columns" if found else "is not a column"
+            raise ValueError(f"{argument}={name!r} {problem}; the frame has {list(available)!r}")
+    return [str(name) for name in names]
+
+
+def _read(argument: str, columns: Columns, batch: Any) -> Any:
+    """What `update` takes for that argument."""
+    if isinstance(columns, str):
+        return batch[columns]
+    if argument == "by":
+        return {name: batch[name] for name in columns}
+    # With their names, as a data frame has them, columns are matched to labels= and names=.
+    return Described(np.column_stack([batch[name] for name in columns]), names=list(columns))
