@@ -11,6 +11,12 @@ cdef inline double* reals(cnp.ndarray array, Py_ssize_t start) noexcept:
 cdef inline int64_t* wholes(cnp.ndarray array, Py_ssize_t start) noexcept:
     return <int64_t*>cnp.PyArray_DATA(array) + start
 
+cdef inline float* singles(cnp.ndarray array, Py_ssize_t start) noexcept:
+    return <float*>cnp.PyArray_DATA(array) + start
+
+cdef inline bint holds_singles(cnp.ndarray array) noexcept:
+    return cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT and cnp.PyArray_ISCARRAY_RO(array)
+
 cdef inline bint holds_reals(cnp.ndarray array) noexcept:
     return cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(array)
 

@@ -29,6 +29,16 @@ def wholes(array: Array, start: int) -> Wholes:
     return cast(Wholes, array.reshape(-1).view(np.int64).data[start:])
 
 
+def singles(array: Array, start: int) -> Reals:
+    """The memory of a contiguous float32 array."""
+    return cast(Reals, array.reshape(-1).view(np.float32).data[start:])
+
+
+def holds_singles(array: Array) -> bool:
+    """Whether `singles` gives the array's values."""
+    return bool(array.dtype == np.float32 and array.flags.c_contiguous and array.flags.aligned)
+
+
 def holds_reals(array: Array) -> bool:
     """Whether `reals` gives the array's values."""
     return bool(array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned)

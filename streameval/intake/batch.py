@@ -30,27 +30,18 @@ def reorder(source: Source, order: list[int] | None) -> None:
 class Batch:
     """`n` items, `width` to a row. `classes` is how many scores an array gives each row."""
 
-    def __init__(self) -> None:
-        """Declares the fields; the reader builds instances, without the cost of this call."""
-        self.y: Source
-        self.p: Source
+    def line_up(self, context: Context, y_true: Any, y_pred: Any, columns: bool) -> Any:
+        """Take the two main arguments. Returns the shape of the rows, or None if it is (n,)."""
         self.w: Source | None = None
         self.t: Source | None = None
         self.by: Source | None = None
         self.reduced: Any = None
-        self.n = self.width = self.classes = 0
-        self.dicts = False
+        self.width, self.classes, self.dicts = 1, 0, False
         self.blank = False  # every prediction is missing, so their form cannot be told
-
-    def line_up(self, context: Context, y_true: Any, y_pred: Any, columns: bool) -> Any:
-        """Take the two main arguments. Returns the shape of the rows, or None if it is (n,)."""
-        self.w = self.t = self.by = self.reduced = None
-        self.width, self.classes, self.dicts, self.blank = 1, 0, False, False
         if columns:
             return self._line_up_columns(context, y_true, y_pred)
-        self.y = y = sources.source_of("y_true", y_true)
-        self.p = p = sources.source_of("y_pred", y_pred)
-        self.n = y.size
+        y, p = sources.source_of("y_true", y_true), sources.source_of("y_pred", y_pred)
+        self.y, self.p, self.n = y, p, y.size
         if type(p.constant) is Reduced:
             self.reduced, self.classes = p.constant.stats, p.constant.classes
             return y.shape()

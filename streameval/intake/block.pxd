@@ -29,7 +29,7 @@ cdef class Column:
 cdef class Layout:
     cdef readonly tuple names
     cdef readonly Py_ssize_t losses
-    cdef list spares
+    cdef Block spare
 
     @cython.locals(block=Block)
     cdef Block take(self, Py_ssize_t rows)
@@ -41,6 +41,7 @@ cpdef Layout layout_of(needs, losses)
 @cython.final
 cdef class Block:
     cdef Layout layout
+    cdef Block next
     cdef readonly Py_ssize_t capacity
     cdef Py_ssize_t room
     cdef public Py_ssize_t width

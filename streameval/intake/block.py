@@ -22,11 +22,12 @@ class Column:
     def __init__(self, capacity: int) -> None:
         self.array = np.zeros(capacity)
         self.next: Column | None = None
-        self.own()
+        self.borrow(self.array, 0)
 
     def own(self) -> None:
         """Point at the column's own array. Only then may it be written."""
-        self.borrow(self.array, 0)
+        if self.lender is not self.array:
+            self.borrow(self.array, 0)
 
     def borrow(self, array: native.Array, start: int) -> None:
         self.lender = array
@@ -72,14 +73,14 @@ class Layout:
     def __init__(self, needs: frozenset[str], losses: int) -> None:
         self.names = tuple(sorted(needs - {"matrix"} | {"w"}))
         self.losses = losses
-        self.spares: list[Block] = []
+        self.spare: Block | None = None
 
     def take(self, rows: int) -> Block:
-        try:
-            block = self.spares.pop()
-        except IndexError:
+        block = self.spare
+        if block is None or block.capacity < rows:
             return Block(self, max(rows, CAPACITY))
-        return block if block.capacity >= rows else Block(self, rows)
+        self.spare, block.next = block.next, None  # no call in between, so threads cannot clash
+        return block
 
     def give(self, block: Block) -> None:
         """Take a block back, letting go of whatever it borrowed."""
@@ -90,8 +91,8 @@ class Layout:
         for column in block.extras:
             column.own()
         block.matrix = None
-        if len(self.spares) < 4 and block.capacity == CAPACITY:
-            self.spares.append(block)
+        if block.capacity == CAPACITY:
+            block.next, self.spare = self.spare, block
 
 
 def layout_of(needs: frozenset[str], losses: int) -> Layout:
@@ -116,6 +117,7 @@ class Block:
 
     def __init__(self, layout: Layout, capacity: int) -> None:
         self.layout = layout
+        self.next: Block | None = None
         self.capacity = capacity
         self.columns = {name: Column(capacity) for name in layout.names}
         get: Any = self.columns.get

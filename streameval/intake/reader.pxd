@@ -41,7 +41,6 @@ cdef class Reader:
     @cython.locals(moment=double, now=double)
     cdef bint _place_row(self, Block row, t, by) except -1
     cdef bint _stamp(self, Block block, Py_ssize_t row, double moment, double now) noexcept
-    @cython.locals(batch=Batch)
     cdef Batch open(self, y_true, y_pred, w, t, by)
     cdef void _choose_form(self, Batch batch)
     cdef Py_ssize_t step(self, Batch batch) noexcept

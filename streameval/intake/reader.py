@@ -81,7 +81,7 @@ class Reader:
         none: Any = None
         self.row: Block = none
         self.scores: ScoreReader = none
-        self.screen = Screen.__new__(Screen)
+        self.screen = Screen()
 
     def _score_reader(self) -> ScoreReader:
         if self.scores is None:
@@ -215,7 +215,7 @@ class Reader:
             raise TypeError("GroupBy needs each row's key: update(y_true, y_pred, by=key)")
         if y_pred is NOT_GIVEN and not self.unary:
             raise TypeError("update() needs both y_true and y_pred")
-        batch: Batch = Batch.__new__(Batch)
+        batch = Batch()
         rows = batch.line_up(context, y_true, y_true if self.unary else y_pred, self.columns)
         if w is not None:
             batch.w = batch.beside("w", w, rows)

@@ -1,10 +1,13 @@
+cimport cython
 from libc cimport math
+from numpy cimport floating, generic, integer
 
 cdef double NAN
-cdef object EPOCH, NUMPY_SCALAR
-cdef tuple NUMPY_NUMBERS, NOT_NUMBERS, NULL_TYPES
+cdef object EPOCH, NUMPY_BOOL
+cdef tuple NOT_NUMBERS, NULL_TYPES
 
 cdef bint is_plain(value) except -1
+@cython.locals(small=long)
 cdef double plain_number(value) except? -1
 cpdef double number(value) except? -1
 cpdef unwrapped(value)

@@ -7,13 +7,13 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
+from numpy import floating, generic, integer
 
 from streameval.intake.errors import Refused
 
 NAN = float("nan")
 EPOCH = datetime(1970, 1, 1)
-NUMPY_NUMBERS = (np.floating, np.integer, np.bool_)
-NUMPY_SCALAR = np.generic
+NUMPY_BOOL = np.bool_
 NOT_NUMBERS = (str, bytes, complex, np.generic)
 NULL_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 
@@ -21,14 +21,17 @@ NULL_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 def is_plain(value: Any) -> bool:
     """Whether the value is a Python or NumPy scalar, safe to hash and compare."""
     kind = type(value)
-    return kind is int or kind is bool or isinstance(value, (str, float, NUMPY_SCALAR))
+    return kind is int or kind is bool or kind is float or isinstance(value, (str, generic))
 
 
 def plain_number(value: Any) -> float:
     """A Python or NumPy number as a float. Anything else gives NaN."""
     if type(value) is float:
         return value
-    if isinstance(value, (int, float, NUMPY_NUMBERS)):
+    if type(value) is int and -(2**30) < value < 2**30:
+        small = value
+        return small
+    if isinstance(value, (int, float, floating, integer)) or type(value) is NUMPY_BOOL:
         try:
             return float(value)
         except (OverflowError, TypeError):
@@ -69,7 +72,7 @@ def is_missing(value: Any) -> bool:
 
 def plain_seconds(value: Any) -> float:
     """A number, datetime or date as epoch seconds. Anything else gives NaN."""
-    if not isinstance(value, date):
+    if type(value) is float or not isinstance(value, date):
         return plain_number(value)
     if not isinstance(value, datetime):
         return 86400.0 * (value.toordinal() - 719163)

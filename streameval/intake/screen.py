@@ -45,16 +45,12 @@ def all_within(x: native.Reals, n: int, low: float, high: float) -> bool:
 class Screen:
     """Marks rows as absent or invalid. The first mark on a row stands."""
 
-    def __init__(self) -> None:
-        self.marks: Column
-        self.culprit: Source | None = None
-        self.reason = ""
-        self.n = self.marked = self.faults = self.first = 0
-
     def begin(self, block: Block, n: int) -> None:
         self.marks = block.extra(0)
+        self.culprit: Source | None = None
+        self.reason = ""
         self.n = n
-        self.marked = self.faults = 0
+        self.marked = self.faults = self.first = 0
 
     def is_out(self, row: int) -> bool:
         return self.marked > 0 and self.marks.whole[row] != 0

@@ -20,6 +20,7 @@ cdef class Source:
     cdef dict memos
     cdef bint bfloat, is_whole, is_real
 
+    cdef void hold(self, str name, data)
     cdef void hold_constant(self, value)
     cdef void hold_array(self, cnp.ndarray values)
     cdef void hold_list(self, list listed)
@@ -37,7 +38,6 @@ cdef class Source:
     cdef void numbers(self, Column column, Py_ssize_t start, Py_ssize_t n, bint times)
     cdef void tokens(self, Column column, Py_ssize_t start, Py_ssize_t n)
 
-@cython.locals(source=Source)
 cpdef Source source_of(str name, data)
 
 @cython.locals(inner=Py_ssize_t)

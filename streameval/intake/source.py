@@ -17,25 +17,8 @@ TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def source_of(name: str, data: Any) -> Source:
-    source: Source = Source.__new__(Source)
-    source.name = name
-    source.values = source.listed = source.constant = source.missing = None
-    source.categories = source.names = source.memos = source.parts = None
-    source.bfloat = False
-    if type(data) is not NDARRAY and not isinstance(data, (list, tuple)):
-        if data is None or scalars.is_plain(data) or isinstance(data, (dict, bytes)):
-            source.hold_constant(data)
-            return source
-        data = converter(type(data))(data)
-    if type(data) is NDARRAY:
-        source.hold_array(data)
-    elif type(data) is Described:
-        values, source.missing, source.categories, source.names, source.bfloat = data
-        source.hold_array(values)
-    elif isinstance(data, (list, tuple)):
-        source.hold_list(data if type(data) is list else list(data))
-    else:
-        source.hold_constant(data)
+    source = Source()
+    source.hold(name, data)
     return source
 
 
@@ -66,9 +49,9 @@ class Source:
     A source with `parts` zips several others into tuples, for keys of several columns.
     """
 
-    def __init__(self) -> None:
-        """Declares the fields; `source_of` builds instances, without the cost of this call."""
-        self.name = ""
+    def hold(self, name: str, data: Any) -> None:
+        """Stands in for `__init__`, whose call would cost a tenth of a small batch."""
+        self.name = name
         self.values: Any = None
         self.listed: list[Any] | None = None
         self.constant: Any = None
@@ -79,6 +62,20 @@ class Source:
         self.parts: list[Source] | None = None
         self.bfloat = self.is_whole = self.is_real = False
         self.ndim = self.size = 0
+        if type(data) is not NDARRAY and not isinstance(data, (list, tuple)):
+            if data is None or scalars.is_plain(data) or isinstance(data, (dict, bytes)):
+                self.hold_constant(data)
+                return
+            data = converter(type(data))(data)
+        if type(data) is NDARRAY:
+            self.hold_array(data)
+        elif type(data) is Described:
+            values, self.missing, self.categories, self.names, self.bfloat = data
+            self.hold_array(values)
+        elif isinstance(data, (list, tuple)):
+            self.hold_list(data if type(data) is list else list(data))
+        else:
+            self.hold_constant(data)
 
     def hold_constant(self, value: Any) -> None:
         self.constant, self.values, self.listed = value, None, None
@@ -87,7 +84,7 @@ class Source:
 
     def hold_array(self, values: native.Array) -> None:
         self.is_real, self.is_whole = native.holds_reals(values), native.holds_wholes(values)
-        if self.bfloat:
+        if self.bfloat or native.holds_singles(values):
             self.is_real = True
         elif not (self.is_real or self.is_whole):
             dtype = values.dtype
@@ -205,7 +202,11 @@ class Source:
             for i in range(n):
                 out[i] = value
             return
-        if (self.is_real or self.is_whole) and self.categories is None:
+        if self.is_real and native.holds_singles(values):
+            singles = native.singles(values, start)
+            for i in range(n):
+                out[i] = singles[i]
+        elif (self.is_real or self.is_whole) and self.categories is None:
             column.array[:n] = self.chunk(self.ndim, start, n)
         elif times and values is not None and values.dtype.kind == "M":
             moments = self.chunk(self.ndim, start, n)
@@ -217,7 +218,11 @@ class Source:
         else:
             items = self.items(start, n)
             for i in range(n):
-                out[i] = scalars.seconds(items[i]) if times else scalars.number(items[i])
+                item = items[i]
+                if type(item) is float:
+                    out[i] = item
+                else:
+                    out[i] = scalars.seconds(item) if times else scalars.number(item)
         if self.missing is not None:
             column.array[:n][self.gaps(self.ndim, start, n)] = math.nan
 

@@ -8,10 +8,14 @@ from streameval.intake.intmap cimport IntMap
 from streameval.intake.screen cimport Screen
 from streameval.intake.source cimport Source
 
+@cython.locals(small=int)
+cdef int small_number(value) except -2
+
 cdef class Table:
     cdef readonly list labels
     cdef readonly dict codes
     cdef Py_ssize_t identity
+    cdef Py_ssize_t small_codes[16]
     cdef object allowed, sorted_codes
     cdef IntMap by_value, by_bits
 
@@ -20,6 +24,7 @@ cdef class Table:
     cdef Py_ssize_t new_code(self, label) except -1
     cdef Py_ssize_t find(self, value) except -2
     cpdef Py_ssize_t admit(self, value) except -1
+    cdef void _note_small(self, label, Py_ssize_t code)
     cdef void truncate(self, Py_ssize_t size)
     cdef void adopt(self, Table other)
     cpdef cnp.ndarray order(self)
@@ -46,4 +51,3 @@ cdef class Keys(Table):
     cdef normal(self, value)
     cdef str flaw(self, label)
     cdef Py_ssize_t new_code(self, label) except -1
-    cdef void _number_in_order(self, list items, Screen screen)

@@ -16,6 +16,15 @@ from streameval.intake.screen import Screen
 from streameval.intake.source import Source
 
 
+def small_number(value: Any) -> int:
+    """The value if it is a whole number below 16, as most labels are, and otherwise -1."""
+    number = scalars.plain_number(value)
+    if not 0.0 <= number < 16.0:
+        return -1
+    small = int(number)
+    return small if small == number else -1
+
+
 class Table:
     """Labels in order of arrival. A code, once given, stands until `truncate` takes it back."""
 
@@ -23,6 +32,7 @@ class Table:
         self.labels: list[Any] = []
         self.codes: dict[Any, int] = {}
         self.identity = 0  # the labels 0 .. identity - 1 are their own codes
+        self.small_codes = [-1] * 16
         self.allowed: frozenset[Any] | None = None
         self.by_value: IntMap | None = None
         self.by_bits: IntMap | None = None
@@ -51,6 +61,10 @@ class Table:
 
     def find(self, value: Any) -> int:
         """The code of a value, or -1."""
+        if type(value) is not str:
+            small = small_number(value)
+            if small >= 0:
+                return self.small_codes[small]
         try:
             code = self.codes.get(value)
         except TypeError:
@@ -72,16 +86,23 @@ class Table:
         code = self.new_code(label)
         self.labels.append(label)
         self.codes[label] = code
+        self._note_small(label, code)
         self.sorted_codes = None
         while self.find(self.identity) == self.identity:
             self.identity += 1
         return code
+
+    def _note_small(self, label: Any, code: int) -> None:
+        small = small_number(label)
+        if small >= 0:
+            self.small_codes[small] = code
 
     def truncate(self, size: int) -> None:
         """Forget all but the first `size` labels."""
         if len(self.labels) > size:
             for label in self.labels[size:]:
                 code = self.codes.pop(label)
+                self._note_small(label, -1)
                 self.identity = min(self.identity, code)
             del self.labels[size:]
             self.by_value = self.by_bits = self.sorted_codes = None
@@ -91,6 +112,8 @@ class Table:
         self.labels, self.codes = other.labels.copy(), other.codes.copy()
         self.identity, self.sorted_codes = other.identity, other.sorted_codes
         self.by_value = self.by_bits = None
+        for small in range(16):
+            self.small_codes[small] = other.small_codes[small]
 
     def order(self) -> native.Array:
         """The codes, sorted by their labels."""
@@ -193,9 +216,9 @@ class Table:
     def _number_in_order(self, items: list[Any], screen: Screen) -> None:
         """Admit 0, 1, 2... in that order, so that such labels need no translating."""
         if self.identity == len(self.labels):
-            seen = {items[i] for i in range(screen.n) if not screen.is_out(i)}
+            seen = {items[i]: items[i] for i in range(screen.n) if not screen.is_out(i)}
             while self.identity in seen and self.identity < MAX_CLASSES:
-                self.admit(self.identity)
+                self.admit(seen[self.identity])
 
 
 class Sides(Table):
@@ -264,6 +287,3 @@ class Keys(Table):
                 "nothing of this call was counted. Raise max_groups, or group by a coarser key"
             )
         return len(self.labels)
-
-    def _number_in_order(self, items: list[Any], screen: Screen) -> None:
-        """Keys keep the type they came in, so that booleans are reported as booleans."""

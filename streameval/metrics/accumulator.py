@@ -48,7 +48,7 @@ class Accumulator(Engine):
 
     def _with(self, ledger: Ledger) -> Self:
         """An accumulator with these options around another ledger."""
-        other = Engine.__new__(type(self))
+        other = type(self).__new__(type(self))
         other.__dict__.update(self.__dict__)
         other._wire(ledger, self._own_formula, False)
         return other

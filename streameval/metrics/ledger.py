@@ -99,7 +99,7 @@ class Ledger:
         self.calls += 1
         if self.queue is None:
             reader = self.reader
-            if reader.read_row(y_true, y_pred, w, t, by):
+            if type(y_true) is not NDARRAY and reader.read_row(y_true, y_pred, w, t, by):
                 self.state.fold(reader.row, 0, 1)
                 return
             if not (may_be_on_gpu(y_pred) or may_be_on_gpu(y_true) or may_be_on_gpu(w)):

@@ -47,26 +47,30 @@ class MeanLoss(Metric):
     ('log_cosh', 0.2169)
     """
 
-    _given: dict[str, Any]
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
+        self = super().__new__(cls)
+        self._arguments = args, keywords
+        return self
+
+    def _own_options(self) -> dict[str, Any]:
         import inspect
 
-        self = super().__new__(cls)
-        bound = inspect.signature(cls.__init__).bind(self, *args, **keywords)
+        args, keywords = self._arguments
+        bound = inspect.signature(type(self).__init__).bind(self, *args, **keywords)
         bound.apply_defaults()
-        self._given = {}
+        given: dict[str, Any] = {}
         for name, value in list(bound.arguments.items())[1:]:
             spread = bound.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
-            self._given.update(value if spread else {name: value})
-        return self
+            given.update(value if spread else {name: value})
+        return {name: value for name, value in given.items() if name not in self.INPUTS}
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
         if type(self).loss is MeanLoss.loss:
             raise TypeError("subclass MeanLoss, and define loss(self, y_true, y_pred)")
-        own = {name: value for name, value in self._given.items() if name not in self.INPUTS}
         rules = ELEMENTS._replace(losses=(self.loss,))
-        super().__init__(own, inputs, rules, Average(totals.OwnLoss(0)))
+        super().__init__(self._own_options(), inputs, rules, Average(totals.OwnLoss(0)))
 
     def loss(self, y_true: Array, y_pred: Array) -> Array:
         """The loss of each row, from two float64 arrays. A row whose loss is NaN is invalid."""

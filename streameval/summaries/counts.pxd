@@ -3,7 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.intake.block cimport Block
+from streameval.intake.block cimport Block, Column
 from streameval.intake.context cimport Context, Recode
 from streameval.intake.intmap cimport IntMap
 from streameval.summaries cimport summary
@@ -20,6 +20,10 @@ cdef class Tallies(Summary):
     cdef void clear(self)
     cdef void _hold(self, cnp.ndarray array)
     cdef void reserve(self, Py_ssize_t size)
+    cdef void add_pair(self, int64_t truth, int64_t guess, double weight)
+    @cython.locals(table=double[512], bits=int64_t)
+    cdef void fold_pairs(self, Block block, int64_t* guess, Py_ssize_t at, Column truth, Py_ssize_t start, Py_ssize_t n)
+    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
     cdef double tally(self, Py_ssize_t index) noexcept
     cpdef values(self)
     @cython.locals(theirs=Tallies)
@@ -41,6 +45,7 @@ cdef class BinaryCounts(Counts):
     cdef void clear(self)
     @cython.locals(at=Py_ssize_t, actual=int64_t, predicted=int64_t, both=int64_t)
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef void add_pair(self, int64_t truth, int64_t guess, double weight)
     cdef Py_ssize_t classes(self) except -1
     cdef double total(self) except? -1
     cdef void read(self, Py_ssize_t code, double total, double* out)
@@ -49,7 +54,7 @@ cdef class BinaryCounts(Counts):
 cdef class ClassCounts(Counts):
     cdef void clear(self)
     @cython.locals(wrong=int)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef void add_pair(self, int64_t truth, int64_t guess, double weight)
     @cython.locals(theirs=Tallies)
     cpdef void merge(self, other, Recode recode)
     cdef Py_ssize_t classes(self) except -1
@@ -64,9 +69,9 @@ cdef class Pairs(Tallies):
     cdef list pairs
 
     cdef void clear(self)
-    cdef Py_ssize_t _add_pair(self, int64_t pair) except -1
     @cython.locals(place=Py_ssize_t)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef Py_ssize_t _place(self, int64_t pair) except -1
+    cdef void add_pair(self, int64_t truth, int64_t guess, double weight)
     @cython.locals(theirs=Pairs, pair=int64_t, place=Py_ssize_t)
     cpdef void merge(self, other, Recode recode)
     cdef Py_ssize_t most(self, Context context) except -1

@@ -8,7 +8,7 @@ import numpy as np
 
 from streameval import native
 from streameval.intake import plain
-from streameval.intake.block import Block
+from streameval.intake.block import Block, Column
 from streameval.intake.context import Context, Recode
 from streameval.intake.intmap import IntMap
 from streameval.summaries import summary
@@ -34,6 +34,38 @@ class Tallies(Summary):
             larger[: self.array.shape[0]] = self.array
             self._hold(larger)
         self.size = max(self.size, size)
+
+    def add_pair(self, truth: int, guess: int, weight: float) -> None:
+        raise NotImplementedError
+
+    def fold_pairs(
+        self, block: Block, guess: native.Wholes, at: int, truth: Column, start: int, n: int
+    ) -> None:
+        """Add n (truth, guess) pairs. Those of few classes go through a small table first."""
+        codes, w = truth.whole, block.w.real
+        bits = 16
+        if n >= 128:
+            bits = 0
+            for i in range(n):
+                bits |= codes[start + i] | guess[at + i]
+        if bits >= 16:
+            for i in range(n):
+                self.add_pair(codes[start + i], guess[at + i], w[start + i])
+            return
+        table = [0.0] * 512  # two copies, so that neighbouring rows do not wait on one cell
+        for i in range(n):
+            table[((16 * codes[start + i] + guess[at + i]) & 255) * 2 + (i & 1)] += w[start + i]
+        for actual in range(bits + 1):
+            for predicted in range(bits + 1):
+                cell = 2 * (16 * actual + predicted)
+                if table[cell] + table[cell + 1] > 0.0:
+                    self.add_pair(actual, predicted, table[cell] + table[cell + 1])
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        while start < stop:
+            n = min(stop - start, block.room)
+            self.fold_pairs(block, block.guess.whole, start, block.truth, start, n)
+            start += n
 
     def tally(self, index: int) -> float:
         return self.sums[2 * index] + self.sums[2 * index + 1] if index < self.size else 0.0
@@ -96,7 +128,7 @@ class BinaryCounts(Counts):
         self.threshold = self.args[0] if self.cuts else 0.0
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        side, w, threshold = block.side.whole, block.w.real, self.threshold
+        side, threshold = block.side.whole, self.threshold
         while start < stop:
             n = min(stop - start, block.room)
             called, at = block.work.whole, 0
@@ -106,10 +138,8 @@ class BinaryCounts(Counts):
                     called[i] = score[start + i] >= threshold
             else:
                 called, at = block.called.whole, start
-            if block.weighted:
-                for i in range(n):
-                    cell = (2 * side[start + i] + called[at + i]) & 3
-                    summary.add(self.sums, 2 * cell, w[start + i])
+            if block.weighted or n == 1:
+                self.fold_pairs(block, called, at, block.side, start, n)
             else:
                 actual = predicted = both = 0
                 for i in range(n):
@@ -121,6 +151,9 @@ class BinaryCounts(Counts):
                 self.sums[4] += actual - both
                 self.sums[6] += both
             start += n
+
+    def add_pair(self, truth: int, guess: int, weight: float) -> None:
+        summary.add(self.sums, 2 * ((2 * truth + guess) & 3), weight)
 
     def classes(self) -> int:
         return 2
@@ -144,21 +177,12 @@ class ClassCounts(Counts):
         Tallies.clear(self)
         self.grows = True
 
-    def fold(self, block: Block, start: int, stop: int) -> None:
-        truth, guess, w = block.truth.whole, block.guess.whole, block.w.real
-        size = self.size
-        for i in range(start, stop):
-            actual, predicted = 3 * truth[i], 3 * guess[i]
-            if actual >= size or predicted >= size:
-                self.reserve(max(actual, predicted) + 3)
-                size = self.size
-            wrong = actual != predicted
-            if block.weighted:
-                summary.add(self.sums, 2 * (actual + 2 * wrong), w[i])
-                summary.add(self.sums, 2 * (predicted + 1), w[i] * wrong)
-            else:
-                self.sums[2 * (actual + 2 * wrong)] += 1.0
-                self.sums[2 * (predicted + 1)] += wrong
+    def add_pair(self, truth: int, guess: int, weight: float) -> None:
+        if 3 * max(truth, guess) >= self.size:
+            self.reserve(3 * max(truth, guess) + 3)
+        wrong = truth != guess
+        summary.add(self.sums, 2 * (3 * truth + FN * wrong), weight)
+        summary.add(self.sums, 2 * (3 * guess + FP), weight * wrong)
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Tallies = other
@@ -203,32 +227,24 @@ class Pairs(Tallies):
         self.places = IntMap()
         self.pairs: list[int] = []
 
-    def _add_pair(self, pair: int) -> int:
-        self.places.put(pair, self.size)
-        self.pairs.append(pair)
-        self.reserve(self.size + 1)
-        return self.size - 1
+    def _place(self, pair: int) -> int:
+        place = self.places.get(pair)
+        if place < 0:
+            place = self.size
+            self.places.put(pair, place)
+            self.pairs.append(pair)
+            self.reserve(place + 1)
+        return place
 
-    def fold(self, block: Block, start: int, stop: int) -> None:
-        truth, guess, w = block.truth.whole, block.guess.whole, block.w.real
-        for i in range(start, stop):
-            pair = truth[i] * PAIR + guess[i]
-            place = self.places.get(pair)
-            if place < 0:
-                place = self._add_pair(pair)
-            if block.weighted:
-                summary.add(self.sums, 2 * place, w[i])
-            else:
-                self.sums[2 * place] += 1.0
+    def add_pair(self, truth: int, guess: int, weight: float) -> None:
+        place = self._place(truth * PAIR + guess)
+        summary.add(self.sums, 2 * place, weight)
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Pairs = other
         for i in range(theirs.size):
             pair = theirs.pairs[i]
-            pair = recode.label(pair // PAIR) * PAIR + recode.label(pair % PAIR)
-            place = self.places.get(pair)
-            if place < 0:
-                place = self._add_pair(pair)
+            place = self._place(recode.label(pair // PAIR) * PAIR + recode.label(pair % PAIR))
             summary.add_cells(self.sums, 2 * place, theirs.sums, 2 * i)
 
     def weight_of(self, truth: int, guess: int) -> float:
@@ -251,7 +267,7 @@ class Pairs(Tallies):
         for pair in plain.read_array(data, "pairs", np.int64).tolist():
             known = 0 <= pair // PAIR < classes and pair % PAIR < classes
             plain.require(known and self.places.get(pair) < 0, "a pair of labels is unknown")
-            self._add_pair(pair)
+            self._place(pair)
         Tallies.load(self, data, context)
 
     def fits(self, weight: float) -> bool:

@@ -2,11 +2,10 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval.intake cimport context as contexts
+from streameval.intake cimport block as blocks, context as contexts
 from streameval.intake.block cimport Block, Column
 from streameval.intake.clock cimport Clock
 from streameval.intake.context cimport Context, Recode
-from streameval.intake.intmap cimport IntMap
 from streameval.summaries.summary cimport Summary
 
 cdef class Keyed(Summary):
@@ -18,8 +17,8 @@ cdef class Keyed(Summary):
     cdef Summary part(self, int64_t key)
     @cython.locals(changes=Py_ssize_t, first=Py_ssize_t)
     cdef void route(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop)
-    @cython.locals(count=Py_ssize_t, found=Py_ssize_t, first=Py_ssize_t)
-    cdef void _route_sorted(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop)
+    @cython.locals(key=Py_ssize_t, first=Py_ssize_t)
+    cdef void _route_sorted(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop, int64_t low, Py_ssize_t span)
     cdef int64_t recoded(self, int64_t key, Recode recode) noexcept
     @cython.locals(theirs=Keyed, key=int64_t)
     cpdef void merge(self, other, Recode recode)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from streameval.intake import block as blocks
 from streameval.intake import context as contexts
 from streameval.intake import plain
 from streameval.intake.block import Block, Column
 from streameval.intake.clock import Clock
 from streameval.intake.context import Context, Recode
-from streameval.intake.intmap import IntMap
 from streameval.summaries.summary import Summary
 
 
@@ -35,41 +35,42 @@ class Keyed(Summary):
         for i in range(start + 1, min(stop, start + 256)):
             changes += keys[i] != keys[i - 1]
         if changes > 16 and stop - start > 64:
-            self._route_sorted(block, column, start, stop)
-            return
+            low = high = keys[start]
+            for i in range(start, stop):
+                low, high = min(low, keys[i]), max(high, keys[i])
+            if high - low < blocks.CAPACITY and high - low < 16 * (stop - start):
+                self._route_sorted(block, column, start, stop, low, high - low + 1)
+                return
         first = start
         for i in range(start + 1, stop + 1):
             if i == stop or keys[i] != keys[first]:
                 self.part(keys[first]).fold(block, first, i)
                 first = i
 
-    def _route_sorted(self, block: Block, column: Column, start: int, stop: int) -> None:
+    def _route_sorted(
+        self, block: Block, column: Column, start: int, stop: int, low: int, span: int
+    ) -> None:
         """A counting sort first, so that each part folds one run of rows."""
-        keys, n = column.whole, stop - start
-        grouped = block.layout.take(n)
-        ids, ends = grouped.extra(0).whole, grouped.extra(1).whole
-        order, named = grouped.extra(2).whole, grouped.extra(3).whole
-        seen = IntMap()
-        count = 0
-        for i in range(n):
-            found = seen.get(keys[start + i])
-            if found < 0:
-                seen.put(keys[start + i], count)
-                found, named[count], ends[count] = count, keys[start + i], 0
-                count += 1
-            ids[i] = found
-            ends[found] += 1
+        keys = column.whole
+        grouped = block.layout.take(stop - start)
+        ends, order = grouped.extra(0).whole, grouped.extra(1).whole
+        for key in range(span):
+            ends[key] = 0
+        for i in range(start, stop):
+            ends[keys[i] - low] += 1
         first = 0
-        for found in range(count):
-            first, ends[found] = first + ends[found], first
-        for i in range(n):
-            order[ends[ids[i]]] = start + i
-            ends[ids[i]] += 1
-        grouped.gather(block, grouped.extra(2), n)
+        for key in range(span):
+            first, ends[key] = first + ends[key], first
+        for i in range(start, stop):
+            key = keys[i] - low
+            order[ends[key]] = i
+            ends[key] += 1
+        grouped.gather(block, grouped.extra(1), stop - start)
         first = 0
-        for found in range(count):
-            self.part(named[found]).fold(grouped, first, ends[found])
-            first = ends[found]
+        for key in range(span):
+            if first < ends[key]:
+                self.part(low + key).fold(grouped, first, ends[key])
+            first = ends[key]
         block.layout.give(grouped)
 
     def recoded(self, key: int, recode: Recode) -> int:

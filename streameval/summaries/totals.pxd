@@ -8,6 +8,9 @@ from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 
 cdef double EPSILON
+cdef int64_t ONE_BITS
+
+cdef int64_t one_if_equal(int64_t code, int64_t other, int64_t one) noexcept
 
 cdef class Total(Summary):
     cdef public double sum[2]

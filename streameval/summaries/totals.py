@@ -11,7 +11,13 @@ from streameval.intake.context import Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
+ONE_BITS = 0x3FF << 52
 EPSILON = sys.float_info.epsilon
+
+
+def one_if_equal(code: int, other: int, one: int) -> int:
+    """The bits of 1.0 or 0.0. Baseline x86-64 can do this in vectors, but not a comparison."""
+    return (((code ^ other) - 1) >> 63) & one
 
 
 class Total(Summary):
@@ -205,9 +211,10 @@ class OwnLoss(Total):
 
 class Right(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        truth, guess, out = block.truth.whole, block.guess.whole, block.work.real
+        truth, guess, out = block.truth.whole, block.guess.whole, block.work.whole
+        one = ONE_BITS
         for i in range(n):
-            out[i] = 1.0 if truth[start + i] == guess[start + i] else 0.0
+            out[i] = one_if_equal(truth[start + i], guess[start + i], one)
 
 
 class WithinTop(Total):
@@ -245,9 +252,10 @@ class OnSide(Total):
     """The weight of the rows whose truth is side `a`."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        side, out, wanted = block.side.whole, block.work.real, int(self.a)
+        side, out, wanted = block.side.whole, block.work.whole, int(self.a)
+        one = ONE_BITS
         for i in range(n):
-            out[i] = 1.0 if side[start + i] == wanted else 0.0
+            out[i] = one_if_equal(side[start + i], wanted, one)
 
 
 class LargestError(Total):
