@@ -68,7 +68,11 @@ class PerColumn(Keyed):
         """A copy of one column."""
 
         def column(ledger: Ledger) -> list[Summary]:
-            return [_by_name(ledger.state, ledger.context)[name]]
+            state: Any = ledger.state
+            names = self._options["names"] or range(ledger.context.width)
+            if name not in names:
+                raise KeyError(name)
+            return [state.parts.get(names.index(name)) or state.inner.fresh()]
 
         return self._one(column)
 

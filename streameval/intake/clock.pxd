@@ -8,7 +8,7 @@ cdef double FURTHEST, LAST_PANE, NEVER
 
 @cython.final
 cdef class Clock:
-    cdef readonly object wall
+    cdef public object wall
     cdef readonly double latest
     cdef readonly bint follows_wall
     cdef double max_ahead, horizon, period, lag, origin

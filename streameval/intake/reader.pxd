@@ -17,7 +17,7 @@ cdef Py_ssize_t MATRIX_ITEMS
 cdef object NOT_GIVEN
 
 @cython.locals(wrong=bint)
-cdef void spell_out(Block block, Column p, Column side, Py_ssize_t n, bint logits)
+cdef void spell_out(Block block, Column p, Column side, Py_ssize_t n, bint logits, bint by_class)
 
 @cython.final
 cdef class Reader:
@@ -44,7 +44,7 @@ cdef class Reader:
     cdef Batch open(self, y_true, y_pred, w, t, by)
     cdef void _choose_form(self, Batch batch)
     cdef Py_ssize_t step(self, Batch batch) noexcept
-    @cython.locals(table=Table, uncoded=list, first=bint)
+    @cython.locals(table=Table, uncoded=list, first=bint, by_class=bint)
     cdef Py_ssize_t read(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t n) except -1
     cdef Column _p(self, Block block)
     cdef Column _side(self, Block block)

@@ -25,8 +25,8 @@ MATRIX_ITEMS = 1 << 20
 A_LOSS = Range(-1e200, math.inf, "the loss is NaN or -inf for this row")
 
 
-def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool) -> None:
-    """Fill the probability columns from one score a row."""
+def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool, by_class: bool) -> None:
+    """Fill the probability columns from the positive class's score."""
     score, positive, chance = p.real, side.whole, block.chance.real
     if logits:
         for i in range(n):
@@ -40,7 +40,10 @@ def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool) -> No
             else:
                 miss = score[i] - positive[i]
             block.square.real[i] = 2.0 * miss * miss
-    if block.confidence is not None:
+    if block.confidence is not None and by_class:
+        for i in range(n):
+            block.hit.whole[i] = block.hit.whole[i] == positive[i]
+    elif block.confidence is not None:
         for i in range(n):
             stated = score[i]
             if logits:
@@ -129,7 +132,7 @@ class Reader:
         if not scalars.is_plain(y_true) or (self.numbers if by_class else self.needs_classes):
             return False
         one_score = self.binary or not by_class
-        form = contexts.ONE_SCORE if one_score else contexts.CLASS_SCORES
+        form = contexts.CLASS_SCORES if by_class else contexts.ONE_SCORE
         if row.chance is not None and context.form != form:
             return False
         truth = 0
@@ -151,7 +154,7 @@ class Reader:
         elif not self._predict_row(row, p, y_pred):
             return False
         if one_score and row.chance is not None:
-            spell_out(row, p, side, 1, self.logits)
+            spell_out(row, p, side, 1, self.logits, by_class)
         return True
 
     def _predict_row(self, row: Block, p: Column, y_pred: Any) -> bool:
@@ -238,8 +241,7 @@ class Reader:
                 "y_true, or be a {label: score} dict"
             )
         if "chance" in self.layout.names:
-            one_score = self.binary or not by_class
-            self.context.set_form(contexts.ONE_SCORE if one_score else contexts.CLASS_SCORES)
+            self.context.set_form(contexts.CLASS_SCORES if by_class else contexts.ONE_SCORE)
         if batch.classes:
             self._score_reader().name_columns(batch.classes)
 
@@ -285,8 +287,9 @@ class Reader:
         if uncoded is not None:
             for table, source, column in uncoded:
                 table.settle(source, start, column, block.extra(1), screen)
-        if block.chance is not None and context.form == contexts.ONE_SCORE:
-            spell_out(block, self._p(block), self._side(block), n, self.logits)
+        by_class = context.form == contexts.CLASS_SCORES
+        if block.chance is not None and (self.binary or not by_class):
+            spell_out(block, self._p(block), self._side(block), n, self.logits, by_class)
         context.counted += n - screen.marked
         n = screen.remove(block)
         if block.ticket is not None:

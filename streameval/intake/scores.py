@@ -132,7 +132,7 @@ class ScoreReader:
             items = [scalars.number(item) for item in scores.ravel().tolist()]
             scores = np.array(items).reshape(count, classes)
         if batch.p.missing is not None:
-            scores = np.where(batch.p.gaps(lead, start + first, count), math.nan, scores)
+            scores = np.where(batch.p.gaps(lead, start + first, count), np.nan, scores)
         if self.keeps_matrix:
             codes = slice(classes) if self.columns is None else self.codes.array.view(np.int64)
             block.matrix[first : first + count, codes] = self._ranked(scores)
@@ -204,6 +204,9 @@ class ScoreReader:
             p.real[row] = mine - other if self.logits else mine
             if block.called is not None:
                 block.called.whole[row] = right
+            if block.confidence is not None:  # `hit` is the side called, until the truth is known
+                block.confidence.real[row] = 1.0 / (1.0 + total) if self.logits else top
+                block.hit.whole[row] = right
             return None
         if block.rank is not None:
             block.rank.real[row] = stats[at + RANK]

@@ -31,10 +31,11 @@ def plan(y_shape: Shape, p_shape: Shape, rules: Rules) -> tuple[Shape, int | Non
     if axis is None and len(p) > 2:
         raise ValueError(f"{shapes}: say which axis holds the classes with class_axis=")
     if axis is None or len(p) == 1:
-        axis = -1
-    if not -len(p) <= axis < len(p):
-        raise ValueError(f"{shapes}, which has no class_axis={axis}")
-    axis %= len(p)
+        axis = len(p) - 1
+    elif axis < 0:
+        axis += len(p_shape)
+    if not 0 <= axis < len(p):
+        raise ValueError(f"{shapes}, which has no classes along class_axis={rules.class_axis}")
     if p[:axis] + p[axis + 1 :] != y:
         raise ValueError(f"{shapes}: apart from the class axis they must match")
     if not 2 <= p[axis] <= MAX_CLASSES:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -66,7 +65,10 @@ class Source:
             if data is None or scalars.is_plain(data) or isinstance(data, (dict, bytes)):
                 self.hold_constant(data)
                 return
-            data = converter(type(data))(data)
+            try:
+                data = converter(type(data))(data)
+            except TypeError as error:
+                raise TypeError(f"{name}: {error}") from error
         if type(data) is NDARRAY:
             self.hold_array(data)
         elif type(data) is Described:
@@ -113,7 +115,7 @@ class Source:
             self.ndim, self.size = 1, len(listed)
             self.is_whole = self.is_real = False
             return
-        if not isinstance(first, (list, tuple, NDARRAY)):
+        if type(first) is not NDARRAY and not isinstance(first, (list, tuple)):
             listed = [source_of(self.name, row).everything() for row in listed]
         try:
             values = np.array(listed)
@@ -214,7 +216,7 @@ class Source:
             if unit not in TICKS_PER_SECOND or multiple != 1:
                 unit, moments = "us", moments.astype("M8[us]")
             column.array[:n] = moments.astype(np.int64) / TICKS_PER_SECOND[unit]
-            column.array[:n][np.isnat(moments)] = math.nan
+            column.array[:n][np.isnat(moments)] = np.nan
         else:
             items = self.items(start, n)
             for i in range(n):
@@ -224,7 +226,7 @@ class Source:
                 else:
                     out[i] = scalars.seconds(item) if times else scalars.number(item)
         if self.missing is not None:
-            column.array[:n][self.gaps(self.ndim, start, n)] = math.nan
+            column.array[:n][self.gaps(self.ndim, start, n)] = np.nan
 
     def tokens(self, column: Column, start: int, n: int) -> None:
         """Put n rows of a numeric array in the column as integers, equal where the rows are."""

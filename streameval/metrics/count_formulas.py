@@ -75,12 +75,13 @@ class Rate(Formula):
             return rates
         order, total = order_of(counts, context), counts.total()
         codes = native.wholes(order, 0)
-        named = context.named
         pooled = [0.0] * 4
         rated = weight = 0.0
         for i in range(order.shape[0]):
             counts.read(codes[i], total, four)
-            if named or four[TP] + four[FP] + four[FN] > 0.0:
+            # A class that never occurs stays out even if labels= names it, or else naming the
+            # columns of class scores would lower the average.
+            if four[TP] + four[FP] + four[FN] > 0.0:
                 share = four[TP] + four[FN] if self.average == WEIGHTED else 1.0
                 rated += share * self._rate(four, self.undefined_class)
                 weight += share

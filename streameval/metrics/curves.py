@@ -24,17 +24,15 @@ class Scale(NamedTuple):
         return logit(threshold) if self.logits else threshold
 
     def thresholds(self, scores: Array) -> Array:
+        """Thresholds that, when given back, still call these scores positive."""
+        if not (self.odds or self.logits):
+            return scores
         with np.errstate(all="ignore"):
-            if self.odds:
-                return np.asarray(1.0 / (1.0 + 1.0 / scores))
-            return np.asarray(1.0 / (1.0 + np.exp(-scores))) if self.logits else scores
-
-    def threshold(self, score: float) -> float:
-        """A threshold that, when given back, still calls this score positive."""
-        threshold = float(self.thresholds(np.array(score)))
-        while self.score(threshold) > score:
-            threshold = math.nextafter(threshold, -math.inf)
-        return threshold
+            thresholds = (1.0 / (1.0 + (1.0 / scores if self.odds else np.exp(-scores)))).tolist()
+        for i, score in enumerate(scores.tolist()):
+            while self.score(thresholds[i]) > score:
+                thresholds[i] = math.nextafter(thresholds[i], -math.inf)
+        return np.array(thresholds)
 
 
 def steps(bins: Bins) -> tuple[Array, Array, Array]:
@@ -87,4 +85,4 @@ def best_threshold(
     else:
         merit = 2 * tp / (tp + fp + tp[-1])
     best = merit.argmax()
-    return scale.threshold(float(scores[best])) if merit[best] >= 0 else math.nan
+    return float(scale.thresholds(scores[[best]])[0]) if merit[best] >= 0 else math.nan

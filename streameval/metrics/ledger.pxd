@@ -32,7 +32,7 @@ cdef class Ledger:
     cpdef void release(self) noexcept
     cdef void catch_up(self)
     cdef void take(self, y_true, y_pred, w, t, by)
-    cpdef count(self, y_true, y_pred, w, t, by)
+    cpdef count(self, y_true, y_pred, w, t, by, wall=*)
     @cython.locals(block=Block, scratch=Summary, n=Py_ssize_t, was_empty=bint)
     cdef void _count(self, y_true, y_pred, w, t, by)
     @cython.locals(start=Py_ssize_t)

@@ -110,8 +110,19 @@ class Ledger:
             self.queue = Queue(self.rules)
         self.queue.submit(self.count, self.calls, y_true, y_pred, w, t, by)
 
-    def count(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
-        """Count a whole batch, or raise and count none of it."""
+    def count(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, wall: Any = None) -> None:
+        """Count a whole batch, or raise and count none of it.
+
+        `wall` stands in for the wall clock, so that a batch that had to wait keeps its own time.
+        """
+        if wall is not None:
+            clock = self.context.clock
+            real, clock.wall = clock.wall, wall
+            try:
+                self.count(y_true, y_pred, w, t, by)
+            finally:
+                clock.wall = real
+            return
         if self.context.keys is None:
             self._count(y_true, y_pred, w, t, by)
             return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -35,7 +36,7 @@ class Metric(Accumulator):
     def _stem(self) -> str:
         return self.KEY
 
-    @property
+    @functools.cached_property
     def name(self) -> str:
         name, average = self._stem(), self._options.get("average", "binary")
         if average not in ("binary", None):
