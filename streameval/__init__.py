@@ -10,6 +10,7 @@ import warnings
 
 from streameval.compose.bootstrap import Bootstrap
 from streameval.compose.columns import PerColumn
+from streameval.compose.delayed import DelayedLabels
 from streameval.compose.groups import GroupBy
 from streameval.compose.suite import Suite
 from streameval.compose.windows import Decayed, Rolling, TimeWindow
@@ -93,6 +94,7 @@ __all__ = [
     "CohenKappa",
     "ConfusionMatrix",
     "Decayed",
+    "DelayedLabels",
     "ErrorQuantile",
     "ExplainedVariance",
     "FBeta",

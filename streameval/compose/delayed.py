@@ -1,0 +1,354 @@
+"""Predictions joined by id to labels that come later."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from streameval.compose import halves
+from streameval.compose.halves import PLAIN, Checker
+from streameval.compose.joining import FIRST_DATE, LAST_DATE, Annex
+from streameval.compose.waiting import NEVER, READY, Waiting
+from streameval.compose.windows import Duration, checked_ahead, timed
+from streameval.compose.wrapper import Pieces, Windowed
+from streameval.intake import scalars
+from streameval.intake.context import Context
+from streameval.intake.errors import InvalidRow
+from streameval.intake.rules import LARGEST, Rules
+from streameval.metrics import options as checks
+from streameval.metrics.accumulator import Accumulator
+from streameval.metrics.ledger import Ledger
+from streameval.summaries.summary import Summary
+
+
+def _require_held(rules: Rules, ttl: float) -> None:
+    window = rules.window
+    if window is not None and window.panes:
+        held = window.lag + window.period - window.period / window.panes
+        if ttl > held * (1 + 1e-12):
+            raise ValueError(
+                f"a row may wait ttl={ttl:g} s for its label, and the window is sure to hold only "
+                f"rows up to {held:g} s old. Give the TimeWindow lag={ttl:g}, or shorten ttl"
+            )
+
+
+def _checked_default(rules: Rules, given: Any) -> Any:
+    label = halves.plain_value(given)
+    strict = rules._replace(needs=rules.needs - {"absent"}, on_invalid="raise")
+    try:
+        if type(label) not in PLAIN or label == rules.ignore_label:
+            raise InvalidRow("y_true", 0, label, "it must be one label or number that counts")
+        Checker(strict, Ledger(strict, halves.NOTHING)).label(label)
+    except InvalidRow as error:
+        reason = error.reason.partition(". Fix the row")[0]
+        raise ValueError(f"default_label is {given!r}: {reason}") from None
+    return label
+
+
+class DelayedLabels(Windowed):
+    """Joins each `predict(id, y_pred)` to its `label(id, y_true)`, whichever comes first.
+
+    The row counts at the prediction's time. Both halves must reach this accumulator, or be pending
+    in two that are merged. It must be the outermost wrapper.
+
+    Args:
+        metric: An empty metric, suite or wrapper.
+        ttl: How long a half waits for the other, in seconds or as a timedelta.
+        default_label: The label of a prediction that gets none, such as 0 for no click. Every row
+            then counts only on reaching age `ttl`, so that early positives do not bias the value.
+        max_pending: A call that would leave more rows waiting than this is refused whole.
+        max_ahead: A label, or a row that is joined, further past the wall clock than this is
+            invalid. By default the window's, and at least 60 s; None for simulated time.
+        clock: The wall clock, as a function that returns epoch seconds. It is not saved.
+
+    >>> m = se.DelayedLabels(se.MAE(), ttl=600)
+    >>> m.predict(["a", "b", "c"], [10.0, 20.0, 30.0], t=[0, 500, 550])
+    >>> m.label("b", 23.0, t=700)
+    >>> m.get(), m.counted, m.pending, m.expired
+    (3.0, 1, 1, 1)
+    """
+
+    OUTERMOST = True
+
+    def __init__(
+        self,
+        metric: Accumulator,
+        ttl: Duration,
+        default_label: Any = None,
+        max_pending: int = 1_000_000,
+        *,
+        max_ahead: Duration | str | None = "auto",
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        rules = self._take(metric)
+        if not self._inner.takes:
+            raise ValueError("Mean has no predictions, so there is nothing to join labels to")
+        options: dict[str, Any] = {
+            "ttl": checks.duration("ttl", ttl),
+            "default_label": None
+            if default_label is None
+            else _checked_default(rules, default_label),
+            "max_pending": checks.whole("max_pending", max_pending, 1, 2**40),
+            "max_ahead": checked_ahead(max_ahead),
+            "clock": clock,
+        }
+        _require_held(rules, options["ttl"])
+        self._keyed = "key" in rules.needs
+        self._by_row = "absent" not in rules.needs and not rules.losses
+        self._start(options, timed(rules, options["max_ahead"], 60.0, clock), self._inner._blank)
+
+    def _new_ledger(self) -> Ledger:
+        ledger, options = super()._new_ledger(), self._options
+        default = options["default_label"]
+        checker = Checker(self._rules, ledger)
+        if default is not None and not checker.columns:
+            checker.label(default)
+        waiting = Waiting(self._rules, options["ttl"], default, options["max_pending"])
+        ledger.annex = Annex(waiting, checker)
+        return ledger
+
+    def predict(self, id: Any, y_pred: Any, w: Any = None, *, t: Any = None, by: Any = ...) -> None:
+        """Take one prediction or a batch. If any is refused, nothing of the call is taken.
+
+        Args:
+            id: An integer, a string or a UUID, or one for each row.
+            y_pred: The prediction, in any form that the metric takes.
+            w: One weight, or one for each row. A prediction of weight 0 is absent.
+            t: The time at which the row counts; by default, the present. A forecast may be dated
+                in the future.
+            by: The key of the rows, or a dict of keys, for `GroupBy`.
+
+        Raises:
+            InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
+            ValueError: The shapes do not line up, or `max_pending` or `max_groups` would be passed.
+        """
+        ledger = self._ledger
+        ledger.acquire()
+        try:
+            annex = ledger.annex
+            if self._by_row and self._predict_one(annex, id, y_pred, w, t, by):
+                if len(annex.waiting.ready) >= READY:
+                    annex.waiting.flush(ledger)
+                return
+            ids, single = halves.ids_of(id)
+            n = len(ids)
+            names, keys = self._keys(annex, by, n)
+            columns = [
+                ids,
+                [...] * n if t is None else halves.beside("t", t, n),
+                halves.rows_of("y_pred", y_pred, n, single, self._rules),
+                [1.0] * n if w is None else halves.beside("w", w, n),
+                keys,
+            ]
+            annex.take(ledger, annex.prediction, columns, names)
+        finally:
+            ledger.release()
+
+    def _keys(self, annex: Annex, by: Any, n: int) -> tuple[Any, list[Any]]:
+        if self._keyed:
+            return halves.keys_of(by, n, annex.waiting.names)
+        if by is not ... and by is not None:
+            raise TypeError("by= is only for an accumulator with GroupBy")
+        return None, [None] * n
+
+    def _predict_one(self, annex: Annex, id: Any, y_pred: Any, w: Any, t: Any, by: Any) -> bool:
+        """Take one ordinary prediction. Returns False, having changed nothing, for all else."""
+        waiting, checker = annex.waiting, annex.checker
+        if (type(id) is not int and type(id) is not str) or id in waiting.labels:
+            return False
+        if type(y_pred) not in PLAIN:
+            if type(y_pred) is not dict and getattr(y_pred, "ndim", None) != 0:
+                return False
+            y_pred = halves.plain_value(y_pred)
+        weight = (
+            1.0 if w is None else float(w) if isinstance(w, int | float) and w <= LARGEST else 0
+        )
+        if weight <= 0 or len(waiting.predictions) + len(waiting.labels) >= waiting.limit:
+            return False
+        key = None
+        if self._keyed:
+            key, names = by, waiting.names
+            if names and type(by) is dict and len(by) == len(names):
+                key = tuple([by.get(name, ...) for name in names])
+                if not PLAIN.issuperset(map(type, key)):
+                    return False
+            elif names != () or type(by) not in PLAIN:
+                return False
+            if key not in annex.keys:
+                return False
+        elif by is not ...:
+            return False
+        if t is not None:
+            t = t if type(t) is float else scalars.seconds(t) if halves.is_time(t) else NEVER
+            if not FIRST_DATE <= t <= LAST_DATE:
+                return False
+        if not checker.passes(y_pred, waiting.default):
+            return False
+        if t is None:
+            if not waiting.follows_wall:
+                waiting.age()
+                waiting.follows_wall = True
+            now = t = waiting.wall()
+        else:
+            if waiting.now == NEVER:
+                waiting.age()
+            now = (
+                max(waiting.reach(t), waiting.wall()) if waiting.follows_wall else waiting.reach(t)
+            )
+        if now > waiting.now:
+            waiting.tick(now)
+        waiting.add_prediction(id, t, y_pred, weight, key)
+        return True
+
+    def label(self, id: Any, y_true: Any, *, t: Any = None) -> None:
+        """Take one label or a batch. If any is refused, nothing of the call is taken.
+
+        Args:
+            id: The id of the prediction, or one for each row.
+            y_true: The truth.
+            t: When the label came, which moves the clock of a replayed history. By default, the
+                time that the clock shows.
+
+        Raises:
+            InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
+            ValueError: The shapes do not line up, or `max_pending` would be passed.
+        """
+        ledger = self._ledger
+        ledger.acquire()
+        try:
+            annex = ledger.annex
+            if self._by_row and self._label_one(annex, id, y_true, t):
+                if len(annex.waiting.ready) >= READY:
+                    annex.waiting.flush(ledger)
+                return
+            ids, single = halves.ids_of(id)
+            n = len(ids)
+            times = [...] * n if t is None else halves.beside("t", t, n)
+            truths = halves.rows_of("y_true", y_true, n, single, self._rules)
+            annex.take(ledger, annex.label, [ids, times, truths])
+        finally:
+            ledger.release()
+
+    def _label_one(self, annex: Annex, id: Any, y_true: Any, t: Any) -> bool:
+        """Take one ordinary label whose prediction waits, or change nothing and return False."""
+        waiting = annex.waiting
+        prediction = waiting.predictions.get(id) if type(id) is int or type(id) is str else None
+        if prediction is None or prediction[3] > waiting.now:
+            return False
+        if type(y_true) not in PLAIN:
+            if type(y_true) is not bool and getattr(y_true, "ndim", None) != 0:
+                return False
+            y_true = halves.plain_value(y_true)
+        now = waiting.wall() if waiting.follows_wall else waiting.now
+        if t is not None:
+            t = t if type(t) is float else scalars.seconds(t) if halves.is_time(t) else NEVER
+            if waiting.clock.flaw(t) is not None:
+                return False
+            now = max(now, t)
+        if (
+            y_true is None
+            or now >= prediction[0]
+            or not annex.checker.passes(prediction[4], y_true)
+        ):
+            return False
+        if now > waiting.now:
+            waiting.tick(now)
+        waiting.add_label(id, waiting.now if t is None else t, y_true)
+        return True
+
+    def update(
+        self, y_true: Any, y_pred: Any = ..., w: Any = None, *, t: Any = None, by: Any = ...
+    ) -> None:
+        """Count rows that have both halves already, at once and without ids."""
+
+        def checked(checker: Checker) -> Checker:
+            checker.rows(y_true, y_pred, w)
+            return checker
+
+        with self._ledger as ledger:
+            annex, clock = ledger.annex, ledger.context.clock
+            waiting = annex.waiting
+            checker = annex.trying(ledger, checked)
+            if self._keyed and waiting.predictions:
+                names, keys = halves.keys_of(by, None, waiting.names)
+                annex.reserve(ledger, set(keys))
+                by = {name: by[name] for name in names} if names else by
+            else:
+                annex.keys, annex.most_keys = set(), 0
+            ledger.count(y_true, y_pred, w, t, by)
+            annex.checker = checker
+            if ledger.context.key_names is not None:
+                waiting.names = ledger.context.key_names
+            waiting.follows_wall = clock.follows_wall
+            if clock.latest > waiting.now:
+                waiting.tick(clock.latest)
+            waiting.flush(ledger)
+
+    def _tally(self, name: str) -> int:
+        with self._ledger as ledger:
+            count: int = getattr(ledger.annex.waiting, name)
+            return count
+
+    @property
+    def pending(self) -> int:
+        """How many rows wait: for their other half or, with `default_label`, to be `ttl` old."""
+        return self._tally("pending")
+
+    @property
+    def expired(self) -> int:
+        """How many predictions and labels were dropped because no other half came in time."""
+        return self._tally("expired")
+
+    @property
+    def duplicates(self) -> int:
+        """How many predictions and labels were dropped because their id had one already."""
+        return self._tally("duplicates")
+
+    def _remark(self) -> str:
+        tallies = {name: self._tally(name) for name in ("pending", "expired", "duplicates")}
+        return super()._remark() + "".join(f", {k}={v:,}" for k, v in tallies.items() if v)
+
+    def _at(self, now: Any) -> Accumulator:
+        """What to read at a later time: a copy, where rows come of age by then."""
+        if now is None or self._options["default_label"] is None:
+            return self
+        ledger = self._copied_ledger()
+        ledger.annex.waiting.settle(ledger.now(now))
+        ledger.annex.waiting.flush(ledger)
+        return self._with(ledger)
+
+    def get(self, now: Any = None) -> Any:
+        """The value of the rows counted so far, or of those that would be by the time `now`."""
+        return Windowed.get(self._at(now), now)
+
+    def snapshot(self, now: Any = None) -> Any:
+        """A copy without windows, decay or pending rows, that holds what they now cover."""
+        return Accumulator.snapshot(self._at(now), now)
+
+    def records(self, now: Any = None) -> list[dict[str, Any]]:
+        """One flat dict for each group and pane, as `pandas` and `polars.DataFrame` accept."""
+        return Accumulator.records(self._at(now), now)
+
+    def _pieces(self, state: Summary, context: Context, now: float) -> Pieces:
+        return self._inner._pieces(state, context, now)
+
+    def joined(self) -> Any:
+        """A copy of the inner accumulator, windows and all, with the rows counted so far.
+
+        It is the way to `series()`, `total()` or `interval()`, and is quick to save and merge
+        however many rows wait.
+        """
+        inner = self._inner
+        with self._ledger as ledger:
+            rules = self._rules if "t" in inner._rules.needs else inner._rules
+            copy = ledger.extract(rules, inner._blank, [ledger.state])
+            copy.context.counted = ledger.context.counted
+        return inner._with(copy)
+
+    def _absorb(self, copies: list[Ledger]) -> None:
+        with self._ledger as ledger:
+            merged = ledger.copy()
+            merged.absorb(copies)
+            merged.annex.absorb(merged, [copy.annex.waiting for copy in copies])
+            ledger.become(merged)
