@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import ctypes
 import importlib
 import importlib.metadata
 import os
@@ -39,6 +40,18 @@ def environment() -> str:
         f"{processor}, {os.cpu_count()} cores, {platform.system()} {platform.machine()}. "
         f"streameval {build}; {', '.join(versions)}."
     )
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing freed arrays of up to 32 MB back to the system.
+
+    Left alone, it does so or not by the luck of the heap, and a peer that makes temporary arrays
+    is ten times slower in one run than in the next. This gives every peer the lucky case.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
 
 
 def print_row(cells: Iterable[object]) -> None:
@@ -146,6 +159,7 @@ def main() -> int:
     print(f"# streameval benchmark\n\n{environment()}")
     if hasattr(os, "getloadavg") and (load := os.getloadavg()[0]) > 1:
         print(f"\nThe load is {load:.1f}. A busy machine slows threaded peers most, up to 100x.")
+    keep_freed_memory()
     run = Run(arguments.only)
     for section in arguments.sections or known:
         print(f"\n## {section}")

@@ -43,8 +43,9 @@ def bootstrap(name):
         return work
 
     others = {f"rapidstats ({s})": partial(with_rapidstats, s) for s in ("poisson", "multinomial")}
-    # Each library draws its own replicates, so intervals agree only up to sampling noise.
-    return Case(name, ours, {**others, "torchmetrics": with_torchmetrics}, 2, rtol=3e-3)
+    # Each library draws its own replicates, so intervals agree only up to sampling noise: two
+    # libraries' ends differ with a standard deviation of about 0.14% (RMSE), and this allows four.
+    return Case(name, ours, {**others, "torchmetrics": with_torchmetrics}, 2, rtol=5.6e-3)
 
 
 def large(specs, n=MILLION, suffix="", **options):

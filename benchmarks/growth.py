@@ -62,9 +62,15 @@ def peak(work):
         tracemalloc.stop()
 
 
+def from_memory(work):
+    """Flush the processor's cache first, or only the smaller job would find its input there."""
+    np.ones(2**24).sum()
+    return work
+
+
 def grow(job, n, memory_limit):
     works = job(n), job(10 * n)
-    small, large = (best_time(lambda work=work: work, 0.1, 2) for work in works)
+    small, large = (best_time(partial(from_memory, work), 0.3) for work in works)
     light, heavy = map(peak, works)
     holds = large < 20 * small and heavy < memory_limit * light + SLACK
     times = [duration(small), duration(large), f"{large / small:.1f}x"]
@@ -92,6 +98,6 @@ GROWTH = Figures(
     "Ten times the size",
     ["Job", "Size", "Time", "At 10x", "Growth", "Peak memory", "At 10x", "Holds"],
     {name: partial(grow, *job) for name, job in JOBS.items()},
-    "It holds if time grows less than 20x (the larger job leaves the cache) and memory, the input "
+    "It holds if time grows less than 20x (the larger state may outgrow the cache) and memory, the input "
     "aside, is flat in rows and shards and linear in the rest.",
 )

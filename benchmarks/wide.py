@@ -20,7 +20,7 @@ from benchmarks.races import at_once, in_batches, looping, per_row, reading_each
 
 CONTAINERS = ("list", "NumPy", "pandas", "Polars", "Arrow", "tensor")
 FAMILIES = {name: SPECS[name] for name in ("MSE", "F1", "ROCAUC")}
-QUICK = {"seconds": 0.03}
+QUICK = {"seconds": 0.08}
 
 
 def ways_in():
@@ -32,7 +32,6 @@ def ways_in():
                 yield in_batches(f"{label}, {size}", metric, 2, size, 200, container, **QUICK)
             yield at_once(f"{label}, 10,000", metric, 2, 10_000, container, **QUICK)
         yield in_batches(f"{name}, weighted, 32", metric, 2, 32, 200, weighted=True, **QUICK)
-        yield at_once(f"{name}, weighted, 10,000", metric, 2, 10_000, weighted=True, **QUICK)
     for name in ("MSE", "F1"):
         # scikit-learn and torchmetrics take seconds here; the core section shows that they lose.
         peers = [p for p in SPECS[name].peers if p.library in ("rapidstats", "torcheval")]
@@ -60,7 +59,7 @@ def awkward():
     yield per_row("F1 macro, long strings, per row", macro, 2, form="long strings")
     yield at_once("F1 macro, sparse ids, 1M", macro, 2, 10**6, form="sparse ids")
     for name in ("Accuracy", "F1 macro"):
-        # torchmetrics would allocate 50,000 x 50,000 counts, and river's macro get is quadratic.
+        # torchmetrics would allocate 50,000 x 50,000 counts.
         many = multiclass(50_000)[name]
         many.peers = [peer for peer in many.peers if peer.library != "torchmetrics"]
         yield at_once(f"{name}, 50,000 classes, 1M", many, 2, 10**6)
@@ -192,7 +191,10 @@ def tables():
         "Peers get their native container, but everyone converts a long list, and river a batch.",
     )
     yield Table("Batches of 32", every(partial(in_batches, target=2, size=32, calls=100, **QUICK)))
-    yield Table("10,000 rows", every(partial(at_once, target=2, n=10_000, **QUICK)))
+    medium = partial(at_once, target=2, n=10_000, **QUICK)
+    yield Table("10,000 rows", every(medium))
+    weighable = {name: metric for name, metric in SPECS.items() if metric.draw is not data.values}
+    yield Table("10,000 weighted rows", [medium(*row, weighted=True) for row in weighable.items()])
     yield Table("Awkward rows", awkward())
     yield Table("Wrappers and suites", wrappers())
     yield Table(
