@@ -51,14 +51,32 @@ def _anything(data: Any) -> Any:
     return values if hasattr(data, "__array__") or values.dtype.kind in "biuf" else list(data)
 
 
+class _Capsule:
+    """Offers NumPy a DLPack capsule. A tensor's own `__dlpack__` takes eight times as long."""
+
+    __slots__ = ("capsule",)
+    capsule: Any
+
+    def __dlpack__(self, *, dl_device: Any = None, copy: Any = None, **options: Any) -> Any:
+        return self.capsule
+
+
 def _torch(tensor: Any) -> Any:
+    """A view where that is possible. `Tensor.numpy` would forbid resizing the tensor ever after."""
+    torch = sys.modules["torch"]
     try:
-        return tensor.numpy(force=True) if tensor.requires_grad else tensor.numpy()
-    except (TypeError, RuntimeError):
-        torch, tensor = sys.modules["torch"], tensor.detach().cpu()
-        if tensor.dtype == torch.bfloat16:
-            return Described(tensor.view(torch.int16).numpy(), bfloat=True)
-        return tensor.to_dense().double().numpy(force=True)
+        # A capsule tells neither of a lazy negation nor of zeros that have no memory.
+        if type(tensor) is torch.Tensor and not tensor.is_neg() and tensor.data_ptr():
+            offer = _Capsule()
+            offer.capsule = torch.to_dlpack(tensor)
+            return np.from_dlpack(offer)
+    except (BufferError, RuntimeError, ValueError):
+        if tensor.dtype is torch.bfloat16 and tensor.layout is torch.strided:
+            return Described(_torch(tensor.view(torch.int16)), bfloat=True)
+    # It is on another device, of a subclass, sparse, or of a dtype that NumPy lacks.
+    tensor = tensor.detach().to_dense().to("cpu", copy=True)
+    narrow = tensor.is_floating_point() and tensor.itemsize < 4
+    return (tensor.float() if narrow else tensor).numpy(force=True)
 
 
 def on_gpu(data: Any) -> bool:

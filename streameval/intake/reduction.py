@@ -1,33 +1,26 @@
-"""Wide class scores reduced to a few numbers a row, in array code that runs on any device."""
+"""Wide class scores reduced to a few numbers a row, in array code that runs on any device.
+
+`xp` is the NumPy or torch module. Nothing here may look at a value from Python or give a result
+whose shape depends on one, since either would make the host wait for a GPU.
+"""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from streameval.intake.rules import Rules
+from streameval.native import Array
 
 # The columns of a row's statistics. For logits, TOTAL and SQUARES sum exp(score - TOP) and its
 # square over every class but the best, which keeps their precision when the best is near certain.
 BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS = range(8)
-
-
-class Reduced:
-    """Stands in for `y_pred` when its scores were reduced elsewhere, such as on a GPU.
-
-    `stats` is a contiguous float64 NumPy array of shape (rows, STATS).
-    """
-
-    def __init__(self, stats: Any, classes: int) -> None:
-        self.stats = stats
-        self.classes = classes
-
-    @staticmethod
-    def shown(row: Any) -> dict[str, float]:
-        return {"highest": float(row[TOP])}
+SPREAD_ROWS = 8192
 
 
 class Wanted(NamedTuple):
-    """Which statistics are worth a pass over the scores. BEST, TOP and OWN always are."""
+    """Which statistics are worth a pass over the scores. BEST and TOP always are."""
 
     total: bool
     squares: bool
@@ -39,33 +32,85 @@ class Wanted(NamedTuple):
         needs = rules.needs
         return cls(rules.probabilities, "square" in needs, "rank" in needs, rules.from_logits)
 
+    @property
+    def truth(self) -> bool:
+        """Whether any of them depends on the row's true class."""
+        return self.total or self.rank
 
-def reduce_scores(xp: Any, scores: Any, column: Any, wanted: Wanted) -> Any:
-    """The statistics of (rows, classes) scores, where `column` holds each row's true class.
 
-    `xp` is the NumPy or torch module. A row with NaN gets NaN for TOP.
+def statistics(xp: Any, scores: Any, column: Any, wanted: Wanted) -> dict[int, Any]:
+    """The wanted statistics of (rows, classes) scores, where `column` holds each row's true class.
+
+    A row with NaN gets NaN for TOP.
     """
-    n, classes = scores.shape
-    stats = xp.zeros((n, STATS), dtype=xp.float64, device=scores.device)
-    rows = xp.arange(n, device=scores.device)
+    (n, classes), device = scores.shape, scores.device
+    rows = xp.arange(n, device=device)
     best = scores.argmax(1)
-    own = scores[rows, column]
-    stats[:, BEST], stats[:, TOP], stats[:, OWN] = best, scores[rows, best], own
+    stats = {BEST: best, TOP: scores[rows, best]}
+    if wanted.truth:
+        stats[OWN] = scores[rows, column]
     if wanted.rank:  # of equal scores the later class ranks higher, as in scikit-learn
-        later = xp.arange(classes, device=scores.device) > column[:, None]
-        ahead = (scores > own[:, None]) | ((scores == own[:, None]) & later)
-        stats[:, RANK] = ahead.sum(1, dtype=xp.int32)
+        own, later = stats[OWN][:, None], xp.arange(classes, device=device) > column[:, None]
+        stats[RANK] = ((scores > own) | ((scores == own) & later)).sum(1, dtype=xp.int32)
     if wanted.total and wanted.logits:
-        terms = xp.asarray(scores, dtype=xp.float64, copy=True)
-        terms -= stats[:, TOP, None]
+        top = xp.asarray(stats[TOP], dtype=xp.float64, device=device)
+        terms = scores - top[:, None]  # widens and shifts in one pass
         xp.exp(terms, out=terms)
-        terms[rows, best] = stats[:, LOW]  # zeros that are already on the device
-        stats[:, TOTAL] = terms.sum(1)
+        terms[rows, best] = xp.zeros_like(top)  # a Python 0 would be copied to the device
+        stats[TOTAL] = terms.sum(1)
     elif wanted.total:
-        stats[:, LOW] = xp.amin(scores, 1)
+        stats[LOW] = xp.amin(scores, 1)
         # This sum is only held against a tolerance, for which single precision is enough.
-        stats[:, TOTAL] = scores.sum(1, dtype=xp.float32 if scores.itemsize < 4 else None)
-        terms = xp.asarray(scores, dtype=xp.float64) if wanted.squares else None
+        stats[TOTAL] = scores.sum(1, dtype=xp.float32 if scores.itemsize < 4 else None)
+        terms = xp.asarray(scores, dtype=xp.float64, device=device) if wanted.squares else None
     if wanted.squares:
-        stats[:, SQUARES] = xp.einsum("ij,ij->i", terms, terms)
+        stats[SQUARES] = xp.einsum("ij,ij->i", terms, terms)
     return stats
+
+
+def side_by_side(columns: dict[int, Any]) -> Array:
+    """Statistics on the host as one contiguous (rows, STATS) array of float64."""
+    stats = np.zeros((len(columns[BEST]), STATS))
+    for index, values in columns.items():
+        stats[:, index] = values
+    return stats
+
+
+def reduce_scores(xp: Any, scores: Any, column: Any, wanted: Wanted) -> Array:
+    """The (rows, STATS) statistics of scores that are on the host."""
+    return side_by_side(statistics(xp, scores, column, wanted))
+
+
+class Columns:
+    """Statistics as they came from a device, indexed like the array of `side_by_side`.
+
+    That array is built a stretch at a time: for the pixels of a few images it would be several
+    times the size of the columns, and far larger than the processor's cache.
+    """
+
+    def __init__(self, columns: dict[int, Array]) -> None:
+        self.columns = columns
+        self.start = self.stop = 0
+        self.stretch = np.empty((0, STATS))
+
+    def __getitem__(self, rows: slice | int) -> Any:
+        if not isinstance(rows, slice):
+            return self[rows : rows + 1][0]
+        start, stop = rows.start, rows.stop
+        if start < self.start or stop > self.stop:
+            self.start, self.stop = start, max(stop, start + SPREAD_ROWS)
+            cut = {index: values[start : self.stop] for index, values in self.columns.items()}
+            self.stretch = side_by_side(cut)
+        return self.stretch[start - self.start : stop - self.start]
+
+
+class Reduced:
+    """Stands in for `y_pred` when its scores were reduced elsewhere, such as on a GPU."""
+
+    def __init__(self, stats: Columns, classes: int) -> None:
+        self.stats = stats
+        self.classes = classes
+
+    @staticmethod
+    def shown(row: Any) -> dict[str, float]:
+        return {"highest": float(row[TOP])}

@@ -1,0 +1,74 @@
+"""Copies between the host and CUDA devices that return before they are done."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from streameval.native import Array
+
+CAPTURING = (
+    "update() cannot be captured in a CUDA graph, since a replay would count nothing. "
+    "Call it on the graph's outputs after each replay"
+)
+
+
+class Event(Protocol):
+    """A point in a device's work."""
+
+    def query(self) -> bool:
+        """Whether the device has passed it."""
+
+    def synchronize(self) -> None:
+        """Wait until it has."""
+
+
+class Transport(Protocol):
+    """All that the queue asks of a device. No method waits for it."""
+
+    xp: Any  # the module whose functions take the device's arrays
+
+    def holds(self, data: Any) -> bool:
+        """Whether this is an array on a device."""
+
+    def borrow(self, array: Any) -> Any:
+        """The array's values alone, dense and with no history, to be used within this call."""
+
+    def fetch(self, array: Any) -> Any:
+        """A host array that holds these values once the next event of its device has passed."""
+
+    def send(self, values: Array, device: Any) -> Any:
+        """These host values as an array on the device."""
+
+    def mark(self, devices: Iterable[Any]) -> list[Event]:
+        """For each device, an event behind all the work given to it so far."""
+
+
+class Cuda:
+    """The transport of PyTorch's CUDA tensors.
+
+    All work goes on the caller's current stream. It therefore runs after whatever produced a
+    tensor and before whatever overwrites or frees it, with no copy on the device.
+    """
+
+    def __init__(self) -> None:
+        self.xp: Any = sys.modules["torch"]
+
+    def holds(self, data: Any) -> bool:
+        return isinstance(data, self.xp.Tensor) and bool(data.is_cuda)
+
+    def borrow(self, array: Any) -> Any:
+        if self.xp.cuda.is_current_stream_capturing():
+            raise RuntimeError(CAPTURING)
+        return array.detach().to_dense()
+
+    def fetch(self, array: Any) -> Any:
+        # For this copy PyTorch allocates pinned memory, and reuses none before the copy is done.
+        return array.contiguous().to("cpu", non_blocking=True)
+
+    def send(self, values: Array, device: Any) -> Any:
+        return self.xp.from_numpy(values).pin_memory().to(device, non_blocking=True)
+
+    def mark(self, devices: Iterable[Any]) -> list[Event]:
+        return [self.xp.cuda.current_stream(device).record_event() for device in devices]

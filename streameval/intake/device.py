@@ -1,0 +1,118 @@
+"""The queue of batches on their way from a GPU, so that `update` need not wait for one."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from itertools import starmap
+from typing import Any, NamedTuple
+
+from streameval.intake.cuda import Cuda, Event, Transport
+from streameval.intake.errors import InvalidRow
+from streameval.intake.rules import Rules
+from streameval.intake.staging import Stager
+
+MAX_BATCHES = 256
+MAX_BYTES = 1 << 28
+
+Count = Callable[..., None]
+"""Counts the whole of a batch that is on the host, or raises and counts none of it."""
+
+
+class Pending(NamedTuple):
+    """One update. Its bytes are `start:stop` of all that the queue has held since it was empty."""
+
+    call: int
+    arguments: list[Any]
+    events: list[Event]
+    start: int
+    stop: int
+    counted: list[None]
+
+    def has_arrived(self) -> bool:
+        return all(event.query() for event in self.events)
+
+
+class Queue:
+    """Counts updates in the order they were made, each once its rows are on the host.
+
+    The accumulator's lock is held around every call. Ctrl-C may come between any two steps, so a
+    batch leaves the queue only after its fate is noted, and no total is kept beside the batches.
+    """
+
+    def __init__(self, rules: Rules, transport: Transport | None = None) -> None:
+        self.transport: Transport = transport or Cuda()
+        self.stager = Stager(rules, self.transport)
+        self.wall = rules.wall
+        self.batches: deque[Pending] = deque()
+        self.refused: dict[int, Exception] = {}
+
+    def submit(
+        self, count: Count, call: int, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any
+    ) -> None:
+        """Take one update, count those that have arrived, and report any that was refused."""
+        arguments = [y_true, y_pred, w, t, by]
+        if self.batches or any(map(self.transport.holds, arguments)):
+            self._enqueue(call, arguments)
+        else:
+            count(*arguments)
+        while self.batches and (self._is_over_full() or self.batches[0].has_arrived()):
+            self._count_oldest(count)
+        if self.refused:
+            self._report(call)
+
+    def drain(self, count: Count) -> None:
+        """Wait for every batch and count it, and report any that was refused."""
+        while self.batches:
+            self._count_oldest(count)
+        if self.refused:
+            self._report(None)
+
+    def _enqueue(self, call: int, arguments: list[Any]) -> None:
+        arguments = self.stager.stage(*arguments)
+        events = self.transport.mark(self.stager.devices)
+        if self.wall is not None:  # the batch is counted under the clock as it stands now
+            now = self.wall()
+            arguments.append(lambda: now)
+        start = self.batches[-1].stop if self.batches else 0
+        self.batches.append(Pending(call, arguments, events, start, start + self.stager.size, []))
+
+    def _is_over_full(self) -> bool:
+        """There is always room for one batch, whatever its size."""
+        batches = self.batches
+        size = batches[-1].stop - batches[0].start
+        return len(batches) > MAX_BATCHES or (len(batches) > 1 and size > MAX_BYTES)
+
+    def _count_oldest(self, count: Count) -> None:
+        batch = self.batches[0]
+        if not batch.counted and batch.call not in self.refused:
+            for event in batch.events:
+                event.synchronize()
+            try:
+                # Python raises a pending Ctrl-C as soon as a call returns. Here C makes the call
+                # and notes its success in one step, so the batch cannot be counted a second time.
+                batch.counted.extend(starmap(count, [batch.arguments]))
+            except Exception as error:
+                if batch.counted:
+                    raise
+                self.refused[batch.call] = error
+        self.batches.popleft()
+
+    def _report(self, call: int | None) -> None:
+        (first, cause), *others = self.refused.items()
+        if first == call:  # the caller's own batch, so the error needs no explaining
+            self.refused = {}
+            raise cause
+        where = f"This was update {first:,} of this accumulator, which was left out whole"
+        if others:
+            numbers = ", ".join(str(number) for number, _ in others)
+            where += f". Also refused and left out: update {numbers}"
+        where += ". Every other update is kept"
+        error: Exception
+        if isinstance(cause, InvalidRow):
+            error = InvalidRow(cause.argument, cause.row, cause.value, f"{cause.reason}. {where}")
+        else:
+            kind = TypeError if isinstance(cause, TypeError) else ValueError
+            error = kind(f"{cause}. {where}")
+        self.refused = {}
+        raise error from cause

@@ -1,0 +1,172 @@
+"""The arguments of one `update`, set on their way to the host and made safe from the caller."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from streameval.intake import reduction, scalars, shapes
+from streameval.intake.containers import Described, converter
+from streameval.intake.cuda import Transport
+from streameval.intake.errors import Refused
+from streameval.intake.rules import Rules
+from streameval.intake.source import source_of
+
+# With fewer scores, launching the kernels costs more than the host would spend on them; with
+# fewer classes, the statistics are no smaller than the scores.
+REDUCE_FROM = 1 << 15
+NARROWEST = 5
+PIECE_ITEMS = 1 << 24  # scores reduced at once: 128 MiB as float64
+IMMUTABLE = frozenset({type(None), type(...), bool, int, float, str, bytes})
+
+
+def pieces(scores: Any, column: Any, limit: int) -> Iterator[tuple[Any, Any]]:
+    """(rows, classes) pieces of at most `limit` scores, or one row, each with its true classes.
+
+    Cutting comes before flattening, which copies scores that are not contiguous.
+    """
+    each = math.prod(scores.shape[1:])
+    if each > limit and scores.ndim > 2:
+        for i in range(len(scores)):
+            yield from pieces(scores[i], None if column is None else column[i], limit)
+        return
+    step = max(1, limit // each)
+    for start in range(0, len(scores), step):
+        cut = slice(start, start + step)
+        truth = None if column is None else column[cut].reshape(-1)
+        yield scores[cut].reshape(-1, scores.shape[-1]), truth
+
+
+class Stager:
+    """Stages the updates of one accumulator. `devices` and `size` describe the latest."""
+
+    def __init__(self, rules: Rules, transport: Transport) -> None:
+        self.rules, self.transport = rules, transport
+        self.wanted = reduction.Wanted.by(rules)
+        self.reduces = not rules.binary and "matrix" not in rules.needs
+        self.positions = {label: i for i, label in enumerate(rules.labels or ())}
+        whole = (k for k in self.positions if isinstance(k, int) and -(2**63) <= k < 2**63)
+        pairs = sorted((label, self.positions[label]) for label in whole) or [(0, 0)]
+        self.table = np.array(pairs, np.int64).T.copy()  # sorted labels, and their columns
+        self.devices: set[Any] = set()
+        self.size = 0
+
+    def stage(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> list[Any]:
+        """The arguments as `count` takes them, once `devices` have done what they were given."""
+        self.devices, self.size = set(), 0
+        truth = self._keep(y_true)
+        if not self.transport.holds(y_pred):
+            prediction = self._keep(y_pred)
+        else:
+            prediction = self._prediction(y_true, self.transport.borrow(y_pred))
+        return [truth, prediction, self._keep(w), self._keep(t), self._keep(by)]
+
+    def _fetch(self, array: Any) -> Any:
+        self.devices.add(array.device)
+        self.size += array.nbytes
+        return self.transport.fetch(array)
+
+    def _keep(self, data: Any) -> Any:
+        """A copy for the host, which nothing that the caller does next can change."""
+        if type(data) in IMMUTABLE or isinstance(data, (str, np.generic)):
+            return data
+        if self.transport.holds(data):
+            return self._fetch(self.transport.borrow(data))
+        if isinstance(data, dict):
+            return {name: self._keep(value) for name, value in data.items()}
+        if type(data) is Described:
+            return data._replace(values=self._keep(data.values), missing=self._keep(data.missing))
+        if isinstance(data, (list, tuple)):
+            self.size += 8 * len(data)
+            flat = IMMUTABLE.issuperset(map(type, data))
+            items = list(data if flat else map(self._keep_item, data))
+            return items if isinstance(data, list) else tuple(items)
+        if type(data) is np.ndarray:
+            self.size += data.nbytes
+            if data.dtype != object:
+                return data.copy()
+            kept = np.fromiter(map(self._keep_item, data.flat), object, data.size)
+            return kept.reshape(data.shape)
+        if getattr(data, "shape", None) == ():
+            return scalars.unwrapped(data)
+        read = converter(type(data))(data)
+        return data if read is data else self._keep(read)
+
+    def _keep_item(self, item: Any) -> Any:
+        """One row of a list, where only a whole argument may be `Described`."""
+        kept = self._keep(item)
+        return source_of("a row", kept).everything() if type(kept) is Described else kept
+
+    def _prediction(self, y_true: Any, scores: Any) -> Any:
+        """Wide class scores as their statistics, and any other prediction as it is."""
+        shape = tuple(scores.shape)
+        on_device = self.transport.holds(y_true)
+        y_shape = tuple(y_true.shape) if on_device else source_of("y_true", y_true).shape()
+        if y_shape == shape or 0 in shape or "absent" in self.rules.needs:
+            return self._fetch(scores)
+        rows, axis = shapes.plan(y_shape, shape, self.rules)  # bad shapes are refused at once
+        xp = self.transport.xp
+        if not (
+            self.reduces
+            and axis is not None
+            and shape[axis] >= NARROWEST
+            and math.prod(shape) >= REDUCE_FROM
+            and "float" in str(scores.dtype)
+            and scores.itemsize > 1  # 8-bit floats have no argmax
+        ):
+            return self._fetch(scores)
+        classes, rows = shape[axis], rows or (1,)
+        scores = xp.moveaxis(scores.reshape(shapes.without_trailing_one(shape)), axis, -1)
+        scores = scores.reshape((*rows, classes))
+        column = None
+        if self.wanted.truth:
+            column = self._true_columns(y_true, classes, scores.device).reshape(rows)
+        makes_copies = self.wanted.truth or scores.ndim > 2
+        limit = PIECE_ITEMS if makes_copies else math.prod(shape)
+        parts = [
+            reduction.statistics(xp, piece, truth, self.wanted)
+            for piece, truth in pieces(scores, column, limit)
+        ]
+        columns = {index: self._gather([part[index] for part in parts]) for index in parts[0]}
+        return reduction.Reduced(reduction.Columns(columns), classes)
+
+    def _gather(self, parts: list[Any]) -> Any:
+        """One statistic as a NumPy view of the memory that it will arrive in."""
+        xp = self.transport.xp
+        values = parts[0] if len(parts) == 1 else xp.concatenate(parts)
+        if values.itemsize < 4:  # NumPy has no bfloat16
+            values = xp.asarray(values, dtype=xp.float32, device=values.device)
+        fetched = self._fetch(values)
+        return converter(type(fetched))(fetched)
+
+    def _true_columns(self, y_true: Any, classes: int, device: Any) -> Any:
+        """The column of each row's truth, on the device.
+
+        A truth that has none (padding, NaN, a wrong label) gets any column that exists, as an
+        index out of range would end the CUDA context. The host then drops or refuses that row.
+        """
+        xp, transport = self.transport.xp, self.transport
+        if not transport.holds(y_true):
+            return transport.send(self._host_columns(y_true, classes), device)
+        truth = transport.borrow(y_true).reshape(-1)
+        truth = xp.asarray(truth, dtype=xp.int64, device=device, copy=True)
+        if not self.positions:
+            return xp.clip(truth, 0, classes - 1)
+        # Sent anew each time: one kept on the device might be read from another stream too early.
+        table = transport.send(self.table, device)
+        return table[1][xp.clip(xp.searchsorted(table[0], truth), 0, table.shape[1] - 1)]
+
+    def _host_columns(self, y_true: Any, classes: int) -> Any:
+        source = source_of("y_true", y_true)
+        columns = []
+        for item in source.items(0, source.size):
+            try:
+                label = scalars.label(item)
+            except Refused:
+                label = None
+            column = self.positions.get(label) if self.positions else label
+            columns.append(column if isinstance(column, int) and 0 <= column < classes else 0)
+        return np.array(columns, np.int64)

@@ -1,0 +1,20 @@
+import pytest
+
+from streameval.intake import reduction, staging
+
+
+@pytest.fixture
+def torch():
+    import torch
+
+    torch.manual_seed(0)
+    return torch
+
+
+@pytest.fixture
+def always_reduce(monkeypatch):
+    """Let a few rows take the path of a large batch: reduced on the device, in several pieces."""
+    monkeypatch.setattr(staging, "REDUCE_FROM", 1)
+    monkeypatch.setattr(staging, "NARROWEST", 3)
+    monkeypatch.setattr(staging, "PIECE_ITEMS", 50)
+    monkeypatch.setattr(reduction, "SPREAD_ROWS", 7)
