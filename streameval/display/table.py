@@ -60,12 +60,13 @@ class Table:
         """An HTML fragment in which all text is escaped. `max_rows` is as for `text`."""
         header, body, footer, notes = self._written(max_rows)
 
+        sides = ["left"] * self.keys + ["right"] * len(header)
+
         def section(name: str, tag: str, rows: list[list[str]]) -> str:
             lines = (
                 "".join(
-                    f'<{tag} style="text-align:{"left" if column < self.keys else "right"}">'
-                    f"{escape(cell)}</{tag}>"
-                    for column, cell in enumerate(row)
+                    f'<{tag} style="text-align:{side};padding:.2em .6em">{escape(cell)}</{tag}>'
+                    for side, cell in zip(sides, row, strict=False)
                 )
                 for row in rows
             )

@@ -82,8 +82,9 @@ def report(m: Accumulator) -> Table:
         return Table(title, header, [])
     rates = [[_rate(kind, four) for kind in REPORTED] for four in counts.values()]
     rows = [[name, *row, count(support[name])] for name, row in zip(counts, rates, strict=True)]
+    occurs = [float(four.tp + four.fp + four.fn > 0.0) for four in counts.values()]
     footer = [
-        ["macro average", *_averages(rates, [1.0] * len(rates)), count(total)],
+        ["macro average", *_averages(rates, occurs), count(total)],
         ["weighted average", *_averages(rates, list(support.values())), count(total)],
     ]
     majority = max(support, key=support.__getitem__)

@@ -128,6 +128,14 @@ def test_an_undefined_rate_is_nan_in_its_row_and_zero_in_the_average():
     assert report.footer[0][1] == 0.375
 
 
+def test_the_reports_averages_are_the_metrics_when_a_named_class_never_occurs():
+    kinds = [se.Precision, se.Recall, se.F1]
+    members = [kind(average) for average in ("macro", "weighted") for kind in kinds]
+    suite = filled(se.Suite(*members, labels=list("abcd")), list("aaab"), list("aacb"))
+    macro, weighted = suite.report().footer
+    assert [*macro[1:4], *weighted[1:4]] == pytest.approx(list(suite.get().values()))
+
+
 def test_a_report_pools_groups_and_follows_the_window():
     m = se.GroupBy(se.Bootstrap(se.Rolling(se.F1("macro"), rows=1), replicates=2))
     m.update(["old", "x", "y"], ["old", "x", "x"], by=[1, 1, 2])
