@@ -3,8 +3,10 @@ site_description: Streaming, mergeable evaluation metrics at compiled speed
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [style.css]
 exclude_docs: |
   *.py
+  __pycache__/
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -45,6 +47,7 @@ plugins:
           options:
             # The .py sources have the signatures and types, which compiled modules lack.
             allow_inspection: false
+            extensions: [docs/doctests.py]
             filters: ["!^_"]
             heading_level: 3
             members_order: source

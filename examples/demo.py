@@ -1,12 +1,10 @@
 """Evaluate a real model row by row and in merged shards, and check that the numbers agree.
 
-    python examples/demo.py [PREDICTIONS.csv]
+    python examples/demo.py
 
-Needs river, whose Phishing data set (1,250 web pages) comes with it. Given a path, the demo also
-writes the model's predictions there, for the command line to score.
+Needs river, whose Phishing data set (1,250 web pages) comes with it.
 """
 
-import csv
 import math
 import sys
 import tempfile
@@ -57,11 +55,6 @@ def main() -> int:
     low, high = merged["roc_auc"].interval()
     print(f"95% interval of the ROC AUC: {low:.4f} to {high:.4f}\n")
     print(merged.report())
-
-    if len(sys.argv) > 1:
-        with open(sys.argv[1], "w", newline="", encoding="utf-8") as file:
-            rows = zip(map(int, truths), scores, strict=True)
-            csv.writer(file).writerows([("is_phishing", "score"), *rows])
     return 0 if agree else 1
 
 

@@ -18,7 +18,6 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 import streameval as se
 
@@ -134,14 +133,12 @@ def test_every_public_name_is_in_the_api_reference():
     assert set(se.__all__) <= set(listed)
 
 
-def test_the_demo_finds_that_rows_and_shards_agree(namespace, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["demo.py", "predictions.csv"])
+def test_the_demo_finds_that_rows_and_shards_agree(capsys):
     assert runpy.run_path(str(ROOT / "examples/demo.py"))["main"]() == 0
     printed = capsys.readouterr().out
+    assert "1,250 rows" in printed
     assert "The two agree" in printed
     assert ("streameval is compiled" in printed) == se.compiled
-    truth, score = np.loadtxt("predictions.csv", delimiter=",", skiprows=1, unpack=True)
-    assert printed.count(f"{roc_auc_score(truth, score):.12f}") == 2
 
 
 def test_the_readme_links_to_every_page_and_to_nothing_missing():
