@@ -11,8 +11,8 @@ from streameval import Accumulator, InvalidRow
 from streameval.compose.suite import template
 from streameval.intake.containers import Described
 
-Columns: TypeAlias = str | Sequence[str]
-"""The name of a column, or the names of several."""
+Columns: TypeAlias = str | int | Sequence[str | int]
+"""The name of a column, or the names of several. Dask's may be integers."""
 
 _REMEDIES = {
     "by": ("GroupBy", "the column of group keys"),
@@ -69,23 +69,23 @@ class Job:
         return state
 
 
-def _names(argument: str, columns: Columns, available: Collection[Any]) -> list[str]:
+def _names(argument: str, columns: Columns, available: Collection[Any]) -> list[Any]:
     """The names that an argument gives, each of exactly one column."""
     names = list(columns) if isinstance(columns, list | tuple) else [columns]
-    if not names or not all(isinstance(name, str) for name in names):
+    if not names or not all(isinstance(name, str | int) for name in names):
         raise TypeError(f"{argument}= takes a column's name or a list of names, not {columns!r}")
     for name in names:
         if (found := list(available).count(name)) != 1:
             problem = "is the name of several columns" if found else "is not a column"
             raise ValueError(f"{argument}={name!r} {problem}; the frame has {list(available)!r}")
-    return [str(name) for name in names]
+    return names
 
 
 def _read(argument: str, columns: Columns, batch: Any) -> Any:
     """What `update` takes for that argument."""
-    if isinstance(columns, str):
+    if isinstance(columns, str | int):
         return batch[columns]
     if argument == "by":
-        return {name: batch[name] for name in columns}
+        return {str(name): batch[name] for name in columns}
     # With their names, as a data frame has them, columns are matched to labels= and names=.
     return Described(np.column_stack([batch[name] for name in columns]), names=list(columns))

@@ -115,3 +115,10 @@ def test_the_caller_gets_one_state_and_no_task_gets_many(evaluate, split):
         assert evaluate(se.MAE(), frame).n == N
     assert len(outputs) == 1
     assert max(inputs) == 8
+
+
+def test_columns_with_integer_names(evaluate):
+    import dask.dataframe as dd
+
+    frame = dd.from_pandas(pd.DataFrame([[1, 2, 7], [1, 5, 8]]), npartitions=2)
+    assert evaluate(se.GroupBy(se.MAE()), frame, 0, 1, by=2).get() == {7: 1, 8: 4}
