@@ -1,6 +1,17 @@
+import os
+import sys
+from pathlib import Path
+
 import pytest
 
 from streameval.intake import reduction, staging
+
+ROOT = Path(__file__).resolve().parents[2]
+LOOPBACK = {
+    **os.environ,
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    "OMP_NUM_THREADS": "1",
+}
 
 
 @pytest.fixture

@@ -201,7 +201,7 @@ def test_a_later_update_reports_an_invalid_batch_and_is_itself_kept():
     errors(m, 100, NAN)
     errors(m, 2)
     transport.deliver()
-    with pytest.raises(se.InvalidRow, match="y_true at row 1 is nan.* update 2 of") as refusal:
+    with pytest.raises(se.InvalidRow, match=r"y_true at row 1 is nan.* update 2 of") as refusal:
         errors(m, 6)
     assert (refusal.value.argument, refusal.value.row) == ("y_true", 1)
     assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)
@@ -222,7 +222,7 @@ def test_one_read_reports_every_invalid_batch_and_the_next_succeeds():
     m = queued(se.MAE())
     for value in (NAN, 1, NAN, 3, NAN):
         errors(m, value)
-    with pytest.raises(se.InvalidRow, match="update 1 of.*left out: update 3, 5"):
+    with pytest.raises(se.InvalidRow, match=r"update 1 of.*left out: update 3, 5"):
         m.get()
     assert m.get() == 2
 
@@ -249,11 +249,11 @@ def test_any_failure_of_a_batch_names_its_update():
     m = queued(Fussy())
     errors(m, 0)
     errors(m, 4)
-    with pytest.raises(ValueError, match="division by zero.*update 1 of") as failure:
+    with pytest.raises(ValueError, match=r"division by zero.*update 1 of") as failure:
         m.get()
     assert isinstance(failure.value.__cause__, ZeroDivisionError)
     errors(m, 1, by="fr")
-    with pytest.raises(TypeError, match="GroupBy.*update 3 of"):
+    with pytest.raises(TypeError, match=r"GroupBy.*update 3 of"):
         m.get()
     assert m.get() == 0.25
 

@@ -102,7 +102,7 @@ def test_an_invalid_score_is_reported_with_its_row(make, bad):
     scores[17, 3] = bad
     m = queued(make())
     m.update(on_device(y_true), on_device(scores))
-    with pytest.raises(se.InvalidRow, match="y_pred at row 17 .*update 1 of"):
+    with pytest.raises(se.InvalidRow, match=r"y_pred at row 17 .*update 1 of"):
         m.get()
     assert m.n == 0
 
