@@ -98,6 +98,6 @@ GROWTH = Figures(
     "Ten times the size",
     ["Job", "Size", "Time", "At 10x", "Growth", "Peak memory", "At 10x", "Holds"],
     {name: partial(grow, *job) for name, job in JOBS.items()},
-    "It holds if time grows less than 20x (the larger state may outgrow the cache) and memory, the input "
-    "aside, is flat in rows and shards and linear in the rest.",
+    "It holds if time grows less than 20x (the larger state may outgrow the cache) and memory, "
+    "the input aside, is flat in rows and shards and linear in the rest.",
 )
