@@ -17,6 +17,7 @@ from pathlib import Path
 
 from river import datasets, linear_model, preprocessing
 
+WARM_UP = 100  # days that the model only learns from
 COLUMNS = ["--y-true", "approval", "--y-pred", "forecast", "--by", "year"]
 METRICS = ["--metrics", "mae,rmse,mean_error,r2"]
 
@@ -25,9 +26,11 @@ def write_forecasts(folder: Path) -> None:
     """One file for each year, as a yearly batch job would leave them."""
     model = preprocessing.StandardScaler() | linear_model.LinearRegression(intercept_lr=0.1)
     years: dict[int, list[tuple]] = {}
-    for polls, approval in datasets.TrumpApproval():
+    for seen, (polls, approval) in enumerate(datasets.TrumpApproval()):
         day = date.fromordinal(polls["ordinal_date"])
-        years.setdefault(day.year, []).append((day, day.year, approval, model.predict_one(polls)))
+        if seen >= WARM_UP:
+            forecast = model.predict_one(polls)
+            years.setdefault(day.year, []).append((day, day.year, approval, forecast))
         model.learn_one(polls, approval)
     for year, rows in years.items():
         with open(folder / f"{year}.csv", "w", newline="") as file:

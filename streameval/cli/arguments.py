@@ -87,7 +87,7 @@ def _reading(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=("point", "comma"), help="the decimal mark, if it is in doubt")
     add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="if it is not UTF-8")
     add("--text-labels", action="store_true", help="labels are text as written: 07 is not 7")
-    add("--time-format", metavar="FORMAT", help="such as %%d/%%m/%%Y, or epoch s, ms, us or ns")
+    add("--time-format", metavar="FORMAT", help="such as %%d/%%m/%%Y; or s, ms, us, ns, excel")
 
 
 def _outputs(parser: argparse.ArgumentParser) -> None:

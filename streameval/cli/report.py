@@ -33,6 +33,7 @@ body {{ font: 15px/1.45 system-ui, sans-serif; color: #1c2128; background: #fff;
 h1 {{ font-size: 1.5rem; margin: 0 }}
 h1 + p {{ color: #57606a; margin-top: .25rem; overflow-wrap: anywhere }}
 section {{ border-top: 1px solid #d0d7de; margin-top: 1.5rem; padding-top: 1rem }}
+.tables {{ display: flex; flex-wrap: wrap; column-gap: 4rem }}
 .streameval {{ overflow: auto; max-height: 32rem; margin-bottom: 1rem }}
 table {{ border-collapse: collapse }}
 caption {{ font-weight: 600; font-size: 1.1rem; padding-bottom: .4rem; white-space: nowrap }}
@@ -71,7 +72,7 @@ def page(results: Results, inputs: Sequence[str], pictures: se.Accumulator | Non
     plots += [_plots(m, values) for m in (results.groups, results.timeline) if m is not None]
     plots.append(_plots(results.state, values[:2]))
     sections = [
-        f'<section>{table}<div class="plots">{"".join(images)}</div></section>'
+        f'<section><div class="tables">{table}</div><div class="plots">{"".join(images)}</div></section>'
         for table, images in zip(tables, plots, strict=False)
     ]
     return _PAGE.format(

@@ -24,7 +24,8 @@ class Results:
     """
 
     def __init__(self, state: se.Accumulator) -> None:
-        self.state = state
+        self._uncounted = {name: getattr(state, name, 0) for name in presenting.UNCOUNTED}
+        self.state = state = state.joined() if isinstance(state, se.DelayedLabels) else state
         covered = state.snapshot()
         self.overall = covered.total() if isinstance(covered, se.GroupBy) else covered
         self.groups = covered if covered.key_names else None
@@ -36,9 +37,8 @@ class Results:
             self.timeline = None if timeline.key_names else timeline
 
     def tables(self) -> list[Table]:
-        others = {name: getattr(self.state, name, 0) for name in presenting.UNCOUNTED}
         title = f"{self.overall.n:,} row{'s' * (self.overall.n != 1)}" + "".join(
-            f", {count:,} {name}" for name, count in others.items() if count
+            f", {count:,} {name}" for name, count in self._uncounted.items() if count
         )
         tables = [replace(presenting.table(self.overall), title=title)]
         by = ", ".join(self._keys)
@@ -53,7 +53,7 @@ class Results:
     def json(self) -> str:
         result: Record = {
             "n": self.overall.n,
-            "skipped": self.state.skipped,
+            "skipped": self._uncounted["skipped"],
             "metrics": _strict(self.overall.flat()),
         }
         if self.groups is not None:

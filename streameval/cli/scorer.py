@@ -7,7 +7,8 @@ import numpy as np
 
 import streameval as se
 from streameval.cli import catalogue
-from streameval.cli.errors import Refusal, about, listed, with_flags
+from streameval.cli.errors import Refusal, about, listed
+from streameval.cli.explaining import explain
 from streameval.cli.reading.batch import Batch, Cells
 from streameval.cli.values import labels, lists, numbers, times
 
@@ -40,7 +41,9 @@ class Scorer:
         try:
             self.state.update(**arguments)
         except se.InvalidRow as error:
-            raise Refusal(self._explain(batch, error)) from None
+            raise Refusal(
+                explain(error, batch, self._options, self._classes, self._width)
+            ) from None
         if self.pictures is not None:
             w = arguments.get("w")
             if "t" in arguments:  # a row with no time was skipped
@@ -133,39 +136,3 @@ class Scorer:
         if groups := batch.role("by"):
             arguments["by"] = {cells.column.name: labels.keys(cells) for cells in groups}
         return arguments
-
-    def _explain(self, batch: Batch, error: se.InvalidRow) -> str:
-        columns = batch.role(error.argument)
-        reason = with_flags(error.reason)
-        if isinstance(error.value, list) and len(columns) > 1:
-            scores = np.array(error.value, float)
-            odd = np.isnan(scores) | (scores == np.inf)
-            if not self._options.from_logits:
-                odd |= (scores < 0) | (scores > 1)
-            if not odd.any():
-                names = listed([cells.column.name for cells in columns], 10)
-                return f"{batch.place(error.row)}, columns {names}: {reason}"
-            columns = [columns[int(odd.argmax())]]
-        advice = self._advice(error, columns[0])
-        return f"{batch.describe(columns[0], error.row)} is invalid: {reason}{advice}"
-
-    def _advice(self, error: se.InvalidRow, cells: Cells) -> str:
-        """What only the command can suggest, since it knows that the cell was text."""
-        cell = cells.values[error.row]
-        text = labels.key(cell.as_py()) if numbers.is_text(cells.values) else None
-        if error.argument == "t":
-            return ". Times other than ISO 8601 and epoch seconds need --time-format"
-        if text is None or self._numeric_truth or error.argument not in ("y_true", "y_pred"):
-            return ""
-        if error.argument == "y_pred" and self._width:
-            return f". Each list needs {self._width} scores"
-        if error.argument == "y_pred" and "label" not in self._takes:
-            is_word = isinstance(labels.label(text), str) and self._options.task == "binary"
-            return ". If the column holds labels, add --predicted-labels" * is_word
-        if self._classes and not self._stated and error.value not in self._classes:
-            return f". Without --labels, the columns name the classes: {listed(self._classes, 10)}"
-        if labels.MAPPING.match(text):
-            return ". Class scores must be a list, or several columns"
-        if text.lower() in labels.MISSING:
-            return ". If that is a class, add --text-labels"
-        return ""

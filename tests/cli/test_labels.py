@@ -19,6 +19,8 @@ def accuracy(cli, content, *arguments):
 def test_spellings_of_one_label_are_one_label(cli):
     assert accuracy(cli, "y,p\nTRUE,1\ntrue,1.0\n False ,0\n-0,FALSE\n1e1,10\n") == 1
     assert accuracy(cli, "y,p\n cat ,cat\ncafe\u0301,café\nCat,cat\nNone,None\n") == 0.75
+    assert accuracy(cli, "y,p\nred\xa0fox,red fox\ncat\0,cat\n") == 1
+    assert accuracy(cli, "y;p\n1,0;1\n2,0;2\n") == 1
 
 
 def test_long_integers_are_not_rounded_into_one_label(cli):

@@ -75,6 +75,7 @@ def test_states_pass_between_the_command_and_the_library(cli):
         (lambda: se.GroupBy(se.MAE()), {"by": 7}),
         (lambda: se.TimeWindow(se.GroupBy(se.MAE()), 3600), {"by": "a", "t": 100}),
         (lambda: se.Decayed(se.MAE(), 60), {"t": 100}),
+        (lambda: se.DelayedLabels(se.TimeWindow(se.MAE(), 3600), 60), {"t": 100}),
         (lambda: se.Bootstrap(se.MAE(), 10), {}),
     ],
 )

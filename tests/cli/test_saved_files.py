@@ -60,7 +60,7 @@ def test_gives_the_clean_files_result(cli, content):
         (CLEAN.encode("utf-16"), "not utf-8 text", "--encoding utf-16"),
         (CLEAN.replace("a", "é").encode("cp1252"), "not utf-8 text", "--encoding cp1252"),
         ("y;p\n1;1,500\n2;1,750\n4;1\n", "column 'p': '1,500'", "--decimal comma"),
-        ("y;p\n1.001;1.001,5\n2;1,75\n4;1\n", "column 'p': '1.001,5'", "--decimal comma"),
+        ("y;p\n1.001;1.001,5\n2;1,75\n4;1\n", "row 1 (line 2)", "--decimal comma"),
         ('y,p\n"1,001","1,001.5"\n2,1.75\n4,1\n', "column 'y': '1,001'", "--decimal point"),
     ],
 )
@@ -77,7 +77,7 @@ def test_a_point_among_decimal_commas_is_not_taken_for_a_decimal_mark(cli):
 
 def test_a_decimal_comma_between_commas_is_not_cut_off(cli):
     message = cli.refuses("y,p\n1,1\n2,1,75\n", "--metrics mae")
-    assert "f.csv: line 3 has 3 fields where the header has 2" in message
+    assert "f.csv: the header has 2 fields, and line 3 has 3" in message
 
 
 def test_ragged_lines_can_be_skipped_and_are_counted(cli):
@@ -99,7 +99,9 @@ def test_a_row_with_only_other_columns_filled_is_invalid_not_blank(cli):
 def test_a_bad_value_names_its_file_row_line_and_column(cli):
     content = 'Title\n\nid,y,p\n"a\nb",1,1\n\n,,\nc,2,2\nd,3,oops\n'
     message = cli.refuses(content, "--metrics mae")
-    assert "f.csv: row 3 (line 9), column 'p': 'oops'" in message
+    assert (
+        "f.csv: row 3 (line 9), column 'p': 'oops' is invalid: it is not a plain number" in message
+    )
     assert "--skip-invalid" in message
 
 

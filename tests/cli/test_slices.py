@@ -31,6 +31,11 @@ def test_groups_are_named_as_written(cli):
     assert result["metrics"] == {"mae": 22 / 6}
 
 
+def test_numbered_groups_are_in_numeric_order(cli):
+    groups = cli.score("y,p,g\n0,1,10\n0,1,\n0,1,9\n", "--metrics mae --by g")["groups"]
+    assert [group["group"]["g"] for group in groups] == ["9", "10", None]
+
+
 def test_a_group_is_the_same_in_every_format(cli):
     cli.write("y,p,g\n0,1,7\n")
     cli.write(json_lines({"y": 0, "p": 2, "g": 7}), "f.jsonl")
@@ -75,6 +80,7 @@ def test_times_fall_in_utc_days(cli, first, second, arguments):
     [
         ("31/01/2024", "01/02/2024", "%d/%m/%Y"),
         ("20240131", "20240201", "%Y%m%d"),
+        ("45322.99", "45323", "excel"),
         ("1706745599999", "1706745600000", "ms"),
     ],
 )

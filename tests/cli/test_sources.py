@@ -9,6 +9,7 @@ import subprocess
 import sys
 from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -185,12 +186,18 @@ class TestParquet:
         content = parquet(ROWS | {"p": values})
         assert cli.score(content, "--metrics mae", name="f.parquet") == RESULT
 
+    def test_uuids_name_groups_as_they_do_in_text(self, cli):
+        content = parquet(ROWS | {"id": pa.array([UUID(int=7).bytes] * 3, pa.uuid())})
+        (group,) = cli.score(content, "--metrics mae --by id", name="f.parquet")["groups"]
+        assert group["group"] == {"id": str(UUID(int=7))}
+
     def test_a_null_names_its_row(self, cli):
         content = parquet(ROWS | {"y": [1, 2, None]})
         message = cli.refuses(content, "--metrics mae", name="f.parquet")
         assert "f.parquet: row 3, column 'y': an empty value" in message
 
     @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
-    def test_a_column_of_structs_is_refused(self, cli, task):
-        content = parquet({"y": [1], "p": [{"a": 1}]})
+    @pytest.mark.parametrize("kind", [None, pa.map_(pa.string(), pa.float64())])
+    def test_a_column_of_structs_or_maps_is_refused(self, cli, task, kind):
+        content = parquet({"y": [1], "p": pa.array([{"a": 1}], kind)})
         assert "column 'p'" in cli.refuses(content, "--task", task, name="f.parquet")

@@ -162,8 +162,8 @@ def _row_by_row(
         fits = len(row) == len(header.names)
         if not fits and not skip_invalid:
             raise Refusal(
-                f"line {first + start} has {len(row)} fields where the header has "
-                f"{len(header.names)}: {quoted(lines[start].rstrip())}. Quote the values that "
+                f"the header has {len(header.names)} fields, and line {first + start} has "
+                f"{len(row)}: {quoted(lines[start].rstrip())}. Quote the values that "
                 f"hold {header.delimiter!r}, or leave such lines out with --skip-invalid"
             )
         starts.append(first + start)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from streameval.cli.errors import Refusal
 
-BLOCK = 4 << 20
+BLOCK = 2 << 20
 MAX_LINE = 32 << 20
 
 

@@ -15,19 +15,21 @@ import pyarrow.compute as pc
 
 from streameval.cli.errors import Refusal, quoted
 from streameval.cli.reading.batch import Cells, as_text
-from streameval.cli.values.numbers import NUMBER
+from streameval.cli.values.numbers import NUMBER, plain
 
 Label = int | float | str
 
 MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
 MAPPING = re.compile(r"\{.*:.*\}$")  # scores by class, which must not pass for a predicted label
 _BOOLEANS = {"true": 1, "false": 0}
+_SPACES = str.maketrans("\0\u00a0\u202f", "   ")  # padding and no-break spaces
+_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,(?![0-9]{3}$)[0-9]+$")
 _NUMBER = re.compile(NUMBER)
 
 
 def key(value: object) -> str | None:
     """A group's name: the text as written, so that `007` is not `7`, and `NA` is Namibia."""
-    text = unicodedata.normalize("NFC", as_text(value) or "").strip()
+    text = unicodedata.normalize("NFC", as_text(value) or "").translate(_SPACES).strip()
     return text.lower() if text.lower() in _BOOLEANS else text or None
 
 
@@ -38,6 +40,8 @@ def label(value: object, text_only: bool = False) -> Label | None:
         return text
     if text.lower() in MISSING or MAPPING.match(text):
         return None
+    if _DECIMAL_COMMA.match(text):
+        text = text.replace(",", ".")
     if not _NUMBER.match(text):
         return _BOOLEANS.get(text, text)
     if not abs(float(text)) < 2**63:
@@ -47,6 +51,7 @@ def label(value: object, text_only: bool = False) -> Label | None:
 
 
 def labels(values: pa.Array, text_only: bool) -> object:
+    values = plain(values)
     if pa.types.is_nested(values.type):
         return pa.nulls(len(values), pa.int64())
     is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
@@ -65,15 +70,14 @@ def labels(values: pa.Array, text_only: bool) -> object:
 
 
 def keys(cells: Cells) -> pa.Array:
-    if pa.types.is_nested(cells.values.type):
-        raise Refusal(f"--by cannot group by {quoted(cells.column.name)}, a {cells.values.type}")
-    codes, distinct = _distinct(cells.values)
+    values = plain(cells.values)
+    if pa.types.is_nested(values.type):
+        raise Refusal(f"--by cannot group by {quoted(cells.column.name)}, a {values.type}")
+    codes, distinct = _distinct(values)
     return _text_column(codes, [key(value) for value in distinct])
 
 
 def _distinct(values: pa.Array) -> tuple[pa.Array, list[object]]:
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
     encoded = pc.dictionary_encode(values, null_encoding="encode")
     distinct = encoded.dictionary
     if pa.types.is_temporal(distinct.type):

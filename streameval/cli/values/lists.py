@@ -34,7 +34,7 @@ def score_rows(values: pa.Array, width: int) -> Floats:
 
 
 def _is_list(values: pa.Array) -> bool:
-    return isinstance(values, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
+    return type(values) in (pa.ListArray, pa.LargeListArray, pa.FixedSizeListArray)
 
 
 def _lists(values: pa.Array) -> pa.Array:

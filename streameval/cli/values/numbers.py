@@ -16,6 +16,7 @@ _WITH_COMMA = r"^[+-]?[0-9.,]*,[0-9.,]*[0-9]([eE][+-]?[0-9]+)?$"
 _DECIMAL_COMMA = r"^[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?$"
 _WITH_POINT = r"^[+-]?[0-9.]*\.[0-9]"
 _GROUPED = r"^[+-]?[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+([{mark}][0-9]*)?$"
+_THOUSANDS = _GROUPED.format(group=",", mark=".")
 
 
 def is_text(values: pa.Array) -> bool:
@@ -26,6 +27,10 @@ def plain(values: pa.Array) -> pa.Array:
     """The same values, without the encodings that Parquet files bring."""
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
+    if str(values.type) == "extension<arrow.uuid>":
+        return pa.array([value and str(value) for value in values.to_pylist()], pa.string())
+    if isinstance(values, pa.ExtensionArray):
+        values = values.storage
     if values.type in (pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view()):
         return values.cast(pa.string())
     return values
@@ -80,11 +85,10 @@ class NumberReader:
         if self._mark == "." and not commas:
             return
         points = _first(columns, ".", _WITH_POINT)
-        if self._mark is None and points:
+        if self._mark is None and _first(columns, ",", _DECIMAL_COMMA, _THOUSANDS):
+            self._mark = ","
+        elif self._mark is None and points:
             self._mark = "."
-        elif self._mark is None and commas:
-            thousands = _GROUPED.format(group=",", mark=".")
-            self._mark = "," if _first(columns, ",", _DECIMAL_COMMA, thousands) else None
         odd = commas
         if self._mark == ",":
             odd = points or _first(columns, ",", _WITH_COMMA, _DECIMAL_COMMA)

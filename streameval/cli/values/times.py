@@ -13,18 +13,23 @@ from streameval.cli.reading.batch import Batch, Cells, as_text
 from streameval.cli.values.numbers import Floats, floats, is_text, plain
 
 UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_EXCEL_1970 = 25569
 _EARLIEST, _LATEST = -6e10, 1e11  # the years 68 and 5138; milliseconds since 1973 lie beyond
 
 
 def seconds(batch: Batch, cells: Cells, form: str | None) -> Floats:
-    """`form` is a unit of epoch time or a `strptime` format; None is ISO 8601 or seconds."""
+    """`form` is an epoch unit, `excel` or a `strptime` format; None is ISO 8601 or seconds."""
     values = plain(cells.values)
+    if pa.types.is_nested(values.type):
+        return np.full(len(values), np.nan)
     if pa.types.is_date(values.type):
         values = values.cast(pa.timestamp("ms"))
     if pa.types.is_timestamp(values.type):
         times = _from_timestamps(values)
     elif form in UNITS:
         times = np.floor(floats(values) / UNITS[form])
+    elif form == "excel":
+        times = np.round((floats(values) - _EXCEL_1970) * 86400)
     elif form:
         times = _from_text(values, form)
     elif (stamps := _iso_timestamps(values)) is not None:
@@ -74,11 +79,11 @@ def _parse(text: str, form: str | None) -> float:
 
 
 def _refuse_other_units(batch: Batch, cells: Cells, numbers: Floats) -> None:
-    """Read as seconds, 20240131 would fall in 1970 and milliseconds in the year 55000."""
-    like_dates = (numbers >= 1900_01_01) & (numbers <= 2100_12_31)
+    """As seconds, 20240131 and Excel's 45322 would fall in 1970, and milliseconds far ahead."""
+    like_dates = (numbers >= 0) & (numbers <= 9999_12_31)
     too_large = np.isfinite(numbers) & (numbers >= _LATEST)
     for suspects, advice in (
-        (like_dates, "may be a date or epoch seconds. Say which with --time-format %Y%m%d or s"),
+        (like_dates, "may be a date or epoch seconds. Give --time-format s, excel or %Y%m%d"),
         (too_large, "is too large for epoch seconds. Give --time-format ms, us or ns"),
     ):
         if suspects.any():
