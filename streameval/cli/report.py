@@ -72,7 +72,8 @@ def page(results: Results, inputs: Sequence[str], pictures: se.Accumulator | Non
     plots += [_plots(m, values) for m in (results.groups, results.timeline) if m is not None]
     plots.append(_plots(results.state, values[:2]))
     sections = [
-        f'<section><div class="tables">{table}</div><div class="plots">{"".join(images)}</div></section>'
+        f'<section><div class="tables">{table}</div>'
+        f'<div class="plots">{"".join(images)}</div></section>'
         for table, images in zip(tables, plots, strict=False)
     ]
     return _PAGE.format(
