@@ -6,16 +6,17 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from streameval.compose import halves
-from streameval.compose.halves import PLAIN, Checker
-from streameval.compose.joining import FIRST_DATE, LAST_DATE, Annex
-from streameval.compose.waiting import NEVER, READY, Waiting
+from streameval.compose.join import halves
+from streameval.compose.join.annex import Annex
+from streameval.compose.join.checker import NOTHING, Checker
+from streameval.compose.join.halves import PLAIN
+from streameval.compose.join.single import label_one, predict_one
+from streameval.compose.join.waiting import Waiting
 from streameval.compose.windows import Duration, checked_ahead, timed
 from streameval.compose.wrapper import Pieces, Windowed
-from streameval.intake import scalars
 from streameval.intake.context import Context
 from streameval.intake.errors import InvalidRow
-from streameval.intake.rules import LARGEST, Rules
+from streameval.intake.rules import Rules
 from streameval.metrics import options as checks
 from streameval.metrics.accumulator import Accumulator
 from streameval.metrics.ledger import Ledger
@@ -39,11 +40,19 @@ def _checked_default(rules: Rules, given: Any) -> Any:
     try:
         if type(label) not in PLAIN or label == rules.ignore_label:
             raise InvalidRow("y_true", 0, label, "it must be one label or number that counts")
-        Checker(strict, Ledger(strict, halves.NOTHING)).label(label)
+        Checker(strict, Ledger(strict, NOTHING)).label(label)
     except InvalidRow as error:
         reason = error.reason.partition(". Fix the row")[0]
         raise ValueError(f"default_label is {given!r}: {reason}") from None
     return label
+
+
+def _on_clock(metric: Accumulator, wall: Any) -> Accumulator:
+    """The template with the nest's wall clock, which may have been given further out."""
+    if metric._rules.wall in (None, wall):
+        return metric
+    options = {**metric._options, "metric": _on_clock(metric._options["metric"], wall)}
+    return metric._from_options(options | {"clock": wall} if "clock" in options else options)
 
 
 class DelayedLabels(Windowed):
@@ -126,14 +135,11 @@ class DelayedLabels(Windowed):
         ledger = self._ledger
         ledger.acquire()
         try:
-            annex = ledger.annex
-            if self._by_row and self._predict_one(annex, id, y_pred, w, t, by):
-                if len(annex.waiting.ready) >= READY:
-                    annex.waiting.flush(ledger)
+            if self._by_row and predict_one(ledger, id, y_pred, w, t, by):
                 return
             ids, single = halves.ids_of(id)
             n = len(ids)
-            names, keys = self._keys(annex, by, n)
+            names, keys = self._keys(ledger.annex, by, n)
             columns = [
                 ids,
                 [...] * n if t is None else halves.beside("t", t, n),
@@ -141,7 +147,7 @@ class DelayedLabels(Windowed):
                 [1.0] * n if w is None else halves.beside("w", w, n),
                 keys,
             ]
-            annex.take(ledger, annex.prediction, columns, names)
+            ledger.annex.take_predictions(ledger, columns, names)
         finally:
             ledger.release()
 
@@ -151,55 +157,6 @@ class DelayedLabels(Windowed):
         if by is not ... and by is not None:
             raise TypeError("by= is only for an accumulator with GroupBy")
         return None, [None] * n
-
-    def _predict_one(self, annex: Annex, id: Any, y_pred: Any, w: Any, t: Any, by: Any) -> bool:
-        """Take one ordinary prediction. Returns False, having changed nothing, for all else."""
-        waiting, checker = annex.waiting, annex.checker
-        if (type(id) is not int and type(id) is not str) or id in waiting.labels:
-            return False
-        if type(y_pred) not in PLAIN:
-            if type(y_pred) is not dict and getattr(y_pred, "ndim", None) != 0:
-                return False
-            y_pred = halves.plain_value(y_pred)
-        weight = (
-            1.0 if w is None else float(w) if isinstance(w, int | float) and w <= LARGEST else 0
-        )
-        if weight <= 0 or len(waiting.predictions) + len(waiting.labels) >= waiting.limit:
-            return False
-        key = None
-        if self._keyed:
-            key, names = by, waiting.names
-            if names and type(by) is dict and len(by) == len(names):
-                key = tuple([by.get(name, ...) for name in names])
-                if not PLAIN.issuperset(map(type, key)):
-                    return False
-            elif names != () or type(by) not in PLAIN:
-                return False
-            if key not in annex.keys:
-                return False
-        elif by is not ...:
-            return False
-        if t is not None:
-            t = t if type(t) is float else scalars.seconds(t) if halves.is_time(t) else NEVER
-            if not FIRST_DATE <= t <= LAST_DATE:
-                return False
-        if not checker.passes(y_pred, waiting.default):
-            return False
-        if t is None:
-            if not waiting.follows_wall:
-                waiting.age()
-                waiting.follows_wall = True
-            now = t = waiting.wall()
-        else:
-            if waiting.now == NEVER:
-                waiting.age()
-            now = (
-                max(waiting.reach(t), waiting.wall()) if waiting.follows_wall else waiting.reach(t)
-            )
-        if now > waiting.now:
-            waiting.tick(now)
-        waiting.add_prediction(id, t, y_pred, weight, key)
-        return True
 
     def label(self, id: Any, y_true: Any, *, t: Any = None) -> None:
         """Take one label or a batch. If any is refused, nothing of the call is taken.
@@ -217,59 +174,24 @@ class DelayedLabels(Windowed):
         ledger = self._ledger
         ledger.acquire()
         try:
-            annex = ledger.annex
-            if self._by_row and self._label_one(annex, id, y_true, t):
-                if len(annex.waiting.ready) >= READY:
-                    annex.waiting.flush(ledger)
+            if self._by_row and label_one(ledger, id, y_true, t):
                 return
             ids, single = halves.ids_of(id)
             n = len(ids)
             times = [...] * n if t is None else halves.beside("t", t, n)
             truths = halves.rows_of("y_true", y_true, n, single, self._rules)
-            annex.take(ledger, annex.label, [ids, times, truths])
+            ledger.annex.take_labels(ledger, [ids, times, truths])
         finally:
             ledger.release()
-
-    def _label_one(self, annex: Annex, id: Any, y_true: Any, t: Any) -> bool:
-        """Take one ordinary label whose prediction waits, or change nothing and return False."""
-        waiting = annex.waiting
-        prediction = waiting.predictions.get(id) if type(id) is int or type(id) is str else None
-        if prediction is None or prediction[3] > waiting.now:
-            return False
-        if type(y_true) not in PLAIN:
-            if type(y_true) is not bool and getattr(y_true, "ndim", None) != 0:
-                return False
-            y_true = halves.plain_value(y_true)
-        now = waiting.wall() if waiting.follows_wall else waiting.now
-        if t is not None:
-            t = t if type(t) is float else scalars.seconds(t) if halves.is_time(t) else NEVER
-            if waiting.clock.flaw(t) is not None:
-                return False
-            now = max(now, t)
-        if (
-            y_true is None
-            or now >= prediction[0]
-            or not annex.checker.passes(prediction[4], y_true)
-        ):
-            return False
-        if now > waiting.now:
-            waiting.tick(now)
-        waiting.add_label(id, waiting.now if t is None else t, y_true)
-        return True
 
     def update(
         self, y_true: Any, y_pred: Any = ..., w: Any = None, *, t: Any = None, by: Any = ...
     ) -> None:
-        """Count rows that have both halves already, at once and without ids."""
-
-        def checked(checker: Checker) -> Checker:
-            checker.rows(y_true, y_pred, w)
-            return checker
-
+        """Count rows that have both halves already, without ids, and then move the clock on."""
         with self._ledger as ledger:
             annex, clock = ledger.annex, ledger.context.clock
             waiting = annex.waiting
-            checker = annex.trying(ledger, checked)
+            checker = annex.trying(ledger, lambda checker: checker.rows(y_true, y_pred, w))
             if self._keyed and waiting.predictions:
                 names, keys = halves.keys_of(by, None, waiting.names)
                 annex.reserve(ledger, set(keys))
@@ -339,10 +261,9 @@ class DelayedLabels(Windowed):
         It is the way to `series()`, `total()` or `interval()`, and is quick to save and merge
         however many rows wait.
         """
-        inner = self._inner
+        inner = _on_clock(self._inner, self._rules.wall)
         with self._ledger as ledger:
-            rules = self._rules if "t" in inner._rules.needs else inner._rules
-            copy = ledger.extract(rules, inner._blank, [ledger.state])
+            copy = ledger.extract(inner._rules, inner._blank, [ledger.state])
             copy.context.counted = ledger.context.counted
         return inner._with(copy)
 

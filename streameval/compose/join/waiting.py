@@ -21,7 +21,7 @@ READY = 2048  # joined rows are counted this many at a time, and before any read
 Half = tuple[Any, ...]
 """A label is (due, serial, id, t, y_true), and a prediction (due, serial, id, t, y_pred, w, key).
 
-The first two order the heap.
+The first two order the heap. Code that runs once a row uses the positions as numbers, for speed.
 """
 DUE, SERIAL, ID, TIME, VALUE, WEIGHT, KEY = range(7)
 Row = tuple[Any, Half]
@@ -44,6 +44,7 @@ class Waiting:
         self.clock = Clock(rules)  # only for its arithmetic
         self.wall = self.clock.wall
         self.now = self.flushed = NEVER
+        self.newest = NEVER  # the latest time of a prediction that has met its label
         self.follows_wall = False
         self.names: tuple[str, ...] | None = None
         self.predictions: dict[Any, Half] = {}
@@ -65,12 +66,40 @@ class Waiting:
     def pending(self) -> int:
         return len(self.predictions) + len(self.labels)
 
-    def reach(self, t: float) -> float:
+    def reach(self, t: float, wall: float) -> float:
         """How far a prediction's time moves the clock. A forecast's does not."""
-        if t <= self.now or self.rules.max_ahead == math.inf:
+        if t <= wall or self.rules.max_ahead == math.inf:
             return t
-        wall = self.wall()
-        return t if t <= wall else wall if t <= wall + self.rules.max_ahead else NEVER
+        return wall if t <= wall + self.rules.max_ahead else NEVER
+
+    def predict(
+        self, wall: float, id: Any, t: float | None, y_pred: Any, w: float, key: Any
+    ) -> None:
+        """Move the clock to a prediction's arrival, and take it."""
+        if t is None:
+            now = t = wall
+            self.follows_wall = True
+        else:
+            now = t if t <= wall and not self.follows_wall else self.reach(t, wall)
+            now = wall if self.follows_wall and wall > now else now
+        if now > self.now:
+            self.tick(now)
+        self.add_prediction(id, t, y_pred, w, key)
+        if self.newest > self.now:
+            self.tick(self.newest)
+
+    def label(self, wall: float, id: Any, t: float | None, y_true: Any) -> None:
+        """Move the clock to a label's arrival, and take it."""
+        now = wall if self.follows_wall else NEVER
+        if t is not None and t > now:
+            now = t
+        if now > self.now:
+            self.tick(now)
+        if t is None:
+            t = wall if self.now == NEVER else self.now
+        self.add_label(id, t, y_true)
+        if self.newest > self.now:
+            self.tick(self.newest)
 
     def tick(self, now: float) -> None:
         """Move the clock on to a later time."""
@@ -131,7 +160,10 @@ class Waiting:
         now, clock, joined = self.now, self.clock, self.joined
         late = prediction[0] <= now and clock.pane(prediction[3]) < clock.first_pane(now)
         (self.overdue if late else self.ready).append((y_true, prediction))
-        joined[prediction[2]] = (now + self.ttl, labelled)
+        joined[prediction[2]] = (
+            (now if now > prediction[3] else prediction[3]) + self.ttl,
+            labelled,
+        )
         if len(joined) > self.limit:
             joined.popitem(False)
 
@@ -173,18 +205,18 @@ class Waiting:
             heappush(self.heap, label)
 
     def _pair(self, prediction: Half, label: Half) -> None:
-        due, _, id, t = prediction[:4]
-        if label[3] >= due:  # it would have missed the prediction had they come in order
+        if label[3] >= prediction[0]:  # it would have missed the prediction had they come in order
             self.expired += 1
-        elif self.default is not None:
-            self.answers[id] = label
-        else:
-            del self.predictions[id]
-            if t > self.now:
-                self.tick(t)
+            return
+        if prediction[3] > self.newest:
+            self.newest = prediction[3]
+        if self.default is None:
+            del self.predictions[prediction[2]]
             self._complete(label[4], prediction, True)
+        else:
+            self.answers[prediction[2]] = label
 
-    def due_by(self, now: float) -> set[Any]:
+    def _due_by(self, now: float) -> set[Any]:
         """The ids of the halves that will be `ttl` old by then."""
         heap, due, places = self.heap, set(), [0]
         while places:
@@ -195,6 +227,25 @@ class Waiting:
                     due.add(half[ID])
                 places += (2 * place + 1, 2 * place + 2)
         return due
+
+    def pending_after(self, arrivals: list[tuple[Any, ...]], are_labels: bool, wall: float) -> int:
+        """At most how many would wait after these (id, t, ...), and all that their times close."""
+        live = self.follows_wall or (not are_labels and arrivals[0][1] is None)
+        times = [t if are_labels else self.reach(t, wall) for _, t, *_ in arrivals if t is not None]
+        end = max([self.now, wall if live else NEVER, *times])
+        due = self._due_by(end) if self.now > NEVER or live else set()
+        others = self.predictions if are_labels else self.labels
+        added, joined = set(), set()
+        for id, t, *_ in arrivals:
+            if id in due or not (id in self.predictions or id in self.labels):
+                repeat = id in self.joined and self.joined[id][0] > end
+                if not repeat and (t is None or t + self.ttl > end):
+                    added.add(id)
+            elif id in others and self.default is None:
+                came, made = (t, others[id][TIME]) if are_labels else (others[id][TIME], t)
+                if came is None or made is None or came < made + self.ttl:
+                    joined.add(id)
+        return self.pending - len(due) - len(joined) + len(added)
 
     def flush(self, ledger: Ledger) -> None:
         """Count the complete rows, bring the ledger's clock up to ours, and drop what is gone."""
