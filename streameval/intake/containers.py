@@ -52,12 +52,12 @@ def _anything(data: Any) -> Any:
 
 
 class _Capsule:
-    """Offers NumPy a DLPack capsule. A tensor's own `__dlpack__` takes eight times as long."""
+    """Offers NumPy a DLPack capsule. A tensor's own `__dlpack__` takes several times as long."""
 
-    __slots__ = ("capsule",)
-    capsule: Any
+    def __init__(self, capsule: Any) -> None:
+        self.capsule = capsule
 
-    def __dlpack__(self, *, dl_device: Any = None, copy: Any = None, **options: Any) -> Any:
+    def __dlpack__(self, dl_device: Any = None, copy: Any = None, max_version: Any = None) -> Any:
         return self.capsule
 
 
@@ -67,9 +67,7 @@ def _torch(tensor: Any) -> Any:
     try:
         # A capsule tells neither of a lazy negation nor of zeros that have no memory.
         if type(tensor) is torch.Tensor and not tensor.is_neg() and tensor.data_ptr():
-            offer = _Capsule()
-            offer.capsule = torch.to_dlpack(tensor)
-            return np.from_dlpack(offer)
+            return np.from_dlpack(_Capsule(torch.to_dlpack(tensor)))
     except (BufferError, RuntimeError, ValueError):
         if tensor.dtype is torch.bfloat16 and tensor.layout is torch.strided:
             return Described(_torch(tensor.view(torch.int16)), bfloat=True)
