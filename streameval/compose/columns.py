@@ -16,8 +16,9 @@ from streameval.summaries.summary import Summary
 
 
 def _by_name(state: Any, context: Context) -> dict[Any, Summary]:
+    """A column without rows gets the empty template, which is only to be read."""
     names = context.rules.column_names or range(context.width)
-    return {name: state.parts.get(i) or state.inner.fresh() for i, name in enumerate(names)}
+    return {name: state.parts.get(i, state.inner) for i, name in enumerate(names)}
 
 
 class _ByColumn(Formula):

@@ -16,12 +16,15 @@ from streameval.summaries.summary import Bundle, Summary
 from streameval.summaries.totals import OwnLoss
 
 
+COUNTERS = ("counted", "skipped", "late", "pending", "expired", "duplicates")
+
+
 def template(accumulator: Any, owner: str) -> Any:
     """A private empty copy of what a suite or wrapper was given."""
     if not isinstance(accumulator, Accumulator):
         hint = "; did you leave out the ()?" if isinstance(accumulator, type) else ""
         raise TypeError(f"{owner} takes a metric, not {accumulator!r}{hint}")
-    if accumulator.counted or accumulator.skipped:
+    if any(getattr(accumulator, counter, 0) for counter in COUNTERS):
         raise ValueError(
             f"{owner} takes an empty metric as its template, and this {accumulator.name} already "
             "holds rows, which would be lost. Pass its fresh()"

@@ -5,6 +5,7 @@ from streameval.intake.context cimport Context
 from streameval.intake.source cimport Source
 
 cdef list order_of(Source source, names)
+cdef void name_row(Source source, data)
 cdef void reorder(Source source, list order)
 
 @cython.final

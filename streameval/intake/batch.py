@@ -23,8 +23,18 @@ def order_of(source: Source, names: Any) -> list[int] | None:
 
 
 def reorder(source: Source, order: list[int] | None) -> None:
-    if order is not None and order != sorted(order) and source.shape()[1:] == (len(order),):
-        source.rearrange(np.take, (order, 1))
+    if (
+        order is not None
+        and order != sorted(order)
+        and source.shape()[source.ndim - 1 :] == (len(order),)
+    ):
+        source.rearrange(np.take, (order, -1))
+
+
+def name_row(source: Source, data: Any) -> None:
+    """A pandas Series that is one row names its values by its index."""
+    if source.ndim == 1 and hasattr(data, "iloc"):
+        source.names = data.index.tolist()
 
 
 class Batch:
@@ -57,6 +67,7 @@ class Batch:
         if axis is not None:
             shape = shapes.without_trailing_one(p.shape())
             self.classes = shape[axis]
+            name_row(p, y_pred)
             reorder(p, order_of(p, rules.labels or range(self.classes)))
             if len(shape) == 1:
                 p.reshape((1, self.classes))
@@ -105,7 +116,9 @@ class Batch:
                     f"{name} is a dict of {list(data)}, so PerColumn needs those as its names="
                 )
             data = [data[column] for column in names]
-        return sources.source_of(name, data)
+        source = sources.source_of(name, data)
+        name_row(source, data)
+        return source
 
     def beside(self, name: str, data: Any, rows: Any) -> Source:
         """`w`, `t` or `by`, with one value for each item."""

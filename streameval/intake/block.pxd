@@ -23,6 +23,7 @@ cdef class Column:
     cdef void log(self, Py_ssize_t n)
     cdef void log1p(self, Py_ssize_t n)
     cdef void exp(self, Py_ssize_t n)
+    cdef void expm1(self, Py_ssize_t n)
     cdef void _apply(self, function, Py_ssize_t n)
 
 @cython.final

@@ -58,6 +58,14 @@ class Column:
         for i in range(n):
             self.real[i] = math.exp(self.real[i])
 
+    def expm1(self, n: int) -> None:
+        """Likewise exp(x) - 1."""
+        if n >= VECTOR_FROM:
+            self._apply(np.expm1, n)
+            return
+        for i in range(n):
+            self.real[i] = math.expm1(self.real[i])
+
     def _apply(self, function: Any, n: int) -> None:
         items = self.array[:n]
         # The caller's np.seterr must not turn a harmless underflow into an error mid-commit.
@@ -165,7 +173,9 @@ class Block:
 
     def unweight(self) -> None:
         if self.ones is None:
-            self.ones = np.ones(self.capacity)
+            # Not np.ones, which is Python code, where Ctrl-C could break into a commit.
+            self.ones = np.empty(self.capacity)
+            self.ones.fill(1.0)
         self.w.borrow(self.ones, 0)
         self.weighted = False
 

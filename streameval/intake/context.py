@@ -122,6 +122,9 @@ class Context:
             raise ValueError(MIXED_FORMS)
         self.form = form
 
+    def has_two_classes(self) -> bool:
+        return self.form == ONE_SCORE or len(self.classes.labels) <= 2
+
     def set_width(self, width: int) -> None:
         if self.width and width != self.width:
             raise ValueError(f"PerColumn has {self.width} columns, and cannot take {width}")

@@ -17,7 +17,7 @@ cdef Py_ssize_t MATRIX_ITEMS
 cdef object NOT_GIVEN
 
 @cython.locals(wrong=bint)
-cdef void spell_out(Block block, Column p, Column side, Py_ssize_t n, bint logits, bint by_class)
+cdef void spell_out(Block block, Column p, Column side, Py_ssize_t n, bint logits)
 
 @cython.final
 cdef class Reader:
@@ -35,7 +35,7 @@ cdef class Reader:
     cdef ScoreReader _score_reader(self)
     @cython.locals(plain=bint)
     cdef bint read_row(self, y_true, y_pred, w, t, by) except -1
-    @cython.locals(truth=int64_t, by_class=bint, one_score=bint)
+    @cython.locals(truth=int64_t, by_class=bint, sided=bint)
     cdef bint _label_row(self, Block row, y_true, y_pred) except -1
     cdef bint _predict_row(self, Block row, Column p, y_pred) except -1
     @cython.locals(moment=double, now=double)
@@ -44,7 +44,7 @@ cdef class Reader:
     cdef Batch open(self, y_true, y_pred, w, t, by)
     cdef void _choose_form(self, Batch batch)
     cdef Py_ssize_t step(self, Batch batch) noexcept
-    @cython.locals(table=Table, uncoded=list, first=bint, by_class=bint)
+    @cython.locals(table=Table, uncoded=list, first=bint)
     cdef Py_ssize_t read(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t n) except -1
     cdef Column _p(self, Block block)
     cdef Column _side(self, Block block)
@@ -54,6 +54,6 @@ cdef class Reader:
     cdef void _read_loss(self, Batch batch, Block block, Py_ssize_t index)
     cdef void _read_times(self, Source t, Block block, Py_ssize_t start)
     cdef void _drop_late(self, Block block) noexcept
-    @cython.locals(table=Table, entry=tuple, by_class=bint, one_score=bint)
+    @cython.locals(table=Table, entry=tuple, by_class=bint, sided=bint)
     cdef list _read_labels(self, Batch batch, Block block, Py_ssize_t start)
     cdef void _refuse_or_skip(self, Batch batch, Py_ssize_t start)

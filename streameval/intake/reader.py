@@ -25,8 +25,8 @@ MATRIX_ITEMS = 1 << 20
 A_LOSS = Range(-1e200, math.inf, "the loss is NaN or -inf for this row")
 
 
-def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool, by_class: bool) -> None:
-    """Fill the probability columns from the positive class's score."""
+def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool) -> None:
+    """Fill the probability columns from one score a row."""
     score, positive, chance = p.real, side.whole, block.chance.real
     if logits:
         for i in range(n):
@@ -40,10 +40,7 @@ def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool, by_cl
             else:
                 miss = score[i] - positive[i]
             block.square.real[i] = 2.0 * miss * miss
-    if block.confidence is not None and by_class:
-        for i in range(n):
-            block.hit.whole[i] = block.hit.whole[i] == positive[i]
-    elif block.confidence is not None:
+    if block.confidence is not None:
         for i in range(n):
             stated = score[i]
             if logits:
@@ -131,12 +128,12 @@ class Reader:
         by_class = type(y_pred) is dict
         if not scalars.is_plain(y_true) or (self.numbers if by_class else self.needs_classes):
             return False
-        one_score = self.binary or not by_class
+        sided = self.binary or not by_class
         form = contexts.CLASS_SCORES if by_class else contexts.ONE_SCORE
         if row.chance is not None and context.form != form:
             return False
         truth = 0
-        if row.truth is not None or not one_score:
+        if row.truth is not None or not sided:
             truth = context.classes.find(y_true)
             if truth < 0:
                 return False
@@ -144,17 +141,17 @@ class Reader:
                 row.truth.whole[0] = truth
         p = row.work if row.p is None else row.p
         side = row.more_work if row.side is None else row.side
-        if one_score and context.sides is not None:
+        if sided and context.sides is not None:
             side.whole[0] = context.sides.find(y_true)
             if side.whole[0] < 0:
                 return False
         if by_class:
-            if self._score_reader().read_dict(row, 0, p, y_pred, truth) is not None:
-                return False
-        elif not self._predict_row(row, p, y_pred):
+            truth = side.whole[0] if self.binary else truth
+            return self._score_reader().read_dict(row, 0, p, y_pred, truth) is None
+        if not self._predict_row(row, p, y_pred):
             return False
-        if one_score and row.chance is not None:
-            spell_out(row, p, side, 1, self.logits, by_class)
+        if row.chance is not None:
+            spell_out(row, p, side, 1, self.logits)
         return True
 
     def _predict_row(self, row: Block, p: Column, y_pred: Any) -> bool:
@@ -287,9 +284,8 @@ class Reader:
         if uncoded is not None:
             for table, source, column in uncoded:
                 table.settle(source, start, column, block.extra(1), screen)
-        by_class = context.form == contexts.CLASS_SCORES
-        if block.chance is not None and (self.binary or not by_class):
-            spell_out(block, self._p(block), self._side(block), n, self.logits, by_class)
+        if block.chance is not None and context.form == contexts.ONE_SCORE:
+            spell_out(block, self._p(block), self._side(block), n, self.logits)
         context.counted += n - screen.marked
         n = screen.remove(block)
         if block.ticket is not None:
@@ -375,12 +371,12 @@ class Reader:
         """Returns the (table, source, column) that still have rows without a code."""
         context, screen = self.context, self.screen
         by_class = batch.classes > 0 or batch.dicts
-        one_score = self.binary or not by_class
+        sided = self.binary or not by_class
         wanted: list[Any] = []
-        if block.truth is not None or not one_score:
+        if block.truth is not None or not sided:
             truth = block.extra(4) if block.truth is None else block.truth
             wanted.append((context.classes, batch.y, truth))
-        if one_score and context.sides is not None:
+        if sided and context.sides is not None:
             wanted.append((context.sides, batch.y, self._side(block)))
         if not by_class:
             if block.guess is not None:
@@ -398,7 +394,9 @@ class Reader:
         if batch.dicts:
             self._score_reader().read_dicts(batch, block, start, self._p(block), screen)
         elif by_class:
-            self.scores.read_array(batch, block, start, wanted[0][2], self._p(block), screen)
+            self.scores.read_array(
+                batch, block, start, wanted[len(wanted) - 1][2], self._p(block), screen
+            )
         return uncoded or None
 
     def _refuse_or_skip(self, batch: Batch, start: int) -> None:

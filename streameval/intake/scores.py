@@ -27,6 +27,7 @@ NOT_FINITE = "class scores must be numbers, not NaN or +inf, and not all -inf"
 NOT_PROBABILITIES = (
     "class probabilities must lie in [0, 1] and sum to 1 (logits need from_logits=True)"
 )
+UNNAMED = "it has a score for a class that is not one of labels="
 NO_COLUMN = (
     "y_pred has no column for this class. Columns are the classes 0, 1, 2... unless labels= names "
     "them, and ignore_label= masks padding"
@@ -36,7 +37,7 @@ NO_COLUMN = (
 class ScoreReader:
     """Reduces each row of scores to its statistics, then reads every column off those.
 
-    For a binary task the row's "own" score is that of the positive class, not the true one.
+    A row's `truth` is its class code, or for a binary task its side.
     """
 
     def __init__(self, context: Context) -> None:
@@ -83,6 +84,8 @@ class ScoreReader:
         return column if self.columns is None else self.codes.whole[column]
 
     def _column(self, code: int, classes: int) -> int:
+        if self.binary:
+            return self.positive if code == 1 else 1 - self.positive
         if self.columns is None:
             return code if code < classes else -1
         return native.wholes(self.columns, 0)[code] if 0 <= code < len(self.columns) else -1
@@ -92,13 +95,14 @@ class ScoreReader:
     ) -> None:
         classes, n = batch.classes, screen.n
         own = block.extra(1)
+        labels: list[Any] | None = None
         for i in range(n):
-            if self.binary:
-                own.whole[i] = self.positive
-                continue
             code = truth.whole[i]
             if code < 0 and not screen.is_out(i):
-                code = self.context.classes.find(scalars.label(batch.y.item(start + i)))
+                labels = batch.y.items(start, n) if labels is None else labels
+                code = self.context.classes.find(labels[i]) if not self.binary else -1
+                if code < 0:
+                    code = self._find_slowly(start + i, labels[i])
             own.whole[i] = self._column(code, classes)
             if own.whole[i] < 0:
                 screen.blame(i, batch.y, NO_COLUMN)
@@ -113,12 +117,20 @@ class ScoreReader:
             numbers = native.reals(stats, 0)
             for i in range(count):
                 row = first + i
-                flaw = self._finish(block, row, p, numbers, i * STATS, own.whole[row], classes)
+                flaw = self._finish(block, row, numbers, i * STATS, own.whole[row])
+                if self.binary:
+                    positive = own.whole[row] == self.positive
+                    self._take_side(block, row, p, numbers, i * STATS, own.whole[row], positive, 2)
                 if flaw is not None:
                     screen.blame(row, batch.p, flaw)
                 elif block.guess is not None:
                     block.guess.whole[row] = self._code(int(numbers[i * STATS + BEST]))
             native.check_signals()
+
+    def _find_slowly(self, row: int, label: Any) -> int:
+        if self.binary:
+            return self._admit("y_true", row, label)
+        return self.context.classes.find(scalars.label(label))
 
     def _reduce_rows(
         self, batch: Batch, block: Block, start: int, first: int, count: int
@@ -187,9 +199,30 @@ class ScoreReader:
                     squares += x[at + j] * x[at + j]
                 stats[out + TOTAL], stats[out + SQUARES] = total, squares
 
-    def _finish(
-        self, block: Block, row: int, p: Column, stats: native.Reals, at: int, own: int, k: int
-    ) -> str | None:
+    def _take_side(
+        self,
+        block: Block,
+        row: int,
+        p: Column,
+        stats: native.Reals,
+        at: int,
+        own: int,
+        positive: bool,
+        k: int,
+    ) -> None:
+        """Fill the columns of a binary task, from a row of k scores."""
+        mine, right = stats[at + OWN], stats[at + BEST] == own
+        other = stats[at + LOW] if right else stats[at + TOP]
+        if right and k == 1:
+            other = -INF if self.logits else 0.0
+        if self.logits:
+            p.real[row] = mine - other if positive else other - mine
+        else:
+            p.real[row] = mine if positive else other
+        if block.called is not None:
+            block.called.whole[row] = right == positive
+
+    def _finish(self, block: Block, row: int, stats: native.Reals, at: int, own: int) -> str | None:
         """Fill one row's columns from its statistics, or say why it is invalid."""
         top, mine, total = stats[at + TOP], stats[at + OWN], stats[at + TOTAL]
         if not -INF < top < INF:
@@ -199,15 +232,6 @@ class ScoreReader:
             if not (low >= 0.0 and top <= 1.0 and math.fabs(total - 1.0) <= ROUNDING):
                 return NOT_PROBABILITIES
         right = stats[at + BEST] == own
-        if self.binary:
-            other = top if not right else (stats[at + LOW] if k > 1 else -INF)
-            p.real[row] = mine - other if self.logits else mine
-            if block.called is not None:
-                block.called.whole[row] = right
-            if block.confidence is not None:  # `hit` is the side called, until the truth is known
-                block.confidence.real[row] = 1.0 / (1.0 + total) if self.logits else top
-                block.hit.whole[row] = right
-            return None
         if block.rank is not None:
             block.rank.real[row] = stats[at + RANK]
         if block.chance is None:
@@ -247,6 +271,11 @@ class ScoreReader:
         k = len(scores)
         if k == 0:
             return NOT_FINITE
+        if self.context.named:  # ties then fall as they would between columns
+            named = self.context.rules.labels
+            scores = {label: scores[label] for label in named if label in scores}
+            if len(scores) < k:
+                return UNNAMED
         self._reserve(k, 1)
         if self.codes.array.shape[0] < k:
             self.codes = Column(k)
@@ -258,11 +287,13 @@ class ScoreReader:
             if code < 0 or side < 0 or j == k:
                 return NO_COLUMN
             self.codes.whole[j], self.values.real[j] = code, scalars.number(score)
-            if side == 1 if self.binary else code == truth:
+            if (side if self.binary else code) == truth:
                 own[0] = j
             j += 1  # noqa: SIM113 (enumerate would lose the compiled dict loop)
         self._reduce(self.values.real, 1, k, own)
-        flaw = self._finish(block, row, p, self.stats.real, 0, own[0], k)
+        flaw = self._finish(block, row, self.stats.real, 0, own[0])
+        if self.binary:
+            self._take_side(block, row, p, self.stats.real, 0, own[0], truth == 1, k)
         if flaw is None and block.guess is not None:
             best = int(self.stats.real[BEST])
             block.guess.whole[row] = self.codes.whole[best]
@@ -281,7 +312,8 @@ class ScoreReader:
             known_sides = 0 if sides is None else len(sides.labels)
             truth = self._admit("y_true", start + i, truths[i])
             for label in dicts[i]:
-                self._admit("y_pred", start + i, label)
+                if not self.context.named or label in self.context.rules.labels:
+                    self._admit("y_pred", start + i, label)
             flaw = self.read_dict(block, i, p, dict(dicts[i]), truth)
             if flaw is not None:
                 screen.blame(i, batch.p, flaw)
@@ -299,8 +331,8 @@ class ScoreReader:
 
     def _admit(self, argument: str, row: int, label: Any) -> int:
         try:
-            if self.binary:
-                self.context.sides.admit(label)
-            return 0 if self.context.classes is None else self.context.classes.admit(label)
+            side = self.context.sides.admit(label) if self.binary else 0
+            code = 0 if self.context.classes is None else self.context.classes.admit(label)
+            return side if self.binary else code
         except Refused as refusal:
             raise InvalidRow(argument, row, label, str(refusal)) from None

@@ -92,7 +92,7 @@ class NormalizedEntropy(_Probability):
 
 
 def _brier(rows: Bundle, context: Context, distance: Total) -> float:
-    return distance.value() / rows.mass() / (2.0 if len(context.classes.labels) <= 2 else 1.0)
+    return distance.value() / rows.mass() / (2.0 if context.has_two_classes() else 1.0)
 
 
 class Brier(_Probability):

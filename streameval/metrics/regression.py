@@ -15,6 +15,7 @@ from streameval.metrics.options import NumberInputs
 from streameval.summaries import totals
 from streameval.summaries.summary import Bundle
 from streameval.summaries.totals import Total
+from streameval.summaries.tweedie import TweedieLoss
 
 ROWS = Rules(frozenset({"y", "p"}), p_range=REGRESSION)
 ELEMENTS = ROWS._replace(elementwise=True)
@@ -214,7 +215,7 @@ class TweedieDeviance(Metric):
         ranges: dict[str, Any] = {"p_range": rules.above(0.0)} if power else {}
         if power >= 1.0:
             ranges["y_range"] = rules.above(0.0) if power >= 2.0 else rules.at_least(0.0)
-        formula = Average(totals.TweedieLoss(power) if power else totals.SquaredError())
+        formula = Average(TweedieLoss(power) if power else totals.SquaredError())
         super().__init__({"power": power}, inputs, ELEMENTS.needing(**ranges), formula)
 
     def _stem(self) -> str:

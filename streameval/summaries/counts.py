@@ -95,7 +95,7 @@ class Tallies(Summary):
 
     def load(self, data: Any, context: Context) -> None:
         sums = plain.read_array(data, "sums", np.float64)
-        fits = len(sums) % 2 == 0 and len(sums) <= 2 * self.most(context)
+        fits = len(sums) % 2 == 0 and 2 * self.size <= len(sums) <= 2 * self.most(context)
         plain.require(fits and (np.abs(sums) < 1e300).all(), "the counts do not fit the labels")
         self.reserve(len(sums) // 2)
         self.array[: len(sums)] = sums

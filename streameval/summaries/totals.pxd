@@ -61,9 +61,6 @@ cdef class HuberLoss(Total):
 cdef class PinballLoss(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
-cdef class TweedieLoss(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
-
 cdef class OwnLoss(Total):
     @cython.locals(column=Column)
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)

@@ -169,35 +169,6 @@ class PinballLoss(Total):
             out[i] = max(quantile * error, (quantile - 1.0) * error)
 
 
-class TweedieLoss(Total):
-    """The unit deviance for a power other than 0."""
-
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out, power = block.y.real, block.p.real, block.work.real, self.a
-        log_p = block.more_work.real
-        for i in range(n):
-            out[i], log_p[i] = y[start + i] if y[start + i] > 0.0 else 1.0, p[start + i]
-        block.work.log(n)
-        block.more_work.log(n)
-        if power == 1.0:
-            for i in range(n):
-                out[i] = y[start + i] * (out[i] - log_p[i] - 1.0) + p[start + i]
-        elif power == 2.0:
-            for i in range(n):
-                out[i] = log_p[i] - out[i] + y[start + i] / p[start + i] - 1.0
-        else:
-            one, two = 1.0 - power, 2.0 - power
-            for i in range(n):
-                out[i], log_p[i] = min(two * out[i], 709.0), min(one * log_p[i], 709.0)
-            block.work.exp(n)
-            block.more_work.exp(n)
-            for i in range(n):
-                own = out[i] / (one * two) if y[start + i] > 0.0 else 0.0
-                out[i] = own + log_p[i] * (p[start + i] / two - y[start + i] / one)
-        for i in range(n):
-            out[i] = 2.0 * out[i] if out[i] > 0.0 else 0.0  # rounding can dip below zero
-
-
 class OwnLoss(Total):
     """A loss that the reader has already computed, in the loss column numbered `a`."""
 

@@ -1,0 +1,12 @@
+from libc cimport math
+
+from streameval.intake.block cimport Block
+from streameval.summaries.totals cimport Total
+
+cdef double INF
+
+cdef double far_deviance(double y, double p, double power)
+
+cdef class TweedieLoss(Total):
+    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef void _other_powers(self, Block block, Py_ssize_t start, Py_ssize_t n)
