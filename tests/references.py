@@ -80,7 +80,8 @@ def rate(formula):
     """A rate from `formula(tp, fp, fn, tn) -> (top, bottom)`, averaged by scikit-learn's rules."""
 
     def reference(y, p, w, average="binary", pos_label=1, labels=None, **options):
-        classes = sorted(labels or {*y.tolist(), *p.tolist()})
+        # A class that `labels=` names and no row shows is listed, but stays out of averages.
+        classes = sorted({*y.tolist(), *p.tolist(), *(labels or () if average is None else ())})
         if average == "binary":
             classes = [pos_label]
         cells = [(1, 1), (0, 1), (1, 0), (0, 0)]
@@ -105,8 +106,7 @@ def sklearn_rate(function, formula):
         ours = rate(formula)(y, p, w, average=average, **options)
         if average is None or math.isnan(ours):
             return ours
-        if average != "binary":
-            options.pop("pos_label", None)
+        options.pop("labels", None)
         return function(y, p, sample_weight=w, average=average, zero_division=0, **options)
 
     return reference

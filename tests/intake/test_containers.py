@@ -244,6 +244,24 @@ def test_dicts_of_scores_equal_columns_whatever_the_order_of_their_keys():
         assert_same(as_dicts.into(se.Suite.multiclass(**options), np.ndarray.tolist), expected)
 
 
+def test_scores_named_by_label_are_matched_by_name_and_not_by_position():
+    frame = pd.DataFrame({"b": [0.75], "a": [0.25]})
+    for y, p in (["a"], frame), (["a"], pl.from_pandas(frame)), ("a", frame.iloc[0]):
+        assert fed(se.Brier(labels=["a", "b"]), y, p).get() == 0.75**2
+
+
+def test_a_tie_in_a_dict_is_broken_as_in_the_columns_of_labels():
+    for scores in {"a": 0.5, "b": 0.5}, {"b": 0.5, "a": 0.5}, [0.5, 0.5]:
+        assert fed(se.Accuracy(labels=["a", "b"]), "a", scores).get() == 1
+        assert fed(se.TopKAccuracy(1, labels=["a", "b"]), "b", scores).get() == 1
+
+
+def test_a_dict_with_a_key_outside_labels_is_an_invalid_row():
+    metric = se.LogLoss(labels=["a", "b"], on_invalid="skip")
+    metric.update(["a", "a"], [{"a": 0.5, "z": 0.5}, {"a": 1.0}])
+    assert (metric.n, metric.skipped) == (1, 1)
+
+
 def test_no_other_library_is_imported_to_read_its_containers():
     code = (
         "import sys, streameval as se; se.Suite.binary().update([0, 1], [0.2, 0.7]);"

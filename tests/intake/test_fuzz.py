@@ -38,7 +38,10 @@ def disturbed(column, rng):
         return rng.choice([column[1:], column.T, column[None], column.ravel(), column[..., :0]])
     if roll < 0.5:
         return rng.choice(list(LAYOUTS.values()))(column)
-    column = poked(column, rng, NUMBERS if roll < 0.8 else ODD)
+    if roll < 0.7:  # only as Python objects: pyarrow itself crashes on some mixes of them
+        column = poked(column, rng, ODD)
+        return rng.choice([column, column.tolist()])
+    column = poked(column, rng, NUMBERS)
     try:
         return rng.choice([list, np.array, *NULLABLE.values()])(column.tolist())
     except Exception:  # the container itself cannot hold these values
@@ -54,6 +57,8 @@ def test_fuzzed_arguments_are_counted_or_refused_cleanly(subject):
         columns = good.columns()
         names = rng.sample(sorted(columns), rng.choice([1, 1, 2]))
         changes = {name: disturbed(columns[name], rng) for name in names}
+        if changes.get("t", 0) is None:
+            continue  # the wall clock, by which no two readings are the same
         with showing(changes):
             arguments = {**columns, **changes}
             values = [arguments.pop(name) for name in ("y_true", "y_pred") if name in arguments]

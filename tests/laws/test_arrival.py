@@ -108,3 +108,16 @@ def test_a_large_batch_equals_small_ones(subject):
     for part in pieces(rows, [255, 512, 5000, 20_001]):
         part.into(batched)
     assert_same(whole, batched)
+
+
+@pytest.mark.large
+@for_each([*SUITES, *WRAPPED[::3]])
+def test_batches_that_end_at_the_edge_of_a_block_are_like_any_other(subject):
+    sizes = [7, 8, 9, 255, 256, 257, 1023, 1024, 1025, 4095, 4097, 32767, 32768, 32769]
+    rows = subject.rows(sum(sizes))
+    if rows.y_pred is not None and rows.y_pred.dtype == float:
+        rows = rows.but(y_pred=rows.y_pred.astype("f4"))
+    batched = subject.make()
+    for part in pieces(rows, np.cumsum(sizes)[:-1]):
+        part.into(batched)
+    assert_same(batched, rows.but(w=np.ones(len(rows))).into(subject.make()))

@@ -34,3 +34,16 @@ def test_the_unit_of_the_weights_does_not_matter(subject, unit):
     rows = subject.rows(24).weighted()
     scaled = rows.but(w=rows.w * unit).into(subject.make())
     assert_close(scaled.get(), rows.into(subject.make()).get())
+
+
+@for_each(SUBJECTS)
+def test_a_row_whose_truth_is_ignore_label_is_absent_and_unchecked(subject):
+    rows = subject.rows(20)
+    pad = "-" if rows.y_true.dtype.kind == "U" else -100
+    absent = np.isin(np.arange(20), [0, 7, 19])
+    padded = rows[np.arange(20)] if rows.y_pred is None else rows.spoiled([0, 7])
+    padded = padded.but(y_true=padded.y_true.copy())
+    padded.y_true[absent] = pad
+    expected = rows[~absent].into(subject.make())
+    assert_same(padded.into(subject.make(ignore_label=pad)), expected)
+    assert_same(padded.singly_into(subject.make(ignore_label=pad)), expected)

@@ -1,11 +1,13 @@
 """Every metric equals its reference implementation, which is scikit-learn wherever it can be."""
 
+import numpy as np
 import pytest
+from scipy import special
 
 import streameval as se
 from tests.checks import assert_close
 from tests.references import REFERENCES
-from tests.rows import LARGE
+from tests.rows import LARGE, Rows
 from tests.subjects import BY_CLASS, SINGLES, for_each
 
 
@@ -39,3 +41,28 @@ def test_the_value_equals_the_reference_at_every_prefix(subject):
 def test_the_value_of_a_large_batch_equals_the_reference(subject):
     rows = subject.rows(LARGE)
     assert_close(rows.into(subject.make()).get(), subject.expected(rows))
+
+
+def one_each(form):
+    """For each metric that takes the form, its last variant that gives one number."""
+    fitting = [s for s in SINGLES if s.form.name == form and s.own.get("average", "") is not None]
+    return list({single.cls: single for single in fitting}.values())
+
+
+# Kernels change with the number of classes, the dtype, and the rows left over after whole blocks.
+@pytest.mark.large
+@pytest.mark.parametrize(
+    ("classes", "n", "dtype"),
+    [(3, 4097, "f4"), (9, 1025, "f8"), (17, 513, "f4"), (48, 257, "f8"), (49, 1400, "f4")],
+)
+@for_each(one_each("class_scores"))
+def test_any_number_of_classes_equals_the_reference(subject, classes, n, dtype):
+    rng = np.random.default_rng(classes)
+    y = rng.permutation(np.arange(n) % classes)
+    z = rng.normal(2 * np.eye(classes)[y]).astype(dtype)
+    rows = Rows(y, special.softmax(z.astype(float), axis=1))
+    if classes % 3 == 0:
+        rows = rows.weighted()
+    expected = subject.expected(rows)
+    assert_close(rows.into(subject.make()).get(), expected)
+    assert_close(rows.but(y_pred=z).into(subject.make(from_logits=True)).get(), expected)

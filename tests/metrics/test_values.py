@@ -1,6 +1,8 @@
 """Values at the edges of each definition."""
 
 import math
+from contextlib import suppress
+from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
@@ -38,6 +40,8 @@ NAN = math.nan
         (se.TweedieDeviance(1), [0], [3], 6),
         (se.TweedieDeviance(1.5), [0], [4], 8),
         (se.TweedieDeviance(-1), [-2], [1], sk.mean_tweedie_deviance([-2], [1], power=-1)),
+        (se.TweedieDeviance(-3), [1e100], [1e99], math.inf),
+        (se.TweedieDeviance(3), [1], [1e-200], math.inf),
         (se.Precision(), [1, 0], [0, 0], NAN),
         (se.Precision(zero_division=1.0), [1, 0], [0, 0], 1),
         (se.Recall(zero_division=0.0), [0, 0], [1, 0], 0),
@@ -45,7 +49,7 @@ NAN = math.nan
         (se.F1(), [0, 0], [0, 0], NAN),
         (se.Precision(average="macro"), [1, 0], [0, 0], 0.25),
         (se.Precision(average="macro", zero_division=1.0), [1, 0], [0, 0], 0.75),
-        (se.Recall(average="macro", labels=[0, 1, 2, 3]), [0, 1], [0, 1], 0.5),
+        (se.Recall(average="macro", labels=[0, 1, 2, 3]), [0, 1], [0, 1], 1),
         (se.GeometricMean(), [0, 1], [0, 0], 0),
         (se.MCC(), [0, 1], [1, 0], -1),
         (se.AveragePrecision(), [0, 0], [0.1, 0.2], NAN),
@@ -89,6 +93,34 @@ def test_edge_value(metric, y_true, y_pred, expected):
 )
 def test_a_tiny_loss_keeps_its_digits(metric, y_true, y_pred, expected):
     assert fed(metric.fresh(), y_true, y_pred).get() == relative(expected)
+
+
+@pytest.mark.parametrize("power", [-1, 1, 1.001, 1.5, 2, 3])
+@pytest.mark.parametrize(("y", "p"), [(1e9 + 3e6, 1e9), (1e6, 1e6 + 1e3), (1e-9, 5), (7e5, 1e-3)])
+def test_a_deviance_keeps_its_digits_when_its_terms_nearly_cancel(power, y, p):
+    with localcontext(prec=60):
+        a, b, k = Decimal(y), Decimal(p), Decimal(power)
+        if power in (1, 2):
+            half = a * (a / b).ln() - a + b if power == 1 else (b / a).ln() + a / b - 1
+        else:
+            half = a ** (2 - k) / (1 - k) / (2 - k) - a * b ** (1 - k) / (1 - k)
+            half += b ** (2 - k) / (2 - k)
+    assert fed(se.TweedieDeviance(power), y, p).get() == relative(2 * half, 1e-9)
+
+
+@pytest.mark.parametrize("scores", [np.float32([[1e-9, 1.0]]), [{0: 1e-9, 1: 1.0}]])
+def test_of_two_columns_the_loss_reads_the_true_ones_and_not_one_minus_the_other(scores):
+    expected = relative(-math.log(1e-9), 1e-8)
+    assert fed(se.LogLoss(), [0], scores).get() == expected
+    assert fed(se.LogLoss(pos_label=1), [0], scores).get() == expected
+    assert fed(se.Suite.binary(), [0], scores).get()["log_loss"] == expected
+
+
+def test_the_brier_score_of_one_score_a_row_is_never_doubled():
+    metric = se.Brier(labels=[0, 1, 2])
+    with suppress(ValueError):  # three labels and one score may also be refused
+        metric.update([0, 1], [0.2, 0.7])
+    assert metric.n == 0 or metric.get() == relative(0.065)
 
 
 def test_one_against_rest_ranks_confident_logits_that_softmax_would_tie():

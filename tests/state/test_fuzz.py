@@ -4,14 +4,19 @@ import json
 import math
 from contextlib import suppress
 
+import numpy as np
+import pytest
+
 import streameval as se
 from tests.checks import state_of
 from tests.fuzzing import rounds, showing
+from tests.rows import FORMS, START
+from tests.state.write_fixtures import fixtures
 from tests.subjects import ONE_EACH, SUITES, WRAPPED, for_each
 
 JUNK = [None, True, "", "a", "nan", "inf", "-inf", "AAAA", [], [[]], [0], [None], {}, {"a": 1}]
 NUMBERS = [0, 1, -1, 2, 7, 0.5, -0.5, 5e-324, 1e308, -1e308, math.nan, math.inf]
-NUMBERS += [10**6, 2**31, 2**32 + 1, 2**63 - 1, 2**63, -(2**63), 10**30, 10**400]
+NUMBERS += [1000, 10**7, 2**31, 2**32 + 1, 2**63 - 1, 2**63, -(2**63), 10**30, 10**400]
 
 
 def places(node, path=()):
@@ -54,8 +59,8 @@ def exercise(accumulator, rows, healthy):
     accumulator.get(), accumulator.flat(), repr(accumulator), accumulator.copy()
     # Options may have changed, and with them the rows and the states that are welcome.
     with suppress(ValueError, TypeError):
-        rows.into(accumulator)
         rows[:2].singly_into(accumulator)
+        rows.into(accumulator)
     with suppress(ValueError):
         accumulator.merge(healthy)
     with suppress(ValueError):
@@ -63,12 +68,9 @@ def exercise(accumulator, rows, healthy):
     accumulator.get(), state_of(accumulator)
 
 
-@for_each([*ONE_EACH, *SUITES, *WRAPPED])
-def test_fuzzed_states_load_or_are_refused(subject):
-    rows = subject.rows(12).weighted()
-    healthy = rows.into(subject.make())
+def fuzz(healthy, rows, generators):
     text = state_of(healthy)
-    for rng in rounds(subject.name, 15):
+    for rng in generators:
         state = json.loads(text)
         with showing([mutate(state, rng) for _ in range(rng.choice([1, 1, 2]))]):
             target = healthy.copy()
@@ -81,3 +83,22 @@ def test_fuzzed_states_load_or_are_refused(subject):
             except ValueError:
                 continue
             exercise(loaded, rows, healthy)
+
+
+@for_each([*ONE_EACH, *SUITES, *WRAPPED])
+def test_fuzzed_states_load_or_are_refused(subject):
+    rows = subject.rows(12).weighted()
+    fuzz(rows.into(subject.make()), rows, rounds(subject.name, 15))
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("full histogram", FORMS["logits"].rows(40)),
+        ("several keys", FORMS["numbers"].rows(12).but(by=np.array([{"day": 1, "size": 2}] * 12))),
+        ("DelayedLabels", FORMS["numbers"].rows(12).but(t=np.full(12, START + 500))),
+    ],
+)
+def test_fuzzed_states_of_rarer_shapes_load_or_are_refused(name, rows):
+    [state] = [fixture["state"] for fixture in fixtures() if fixture["name"] == name]
+    fuzz(se.from_state_dict(state), rows, rounds(name, 100))

@@ -1,5 +1,7 @@
 """Ctrl-C in an update, and death in a save, lose nothing."""
 
+import gc
+import itertools
 import signal
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import pytest
 
 import streameval as se
 from tests.checks import fed, refused, state_of
+from tests.subjects import SUITES, WRAPPED, for_each
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -80,3 +83,79 @@ def test_ctrl_c_in_a_long_update_leaves_the_state_as_it_was(accumulator, keyword
         ctrl_c_soon()
         accumulator.update(endless, endless, **keywords)
     assert fed(accumulator, 0, 1, **earlier).n == 2
+
+
+# In a new process nothing is cached yet, so a first update calls code that later ones do not.
+INTERRUPT_A_FIRST_UPDATE = """
+import itertools, os, sys
+import numpy as np
+import streameval as se
+m = se.GroupBy(se.Decayed(se.Bootstrap(se.Suite.binary(), replicates=2), half_life=50))
+rows = np.arange(3000)
+y, p, by = rows % 2, rows / 3000, rows % 7
+for at in itertools.count():
+    if not os.fork():
+        calls = itertools.count()
+        def hook(frame, event, argument):
+            if event == "call" and next(calls) == at:
+                raise KeyboardInterrupt
+        try:
+            sys.setprofile(hook)
+            m.update(y, p, t=rows, by=by)
+            sys.setprofile(None)
+        except KeyboardInterrupt:
+            print(m.counted, m.n, flush=True)
+            os._exit(0)
+        os._exit(1)
+    if os.wait()[1]:
+        break
+"""
+
+
+@pytest.mark.large
+@pytest.mark.skipif(not se.compiled, reason="interpreted code can be interrupted at any line")
+def test_ctrl_c_at_any_moment_of_a_first_update_counts_all_rows_or_none():
+    command = [sys.executable, "-c", INTERRUPT_A_FIRST_UPDATE]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
+    assert "Traceback" not in done.stderr
+    assert set(done.stdout.splitlines()) <= {"0 0", "3000 3000"}
+
+
+def interrupted(action, accumulator, at):
+    """Runs the action, with Ctrl-C as it enters its `at`-th function written in Python."""
+    calls = itertools.count()
+
+    def hook(frame, event, argument):
+        if event == "call" and next(calls) == at:
+            raise KeyboardInterrupt
+
+    gc.disable()  # its callbacks are Python functions too
+    try:
+        sys.setprofile(hook)
+        action(accumulator)
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.setprofile(None)
+        gc.enable()
+    return False
+
+
+@pytest.mark.large
+@pytest.mark.skipif(not se.compiled, reason="interpreted code can be interrupted at any line")
+@for_each([*SUITES, *WRAPPED])
+def test_ctrl_c_at_any_moment_leaves_a_call_undone_or_done(subject):
+    # Compiled code hears a signal only where it asks, or where it calls Python code.
+    start, rows = subject.rows(5, seed=1).into(subject.make()), subject.rows(3000).weighted()
+    actions = [rows.into, rows[:1].singly_into]
+    if start.mergeable:
+        other = rows[:50].into(start.fresh(shard=1))
+        actions.append(lambda accumulator: accumulator.merge(other))
+    for action in actions:
+        states = {state_of(start)}
+        for at in itertools.count():
+            stopped = interrupted(action, accumulator := start.copy(), at)
+            if not stopped:
+                break
+            states.add(state_of(accumulator))
+        assert states <= {state_of(start), state_of(accumulator)}

@@ -111,7 +111,8 @@ def test_default_size_is_accurate_on_hard_scores_in_any_order(name, order):
 @pytest.mark.large
 @pytest.mark.parametrize("name", DISTRIBUTIONS)
 def test_default_size_is_accurate_with_uneven_weights(name):
-    rows, auc, _ = drawn(name, 100_000, weighted=True)
+    rows, auc, ap = drawn(name, 100_000, weighted=True)
+    assert abs(rows.into(se.AveragePrecision()).get() - ap) <= 5e-5
     metric = rows.into(se.ROCAUC())
     assert abs(metric.get() - auc) <= 1e-5
     assert_within_bounds(metric, auc)
@@ -155,6 +156,25 @@ def test_without_a_limit_on_bins_the_result_stays_exact():
     rows, auc, ap = drawn("logits", 100_000)
     assert_close(sharded(rows, lambda: se.ROCAUC(max_bins=None)).bounds(), [auc, auc])
     assert_close(rows.into(se.AveragePrecision(max_bins=None)).get(), ap)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("seed", range(4))
+def test_average_precision_of_rare_and_unevenly_weighted_positives_is_not_biased(seed):
+    rng = np.random.default_rng(seed)
+    rows = Rows(*rare(rng, 200_000), rng.lognormal(0, 1.5, 200_000))
+    exact = average_precision_score(rows.y_true, rows.y_pred, sample_weight=rows.w)
+    assert abs(rows.into(se.AveragePrecision()).get() - exact) <= 5e-5
+
+
+@pytest.mark.large
+def test_rounding_does_not_build_up_over_many_bins():
+    y, scores = informative(np.random.default_rng(5), 600_000, 0.99995)
+    rows = Rows(y, scores)
+    # A weight for each class leaves the AUC as it is, and unweighted sums are exact.
+    balanced = rows.but(w=np.where(y, 1 / y.mean(), 1 / (1 - y.mean())))
+    exact = rows.into(se.ROCAUC(max_bins=None)).get()
+    assert_close(balanced.into(se.ROCAUC(max_bins=None)).get(), exact)
 
 
 def test_negative_zero_ties_with_zero_and_neighbouring_floats_do_not():
@@ -211,3 +231,16 @@ def test_one_against_rest_is_accurate_when_every_class_overflows_its_bins():
         exact := roc_auc_score(y, p, multi_class="ovr"),
     )
     assert abs(metric.get() - exact) <= 1e-5
+
+
+@pytest.mark.parametrize("name", ["logits", "cluster", "half tied"])
+def test_bounds_hold_after_decay_grouping_and_panes(name):
+    rows = drawn(name, 400)[0].but(t=np.arange(400.0), by=np.arange(400) % 3)
+    small = se.ROCAUC(max_bins=TINY)
+    for wrapper, w in [
+        (se.Decayed(small, half_life=30), 0.5 ** ((399 - rows.t) / 30)),
+        (se.TimeWindow(small, period=300, step=50), rows.t >= 100),
+    ]:
+        groups = ORDERS["by label"](rows, se.GroupBy(wrapper).fresh)
+        exact = roc_auc_score(rows.y_true, rows.y_pred, sample_weight=w)
+        assert_within_bounds(groups.snapshot().total(), exact)

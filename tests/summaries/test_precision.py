@@ -97,7 +97,9 @@ ILL_CONDITIONED = {
     "weights of every size": lambda rng: noisy(1e6 + rng.normal(size=N), rng).but(
         w=10 ** rng.uniform(-15, 15, N)
     ),
-    "useless predictions": lambda rng: Rows(1e9 + rng.normal(size=N), rng.integers(0, 9, N) / 2**20),
+    "useless predictions": lambda rng: Rows(
+        1e9 + rng.normal(size=N), rng.integers(0, 9, N) / 2**20
+    ),
 }
 
 
