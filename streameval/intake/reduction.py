@@ -6,10 +6,12 @@ whose shape depends on one, since either would make the host wait for a GPU.
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from streameval.intake.containers import converter
 from streameval.intake.rules import Rules
 from streameval.native import Array
 
@@ -88,10 +90,15 @@ class Columns:
     times the size of the columns, and far larger than the processor's cache.
     """
 
-    def __init__(self, columns: dict[int, Array]) -> None:
-        self.columns = columns
+    def __init__(self, fetched: dict[int, Any]) -> None:
+        self.fetched = fetched
         self.start = self.stop = 0
         self.stretch = np.empty((0, STATS))
+
+    @cached_property
+    def columns(self) -> dict[int, Array]:
+        """Converted on first use, since converting may copy, and until then they are in flight."""
+        return {index: converter(type(each))(each) for index, each in self.fetched.items()}
 
     def __getitem__(self, rows: slice | int) -> Any:
         if not isinstance(rows, slice):

@@ -134,13 +134,12 @@ class Stager:
         return reduction.Reduced(reduction.Columns(columns), classes)
 
     def _gather(self, parts: list[Any]) -> Any:
-        """One statistic as a NumPy view of the memory that it will arrive in."""
+        """Send one statistic of all the pieces to the host."""
         xp = self.transport.xp
         values = parts[0] if len(parts) == 1 else xp.concatenate(parts)
         if values.itemsize < 4:  # NumPy has no bfloat16
             values = xp.asarray(values, dtype=xp.float32, device=values.device)
-        fetched = self._fetch(values)
-        return converter(type(fetched))(fetched)
+        return self._fetch(values)
 
     def _true_columns(self, y_true: Any, classes: int, device: Any) -> Any:
         """The column of each row's truth, on the device.

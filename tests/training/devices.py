@@ -1,6 +1,7 @@
 """A stand-in for a GPU, made of NumPy, that delivers its copies on command."""
 
 import numpy as np
+import pytest
 
 from streameval.intake.device import Queue
 
@@ -26,8 +27,22 @@ class Mark:
             self.transport.deliver(self.position)
 
 
+class InFlight:
+    """A copy on its way to the host, which must not be looked at before it has arrived."""
+
+    def __init__(self, transport, values):
+        self.values = values
+        transport.copies.append(self)
+        self.arrival = Mark(transport)
+
+    def __array__(self, dtype=None, copy=None):
+        if not self.arrival.query():
+            pytest.fail("a copy was read before it arrived")
+        return self.values
+
+
 class Simulated:
-    """A transport whose copies hold rubbish until they are delivered, in order."""
+    """A transport whose copies arrive in order, when they are delivered or waited for."""
 
     xp = np
 
@@ -42,9 +57,7 @@ class Simulated:
         return array.view(np.ndarray)
 
     def fetch(self, array):
-        host = np.full(array.shape, 77, array.dtype)
-        self.copies.append((host, array.copy()))
-        return host
+        return InFlight(self, array.copy())
 
     def send(self, values, device):
         return values.copy()
@@ -56,14 +69,11 @@ class Simulated:
         self.waits += 1
 
     def deliver(self, position=None):
-        position = len(self.copies) if position is None else position
-        for host, values in self.copies[self.delivered : position]:
-            host[...] = values
-        self.delivered = position
+        self.delivered = len(self.copies) if position is None else position
 
     @property
     def bytes_fetched(self):
-        return sum(host.nbytes for host, _ in self.copies)
+        return sum(copy.values.nbytes for copy in self.copies)
 
 
 def attach(accumulator, transport=None):

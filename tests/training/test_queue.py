@@ -4,9 +4,8 @@ import copy
 import pickle
 import signal
 import threading
-from collections import deque
+from _thread import interrupt_main
 from functools import partial
-from operator import call
 
 import numpy as np
 import pandas as pd
@@ -292,20 +291,21 @@ def test_ctrl_c_while_a_batch_is_checked_keeps_it():
     assert (m.get(), m.n) == (2, 2)
 
 
-def test_ctrl_c_just_as_a_batch_is_counted_does_not_count_it_twice():
-    from _thread import interrupt_main
+@pytest.fixture
+def ctrl_c():
+    """A job started in the background inherits a SIGINT that is ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield interrupt_main
+    signal.signal(signal.SIGINT, previous)
 
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    counted = []
-    steps = map(call, [partial(counted.append, 1), interrupt_main] * 2)
-    # Like the compiled `count`, this runs no bytecode, so Python sees the signal on its return.
-    count = partial(max, map(deque, [steps]))
+
+def test_ctrl_c_just_as_a_batch_is_counted_does_not_count_it_twice(ctrl_c):
     queue = device.Queue(se.MAE()._rules, Simulated())
-    queue.submit(count, 1, on_device([1.0]), [0.0], None, None, ...)
+    queue.submit(pytest.fail, 1, on_device([1.0]), [0.0], None, None, ...)
     queue.batches[0].arguments.clear()
     with pytest.raises(KeyboardInterrupt):
-        queue.drain(count)
-    assert counted
+        # Like the compiled `count` it runs no bytecode, so Python sees the signal on its return.
+        queue.drain(ctrl_c)
     queue.drain(lambda *arguments: pytest.fail("the batch was counted again"))
 
 
