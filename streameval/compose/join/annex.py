@@ -183,7 +183,7 @@ class Annex:
     ) -> None:
         waiting, wall = self.waiting, self.waiting.wall()
         if arrivals and waiting.pending + len(arrivals) > waiting.limit:
-            after = waiting.pending_after(arrivals, are_labels, wall)
+            after = waiting.pending_after(wall, arrivals, are_labels)
             if after > max(waiting.limit, waiting.pending):
                 raise ValueError(
                     f"this call would leave more than max_pending={waiting.limit:,} rows waiting, "
@@ -194,9 +194,7 @@ class Annex:
             return
         self.checker = checker
         waiting.names = waiting.names if names is None else names
-        take: Callable[..., None] = waiting.label if are_labels else waiting.predict
-        for arrival in arrivals:
-            take(wall, *arrival)
+        waiting.take(wall, arrivals, are_labels)
         if len(waiting.ready) + len(waiting.overdue) >= READY:
             waiting.flush(ledger)
 

@@ -169,7 +169,11 @@ class Checker:
             needs=frozenset(needs), p_range=rules.y_range, losses=(), probabilities=False
         )
         alone = self.ledger.extract(own, NOTHING, [])
-        alone.count(y_true, y_true, None, None, ...)
+        try:
+            alone.count(y_true, y_true, None, None, ...)
+        except InvalidRow as error:
+            reason = error.reason.replace("the prediction is missing", "the label is missing")
+            raise InvalidRow("y_true", 0, error.value, reason) from None
         for mine, theirs in (
             (self.context.classes, alone.context.classes),
             (self.context.sides, alone.context.sides),

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
+import time
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from heapq import heapify, heappop, heappush
 from typing import Any
 
@@ -42,7 +43,8 @@ class Waiting:
     def __init__(self, rules: Rules, ttl: float, default: Any, limit: int) -> None:
         self.rules, self.ttl, self.default, self.limit = rules, ttl, default, limit
         self.clock = Clock(rules)  # only for its arithmetic
-        self.wall = self.clock.wall
+        wall = self.clock.wall  # a user's clock may give an int or a NumPy number
+        self.wall = wall if wall is time.time else lambda: float(wall())
         self.now = self.flushed = NEVER
         self.newest = NEVER  # the latest time of a prediction that has met its label
         self.follows_wall = False
@@ -228,24 +230,24 @@ class Waiting:
                 places += (2 * place + 1, 2 * place + 2)
         return due
 
-    def pending_after(self, arrivals: list[tuple[Any, ...]], are_labels: bool, wall: float) -> int:
-        """At most how many would wait after these (id, t, ...), and all that their times close."""
-        live = self.follows_wall or (not are_labels and arrivals[0][1] is None)
-        times = [t if are_labels else self.reach(t, wall) for _, t, *_ in arrivals if t is not None]
-        end = max([self.now, wall if live else NEVER, *times])
-        due = self._due_by(end) if self.now > NEVER or live else set()
-        others = self.predictions if are_labels else self.labels
-        added, joined = set(), set()
-        for id, t, *_ in arrivals:
-            if id in due or not (id in self.predictions or id in self.labels):
-                repeat = id in self.joined and self.joined[id][0] > end
-                if not repeat and (t is None or t + self.ttl > end):
-                    added.add(id)
-            elif id in others and self.default is None:
-                came, made = (t, others[id][TIME]) if are_labels else (others[id][TIME], t)
-                if came is None or made is None or came < made + self.ttl:
-                    joined.add(id)
-        return self.pending - len(due) - len(joined) + len(added)
+    def take(self, wall: float, arrivals: list[tuple[Any, ...]], are_labels: bool) -> None:
+        take: Callable[..., None] = self.label if are_labels else self.predict
+        for arrival in arrivals:
+            take(wall, *arrival)
+
+    def pending_after(self, wall: float, arrivals: list[tuple[Any, ...]], are_labels: bool) -> int:
+        """How many would wait after `take`, from a trial with only the ids that it touches."""
+        ids = {arrival[0] for arrival in arrivals}
+        trial = Waiting(self.rules, self.ttl, self.default, self.limit + len(ids))
+        trial.now, trial.follows_wall, trial.serial = self.now, self.follows_wall, self.serial
+        for name in ("predictions", "labels", "answers", "joined"):
+            table = getattr(self, name)
+            getattr(trial, name).update({id: table[id] for id in ids if id in table})
+        trial.rebuild_heap()
+        untouched = self.pending - trial.pending
+        trial.take(wall, arrivals, are_labels)
+        started = self.now > NEVER or trial.follows_wall
+        return trial.pending + untouched - (len(self._due_by(trial.now) - ids) if started else 0)
 
     def flush(self, ledger: Ledger) -> None:
         """Count the complete rows, bring the ledger's clock up to ours, and drop what is gone."""
