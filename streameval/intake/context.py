@@ -18,6 +18,7 @@ from streameval.intake.tables import Keys, Sides, Table
 UNDECIDED, ONE_SCORE, CLASS_SCORES = 0, 1, 2
 MIXED_FORMS = "one score a row and a score for each class cannot be mixed in one accumulator"
 CLASS_COLUMNS = frozenset({"truth", "guess", "chance", "rank"})
+SCORE_COLUMNS = frozenset({"chance", "rank", "matrix"})
 SIDE_COLUMNS = frozenset({"side", "chance"})
 
 
@@ -64,6 +65,8 @@ class Context:
         self.sides: Sides = none if needs.isdisjoint(SIDE_COLUMNS) else Sides(rules.pos_label)
         self.keys: Keys = Keys(rules.max_groups) if "key" in needs else none
         self.clock: Clock = Clock(rules) if "t" in needs else none
+        if self.classes is not None:  # where scores are read, a label stands for a column
+            self.classes.fills_gaps = needs.isdisjoint(SCORE_COLUMNS)
         self.named = rules.labels is not None
         if self.named:
             allowed = frozenset(rules.labels)

@@ -16,6 +16,7 @@ from streameval.intake.tables cimport Table
 cdef Py_ssize_t MATRIX_ITEMS
 cdef object NOT_GIVEN
 
+cdef inline double number_of(value) except? -1
 @cython.locals(wrong=bint)
 cdef void spell_out(Block block, Column p, Column side, Py_ssize_t n, bint logits)
 
@@ -27,7 +28,7 @@ cdef class Reader:
     cdef ScoreReader scores
     cdef Screen screen
     cdef bint numbers, unary, labelled, needs_classes, columns, wrapped
-    cdef bint binary, logits, skips, takes_rows
+    cdef bint binary, logits, skips, takes_rows, unbounded
     cdef tuple losses
     cdef object ignore_label, y_range, p_range
     cdef double y_low, y_high, p_low, p_high, heaviest
@@ -54,6 +55,8 @@ cdef class Reader:
     cdef void _read_loss(self, Batch batch, Block block, Py_ssize_t index)
     cdef void _read_times(self, Source t, Block block, Py_ssize_t start)
     cdef void _drop_late(self, Block block) noexcept
-    @cython.locals(table=Table, entry=tuple, by_class=bint, sided=bint)
+    @cython.locals(by_class=bint, sided=bint)
     cdef list _read_labels(self, Batch batch, Block block, Py_ssize_t start)
+    @cython.locals(waits=bint)
+    cdef void _code(self, Table table, Source source, Column column, Block block, Py_ssize_t start, list later)
     cdef void _refuse_or_skip(self, Batch batch, Py_ssize_t start)

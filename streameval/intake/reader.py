@@ -15,14 +15,22 @@ from streameval.intake.batch import Batch
 from streameval.intake.block import Block, Column
 from streameval.intake.context import Context
 from streameval.intake.errors import SKIP_HINT, InvalidRow
-from streameval.intake.rules import PROBABILITY, WEIGHT, Range
+from streameval.intake.rules import PROBABILITY, REGRESSION, WEIGHT, Range
 from streameval.intake.scores import ScoreReader
 from streameval.intake.screen import Screen
 from streameval.intake.source import Source
+from streameval.intake.tables import Table
 
 NOT_GIVEN: Any = ...  # the default of y_pred and by=, for which None is a value
 MATRIX_ITEMS = 1 << 20
 A_LOSS = Range(-1e200, math.inf, "the loss is NaN or -inf for this row")
+
+
+def number_of(value: Any) -> float:
+    """Spares a float, the usual case, the call into another compiled module."""
+    if type(value) is float:
+        return value
+    return scalars.plain_number(value)
 
 
 def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool) -> None:
@@ -77,6 +85,7 @@ class Reader:
         self.y_low, self.y_high = self.y_range[0], self.y_range[1]
         self.p_low, self.p_high = self.p_range[0], self.p_range[1]
         self.heaviest = WEIGHT[1]
+        self.unbounded = self.y_range is REGRESSION and self.p_range is REGRESSION
         self.takes_rows = not (self.columns or self.losses or "matrix" in needs)
         none: Any = None
         self.row: Block = none
@@ -100,12 +109,12 @@ class Reader:
                 return False
             row = self.row = Block(self.layout, 1)
         if self.numbers:
-            y = scalars.plain_number(y_true)
+            y = number_of(y_true)
             if not self.y_low <= y <= self.y_high:
                 return False
             row.y.real[0] = y
             if not self.unary:
-                p = scalars.plain_number(y_pred)
+                p = number_of(y_pred)
                 if not self.p_low <= p <= self.p_high:
                     return False
                 row.p.real[0] = p
@@ -156,7 +165,7 @@ class Reader:
 
     def _predict_row(self, row: Block, p: Column, y_pred: Any) -> bool:
         if row.p is not None or row.chance is not None:
-            p.real[0] = scalars.plain_number(y_pred)
+            p.real[0] = number_of(y_pred)
             if not self.p_low <= p.real[0] <= self.p_high:
                 return False
         elif not scalars.is_plain(y_pred):
@@ -261,10 +270,12 @@ class Reader:
         self._read_weights(batch, block, start)
         if self.numbers:
             batch.y.numbers(block.y, start, n, False)
-            screen.check(block.y, batch.y, self.y_range)
             if not self.unary:
                 batch.p.numbers(block.p, start, n, False)
-                screen.check(block.p, batch.p, self.p_range)
+            if not (self.unbounded and screen.both_pass(block.y, block.p)):
+                screen.check(block.y, batch.y, self.y_range)
+                if not self.unary:
+                    screen.check(block.p, batch.p, self.p_range)
             for i in range(len(self.losses)):
                 self._read_loss(batch, block, i)
         if batch.t is not None:
@@ -275,7 +286,7 @@ class Reader:
                 screen.blame(i, batch.p, "the prediction is missing")
         elif self.labelled:
             uncoded = self._read_labels(batch, block, start)
-        if batch.by is not None and not context.keys.look_up(batch.by, start, block.key, screen):
+        if batch.by is not None and not context.keys.look_up(batch.by, start, block.key, n):
             uncoded = [*(uncoded or ()), (context.keys, batch.by, block.key)]
         if screen.faults:
             self._refuse_or_skip(batch, start)
@@ -283,7 +294,7 @@ class Reader:
             self._drop_late(block)
         if uncoded is not None:
             for table, source, column in uncoded:
-                table.settle(source, start, column, block.extra(1), screen)
+                table.resolve(source, start, column, block.extra(1), screen, True)
         if block.chance is not None and context.form == contexts.ONE_SCORE:
             spell_out(block, self._p(block), self._side(block), n, self.logits)
         context.counted += n - screen.marked
@@ -372,32 +383,42 @@ class Reader:
         context, screen = self.context, self.screen
         by_class = batch.classes > 0 or batch.dicts
         sided = self.binary or not by_class
-        wanted: list[Any] = []
+        uncoded: list[Any] = []
+        truth = block.extra(4) if block.truth is None else block.truth
+        if not (by_class or self.numbers) and (block.p is not None or block.chance is not None):
+            batch.p.numbers(self._p(block), start, screen.n, False)
+            screen.check(self._p(block), batch.p, self.p_range)
         if block.truth is not None or not sided:
-            truth = block.extra(4) if block.truth is None else block.truth
-            wanted.append((context.classes, batch.y, truth))
+            self._code(context.classes, batch.y, truth, block, start, uncoded)
         if sided and context.sides is not None:
-            wanted.append((context.sides, batch.y, self._side(block)))
-        if not by_class:
-            if block.guess is not None:
-                wanted.append((context.classes, batch.p, block.guess))
-            if block.called is not None:
-                wanted.append((context.sides, batch.p, block.called))
-            if not self.numbers and (block.p is not None or block.chance is not None):
-                batch.p.numbers(self._p(block), start, screen.n, False)
-                screen.check(self._p(block), batch.p, self.p_range)
-        uncoded = []
-        for entry in wanted:
-            table, source, column = entry
-            if not table.look_up(source, start, column, screen):
-                uncoded.append(entry)
+            truth = self._side(block)
+            self._code(context.sides, batch.y, truth, block, start, uncoded)
         if batch.dicts:
             self._score_reader().read_dicts(batch, block, start, self._p(block), screen)
         elif by_class:
-            self.scores.read_array(
-                batch, block, start, wanted[len(wanted) - 1][2], self._p(block), screen
-            )
+            self.scores.read_array(batch, block, start, truth, self._p(block), screen)
+        else:
+            if block.guess is not None:
+                self._code(context.classes, batch.p, block.guess, block, start, uncoded)
+            if block.called is not None:
+                self._code(context.sides, batch.p, block.called, block, start, uncoded)
         return uncoded or None
+
+    def _code(
+        self,
+        table: Table,
+        source: Source,
+        column: Column,
+        block: Block,
+        start: int,
+        later: list[Any],
+    ) -> None:
+        if not table.look_up(source, start, column, self.screen.n):
+            # A row that may yet be dropped must not bring in its label, so then it has to wait.
+            waits = self.skips or block.pane is not None
+            table.resolve(source, start, column, block.extra(1), self.screen, not waits)
+            if waits:
+                later.append((table, source, column))
 
     def _refuse_or_skip(self, batch: Batch, start: int) -> None:
         screen = self.screen

@@ -8,7 +8,7 @@ from streameval.intake.source cimport Source
 cdef double LARGEST
 
 @cython.locals(lanes=double[8])
-cdef double total_size(double* x, Py_ssize_t n) noexcept
+cdef double total_size(double* x, double* other, Py_ssize_t n) noexcept
 @cython.locals(lanes=double[8])
 cdef bint all_within(double* x, Py_ssize_t n, double low, double high) noexcept
 
@@ -24,6 +24,7 @@ cdef class Screen:
     cdef bint drop(self, Py_ssize_t row) noexcept
     cdef void blame(self, Py_ssize_t row, Source source, str reason) noexcept
     cdef bint passes(self, Column column, double low, double high) noexcept
+    cdef bint both_pass(self, Column one, Column other) noexcept
     @cython.locals(low=double, high=double)
     cdef void check(self, Column column, Source source, allowed)
     @cython.locals(start=Py_ssize_t, kept=Py_ssize_t, out=Py_ssize_t)

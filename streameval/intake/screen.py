@@ -10,16 +10,19 @@ from streameval.intake.rules import LARGEST, Range
 from streameval.intake.source import Source
 
 
-def total_size(x: native.Reals, n: int) -> float:
-    """The sum of |x|. It bounds every item, and is NaN if any is."""
+def total_size(x: native.Reals, other: native.Reals, n: int) -> float:
+    """The sum of the sizes in two columns. It bounds every item, and is NaN if any is.
+
+    This is the first pass over the caller's memory, and two streams at once arrive sooner.
+    """
     lanes = [0.0] * 8
     whole = n - n % 8
     for i in range(0, whole, 8):
         for lane in range(8):
-            lanes[lane] += math.fabs(x[i + lane])
+            lanes[lane] += math.fabs(x[i + lane]) + math.fabs(other[i + lane])
     total = 0.0
     for i in range(whole, n):
-        total += math.fabs(x[i])
+        total += math.fabs(x[i]) + math.fabs(other[i])
     for lane in range(8):
         total += lanes[lane]
     return total
@@ -28,7 +31,7 @@ def total_size(x: native.Reals, n: int) -> float:
 def all_within(x: native.Reals, n: int, low: float, high: float) -> bool:
     """A quick test that may give a false alarm, but never a false pass."""
     if low <= -LARGEST and high >= LARGEST:
-        return total_size(x, n) <= LARGEST
+        return total_size(x, x, n) <= LARGEST
     lanes = [0.0] * 8
     whole = n - n % 8
     for i in range(0, whole, 8):
@@ -75,6 +78,10 @@ class Screen:
 
     def passes(self, column: Column, low: float, high: float) -> bool:
         return all_within(column.real, self.n, low, high)
+
+    def both_pass(self, one: Column, other: Column) -> bool:
+        """Whether two columns surely hold nothing but regression values."""
+        return total_size(one.real, other.real, self.n) <= LARGEST
 
     def check(self, column: Column, source: Source, allowed: Range) -> None:
         """Blame the rows whose number is out of range."""

@@ -34,6 +34,7 @@ cdef class Source:
     cdef gaps(self, Py_ssize_t lead, Py_ssize_t start, Py_ssize_t n)
     @cython.locals(items=list)
     cpdef list items(self, Py_ssize_t start, Py_ssize_t n)
+    @cython.locals(direct=bint)
     cdef item(self, Py_ssize_t row)
     cdef void numbers(self, Column column, Py_ssize_t start, Py_ssize_t n, bint times)
     cdef void tokens(self, Column column, Py_ssize_t start, Py_ssize_t n)

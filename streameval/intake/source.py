@@ -189,6 +189,10 @@ class Source:
         return items
 
     def item(self, row: int) -> Any:
+        values = self.values
+        direct = values is not None and self.missing is None and self.categories is None
+        if direct and native.holds_wholes(values):
+            return native.wholes(values, row)[0]
         return self.items(row, 1)[0]
 
     def numbers(self, column: Column, start: int, n: int, times: bool) -> None:

@@ -15,6 +15,7 @@ cdef class Table:
     cdef readonly list labels
     cdef readonly dict codes
     cdef Py_ssize_t identity
+    cdef bint fills_gaps
     cdef Py_ssize_t small_codes[16]
     cdef object allowed, sorted_codes
     cdef IntMap by_value, by_bits
@@ -24,18 +25,21 @@ cdef class Table:
     cdef Py_ssize_t new_code(self, label) except -1
     cdef Py_ssize_t find(self, value) except -2
     cpdef Py_ssize_t admit(self, value) except -1
+    cdef Py_ssize_t _add(self, label) except -1
     cdef void _note_small(self, label, Py_ssize_t code)
     cdef void truncate(self, Py_ssize_t size)
     cdef void adopt(self, Table other)
     cpdef cnp.ndarray order(self)
     cdef IntMap _memo(self, Source source)
     @cython.locals(signs=int64_t)
-    cdef bint look_up(self, Source source, Py_ssize_t start, Column column, Screen screen) except -1
+    cdef bint look_up(self, Source source, Py_ssize_t start, Column column, Py_ssize_t n) except -1
     @cython.locals(signs=int64_t, last=int64_t)
     cdef bint _are_codes(self, int64_t* values, Py_ssize_t n) noexcept
-    @cython.locals(wanted=bint)
-    cdef void settle(self, Source source, Py_ssize_t start, Column column, Column tokens, Screen screen)
-    cdef void _number_in_order(self, list items, Screen screen)
+    @cython.locals(harmless=IntMap, own=bint, items=list)
+    cdef void resolve(self, Source source, Py_ssize_t start, Column column, Column tokens, Screen screen, bint add)
+    cdef Py_ssize_t _consider(self, Source source, Py_ssize_t row, value, Screen screen, Py_ssize_t i, bint add) except -2
+    @cython.locals(highest=int64_t)
+    cdef void _number_in_order(self, Source source, Py_ssize_t start, Column values, Screen screen)
 
 cdef class Sides(Table):
     cdef object pos_label
@@ -43,7 +47,8 @@ cdef class Sides(Table):
     cdef Py_ssize_t new_code(self, label) except -1
     cdef negative(self)
     cpdef list names(self)
-    cdef void _number_in_order(self, list items, Screen screen)
+    cdef Py_ssize_t _add(self, label) except -1
+    cdef void _number_in_order(self, Source source, Py_ssize_t start, Column values, Screen screen)
 
 cdef class Keys(Table):
     cdef Py_ssize_t limit

@@ -32,6 +32,7 @@ class Table:
         self.labels: list[Any] = []
         self.codes: dict[Any, int] = {}
         self.identity = 0  # the labels 0 .. identity - 1 are their own codes
+        self.fills_gaps = False
         self.small_codes = [-1] * 16
         self.allowed: frozenset[Any] | None = None
         self.by_value: IntMap | None = None
@@ -83,12 +84,15 @@ class Table:
         flaw = self.flaw(label)
         if flaw is not None:
             raise Refused(flaw)
+        return self._add(label)
+
+    def _add(self, label: Any) -> int:
         code = self.new_code(label)
         self.labels.append(label)
         self.codes[label] = code
         self._note_small(label, code)
         self.sorted_codes = None
-        while self.find(self.identity) == self.identity:
+        if code == self.identity and label == code:
             self.identity += 1
         return code
 
@@ -142,36 +146,23 @@ class Table:
             return self.by_bits
         return None
 
-    def look_up(self, source: Source, start: int, column: Column, screen: Screen) -> bool:
-        """Write each row's code, or -1, and blame invalid rows. Says whether all have a code."""
-        n = screen.n
+    def look_up(self, source: Source, start: int, column: Column, n: int) -> bool:
+        """Write each row's code, or -1 where it takes more thought. Says whether all have one."""
         memo = self._memo(source)
-        if memo is not None:
-            source.tokens(column, start, n)
-            tokens = column.whole
-            if memo is self.by_value and self._are_codes(tokens, n):
-                return True
+        if memo is None:
             column.own()
-            if memo.translate(tokens, column.whole, n):
-                return True
-            if memo is self.by_value and source.missing is None and self.allowed is None:
-                return False
-        column.own()
-        items = source.items(start, n)
-        signs = 0
-        for i in range(n):
-            if memo is None:
+            items = source.items(start, n)
+            signs = 0
+            for i in range(n):
                 column.whole[i] = self.find(items[i])
                 signs |= column.whole[i]
-            if column.whole[i] < 0 and not screen.is_out(i):
-                try:
-                    label = self.normal(items[i])
-                    flaw = None if label in self.codes else self.flaw(label)
-                except Refused as refusal:
-                    raise InvalidRow(source.name, start + i, items[i], str(refusal)) from None
-                if flaw is not None:
-                    screen.blame(i, source, flaw)
-        return memo is None and signs >= 0
+            return signs >= 0
+        source.tokens(column, start, n)
+        tokens = column.whole
+        if memo is self.by_value and self._are_codes(tokens, n):
+            return True
+        column.own()
+        return memo.translate(tokens, column.whole, n)
 
     def _are_codes(self, values: native.Wholes, n: int) -> bool:
         last = self.identity - 1
@@ -180,45 +171,76 @@ class Table:
             signs |= values[i] | (last - values[i])
         return signs >= 0
 
-    def settle(
-        self, source: Source, start: int, column: Column, tokens: Column, screen: Screen
+    def resolve(
+        self, source: Source, start: int, column: Column, tokens: Column, screen: Screen, add: bool
     ) -> None:
-        """Give codes to the rows that `look_up` left without one and that are still in."""
-        n = screen.n
-        codes = column.whole
-        wanted = False
-        for i in range(n):
-            wanted |= codes[i] < 0 and not screen.is_out(i)
-        if not wanted:
-            return
-        items = source.items(start, n)
+        """Deal with the rows that `look_up` left without a code and that are still in.
+
+        The invalid are blamed. New labels get their codes if `add`, and otherwise stay at -1.
+        """
+        codes, n = column.whole, screen.n
         memo = self._memo(source)
+        items: list[Any] = source.items(start, n) if memo is None else []
         if memo is not None:
             source.tokens(tokens, start, n)
-            if memo is self.by_value:
-                self._number_in_order(items, screen)
+            if add and memo is self.by_value:
+                self._number_in_order(source, start, tokens, screen)
+        harmless = None if add or memo is None else IntMap()
         for i in range(n):
             if codes[i] >= 0 or screen.is_out(i):
                 continue
             if memo is not None:
-                codes[i] = memo.get(tokens.whole[i])
+                token = tokens.whole[i]
+                own = memo is self.by_value and 0 <= token < self.identity
+                codes[i] = token if own else memo.get(token)
+                if codes[i] >= 0 or (harmless is not None and harmless.get(token) >= 0):
+                    continue
+            value = items[i] if memo is None else source.item(start + i)
+            codes[i] = self.find(value)
             if codes[i] < 0:
-                try:
-                    codes[i] = self.admit(items[i])
-                except TooManyGroups:
-                    raise
-                except Refused as refusal:
-                    raise InvalidRow(source.name, start + i, items[i], str(refusal)) from None
-                if memo is not None:
-                    memo.put(tokens.whole[i], codes[i])
+                codes[i] = self._consider(source, start + i, value, screen, i, add)
+            if memo is not None and codes[i] >= 0:
+                memo.put(tokens.whole[i], codes[i])
+            elif harmless is not None and not screen.is_out(i):
+                harmless.put(tokens.whole[i], 0)
         tokens.own()
 
-    def _number_in_order(self, items: list[Any], screen: Screen) -> None:
-        """Admit 0, 1, 2... in that order, so that such labels need no translating."""
-        if self.identity == len(self.labels):
-            seen = {items[i]: items[i] for i in range(screen.n) if not screen.is_out(i)}
-            while self.identity in seen and self.identity < MAX_CLASSES:
-                self.admit(seen[self.identity])
+    def _consider(
+        self, source: Source, row: int, value: Any, screen: Screen, i: int, add: bool
+    ) -> int:
+        try:
+            label = self.normal(value)
+            code = self.find(label)
+            flaw = None if code >= 0 else self.flaw(label)
+            if flaw is not None:
+                screen.blame(i, source, flaw)
+            return self._add(label) if add and code < 0 and flaw is None else code
+        except TooManyGroups:
+            raise
+        except Refused as refusal:
+            raise InvalidRow(source.name, row, value, str(refusal)) from None
+
+    def _number_in_order(self, source: Source, start: int, values: Column, screen: Screen) -> None:
+        """Admit 0, 1, 2... in that order, so that such labels need no translating.
+
+        With `fills_gaps` that goes for the absent ones in between too, if they are not many.
+        """
+        if self.identity < len(self.labels) or self.allowed is not None:
+            return
+        first, n = self.identity, screen.n
+        seen = Column(n + 1)
+        highest = -1
+        for i in range(n):
+            if not screen.is_out(i):
+                highest = max(highest, values.whole[i])
+                if first <= values.whole[i] < first + n:
+                    seen.whole[values.whole[i] - first] = i + 1
+        if self.fills_gaps and highest < min(first + 16 * n, MAX_CLASSES):
+            for label in range(first, highest + 1):
+                self._add(label)
+            return
+        while seen.whole[self.identity - first] and self.identity < MAX_CLASSES:
+            self._add(self.normal(source.item(start + seen.whole[self.identity - first] - 1)))
 
 
 class Sides(Table):
@@ -263,7 +285,13 @@ class Sides(Table):
             negative = 1 - positive if positive in (0, 1) else f"not {positive}"
         return [negative, positive]
 
-    def _number_in_order(self, items: list[Any], screen: Screen) -> None:
+    def _add(self, label: Any) -> int:
+        code = Table._add(self, label)
+        if self.find(0) == 0 and self.find(1) == 1:
+            self.identity = 2
+        return code
+
+    def _number_in_order(self, source: Source, start: int, values: Column, screen: Screen) -> None:
         """The codes of sides do not depend on the order of arrival."""
 
 

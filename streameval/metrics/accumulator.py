@@ -176,7 +176,10 @@ class Accumulator(Engine):
                 )
             if type(other) is not type(self) or other._options != self._options:
                 self._require_same("merge", saving.describe(other))
-        # Copying first means that no two locks are ever held at once.
+        single = len(others) == 1 and not others[0]._is_member
+        if single and self._ledger.absorb_directly(others[0]._ledger):
+            return self
+        # Copying first means that no one waits for a lock while holding another.
         self._absorb([other._copied_ledger() for other in others])
         return self
 

@@ -7,15 +7,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from streameval.intake.context import Context
 from streameval.intake.errors import Refused
 from streameval.intake.tables import Sides
+from streameval.metrics.count_formulas import nested_pairs
 from streameval.metrics.formula import Computed, Formula
 from streameval.metrics.labels import Confusion, LabelMetric
 from streameval.metrics.options import LabelInputs
 from streameval.native import Array
 from streameval.summaries.counts import BinaryCounts, Counts, Pairs
-from streameval.summaries.summary import Bundle
 
 Nested = dict[Any, dict[Any, float]]
 DENSE_LIMIT = 20_000
@@ -23,23 +22,6 @@ DENSE_LIMIT = 20_000
 
 def _order(label: Any) -> tuple[bool, Any]:
     return isinstance(label, str), label
-
-
-def _nested(rows: Bundle, context: Context, counts: Pairs | BinaryCounts) -> Nested:
-    if isinstance(counts, Pairs):
-        labels = context.classes.labels
-        truths, guesses, weights = (column.tolist() for column in counts.entries())
-    else:
-        labels = context.sides.names()
-        truths, guesses, weights = [0, 0, 1, 1], [0, 1, 0, 1], counts.values().tolist()
-    nested: Nested = {}
-    for truth, guess, weight in zip(truths, guesses, weights, strict=True):
-        if weight:
-            nested.setdefault(labels[truth], {})[labels[guess]] = weight
-    return {
-        truth: {guess: nested[truth][guess] for guess in sorted(nested[truth], key=_order)}
-        for truth in sorted(nested, key=_order)
-    }
 
 
 class ConfusionMatrix(LabelMetric):
@@ -62,7 +44,7 @@ class ConfusionMatrix(LabelMetric):
     def __init__(self, *, threshold: float | None = None, **inputs: Unpack[LabelInputs]) -> None:
         def formula(counts: Counts) -> Formula:
             return Computed(
-                _nested, (counts if isinstance(counts, BinaryCounts) else Pairs(),), dict
+                nested_pairs, (counts if isinstance(counts, BinaryCounts) else Pairs(),), dict
             )
 
         binary = inputs.get("pos_label") is not None
@@ -78,7 +60,7 @@ class ConfusionMatrix(LabelMetric):
                 known = truth in codes and guess in codes
                 return counts.weight_of(codes[truth], codes[guess]) if known else 0.0
             rows: Any = ledger.state
-            return _nested(rows, context, counts).get(truth, {}).get(guess, 0.0)
+            return nested_pairs(rows, context, counts).get(truth, {}).get(guess, 0.0)
 
     def _labels(self, nested: Nested) -> list[Any]:
         named = self._options.get("labels", ())
@@ -123,7 +105,7 @@ class ConfusionMatrix(LabelMetric):
                 tn, fp, fn, tp = counts.values().tolist()
                 return Confusion(tp, fp, fn, tn)
             rows: Any = ledger.state
-            nested = _nested(rows, context, counts)
+            nested = nested_pairs(rows, context, counts)
         sides, cells = Sides(None), [0.0] * 4
         try:
             for truth, row in nested.items():

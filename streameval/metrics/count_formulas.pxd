@@ -5,7 +5,8 @@ from libc cimport math
 from streameval cimport native
 from streameval.intake.context cimport Context
 from streameval.metrics.formula cimport Formula
-from streameval.summaries.counts cimport BinaryCounts, Counts
+from streameval.summaries cimport counts as tallies
+from streameval.summaries.counts cimport BinaryCounts, Counts, Pairs, Tallies
 from streameval.summaries.summary cimport Bundle
 
 cdef double NAN
@@ -15,6 +16,9 @@ cdef cnp.ndarray BOTH_SIDES
 cdef cnp.ndarray order_of(Counts counts, Context context)
 @cython.locals(four=double[4], named=bint)
 cpdef dict by_class(Counts counts, Context context)
+
+@cython.locals(held=Pairs, pair=Py_ssize_t, i=Py_ssize_t)
+cpdef dict nested_pairs(Bundle rows, Context context, Tallies counts)
 
 cdef class Rate(Formula):
     cdef readonly double top[4]

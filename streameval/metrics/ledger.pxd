@@ -44,5 +44,6 @@ cdef class Ledger:
     cpdef Ledger extract(self, rules, Summary blank, list parts)
     @cython.locals(source=Bundle, target=Bundle, mine=object, bundle=object)
     cpdef Ledger select(self, rules, Summary blank, tuple slots)
+    cpdef bint absorb_directly(self, Ledger other) except -1
     @cython.locals(other=Ledger)
     cpdef void absorb(self, list others)

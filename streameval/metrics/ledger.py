@@ -238,8 +238,28 @@ class Ledger:
         target.select(source, slots, contexts.SAME)
         return ledger
 
+    def absorb_directly(self, other: Ledger) -> bool:
+        """Merge without copying the source, if it is free right now. Never waits with a lock."""
+        simple = self.annex is None and other.queue is None and not other.state.windowed
+        if other is self or not simple:
+            return False
+        self.acquire()
+        try:
+            self.catch_up()
+            me = self.owner
+            if other.owner or other.queue is not None:
+                return False
+            other.owner = me
+            try:
+                self.absorb([other])
+            finally:
+                other.owner = 0
+        finally:
+            self.owner = 0
+        return True
+
     def absorb(self, others: list[Ledger]) -> None:
-        """Merge private copies of other ledgers: all of them, or none."""
+        """Merge other ledgers that no one else can change: all of them, or none."""
         if self.context.keys is not None:
             self.sweep()
         recodes = []

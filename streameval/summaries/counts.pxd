@@ -12,6 +12,7 @@ from streameval.summaries.summary cimport Summary
 cdef int TP, FP, FN, TN
 cdef int64_t PAIR
 
+@cython.no_gc
 cdef class Tallies(Summary):
     cdef cnp.ndarray array
     cdef double* sums
@@ -32,12 +33,14 @@ cdef class Tallies(Summary):
     cdef Py_ssize_t cells(self) except -1
     cdef Py_ssize_t most(self, Context context) except -1
 
+@cython.no_gc
 cdef class Counts(Tallies):
     cdef Py_ssize_t classes(self) except -1
     cdef double total(self) except? -1
     cdef void read(self, Py_ssize_t code, double total, double* out)
     cdef bint fits(self, double weight) except -1
 
+@cython.no_gc
 cdef class BinaryCounts(Counts):
     cdef bint cuts
     cdef double threshold
@@ -51,6 +54,7 @@ cdef class BinaryCounts(Counts):
     cdef void read(self, Py_ssize_t code, double total, double* out)
     cdef Py_ssize_t most(self, Context context) except -1
 
+@cython.no_gc
 cdef class ClassCounts(Counts):
     cdef void clear(self)
     @cython.locals(wrong=int)
@@ -64,6 +68,7 @@ cdef class ClassCounts(Counts):
     cdef Py_ssize_t most(self, Context context) except -1
     cdef bint fits(self, double weight) except -1
 
+@cython.no_gc
 cdef class Pairs(Tallies):
     cdef IntMap places
     cdef list pairs
@@ -77,6 +82,7 @@ cdef class Pairs(Tallies):
     cdef Py_ssize_t most(self, Context context) except -1
     cdef bint fits(self, double weight) except -1
 
+@cython.no_gc
 cdef class Reliability(Tallies):
     cdef Py_ssize_t bins
 

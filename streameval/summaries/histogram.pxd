@@ -15,6 +15,7 @@ cdef Bins NO_BINS
 
 cdef int64_t key_of(int64_t bits) noexcept
 
+@cython.no_gc
 cdef class Histogram(Summary):
     cdef double max_bins
     cdef Bins bins, view
@@ -41,12 +42,15 @@ cdef class Histogram(Summary):
     cdef Py_ssize_t cells(self) except -1
     cdef bint fits(self, double weight) except -1
 
+@cython.no_gc
 cdef class ErrorHistogram(Histogram):
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
 
+@cython.no_gc
 cdef class ConfidenceHistogram(Histogram):
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
 
+@cython.no_gc
 cdef class ClassHistograms(Summary):
     cdef readonly list histograms
     cdef public double weight[2]

@@ -8,6 +8,7 @@ from streameval.intake.clock cimport Clock
 from streameval.intake.context cimport Context, Recode
 from streameval.summaries.summary cimport Summary
 
+@cython.no_gc
 cdef class Keyed(Summary):
     cdef readonly Summary inner
     cdef readonly dict parts
@@ -38,17 +39,20 @@ cdef class Keyed(Summary):
     @cython.locals(part=Summary, count=Py_ssize_t)
     cdef Py_ssize_t cells(self) except -1
 
+@cython.no_gc
 cdef class Groups(Keyed):
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
     cdef int64_t recoded(self, int64_t key, Recode recode) noexcept
     cdef void mark_keys(self, set live)
 
+@cython.no_gc
 cdef class Columns(Keyed):
     @cython.locals(n=Py_ssize_t)
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
     cpdef int64_t rows(self) except -1
     cpdef double mass(self) except? -1
 
+@cython.no_gc
 cdef class Panes(Keyed):
     cdef double reach
     cdef Summary earlier

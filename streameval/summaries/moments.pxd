@@ -6,6 +6,7 @@ from streameval.intake.context cimport Context, Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 
+@cython.no_gc
 cdef class Moments(Summary):
     cdef public double weight[2]
     cdef public double mean[2]
@@ -26,6 +27,7 @@ cdef class Moments(Summary):
     cdef void scale(self, double factor)
     cdef bint fits(self, double weight) except -1
 
+@cython.no_gc
 cdef class CoMoments(Summary):
     cdef readonly Moments y, p
     cdef public double products[2]

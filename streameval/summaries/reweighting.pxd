@@ -17,6 +17,7 @@ cdef cnp.ndarray POISSON
 
 cdef uint64_t mixed(uint64_t bits) noexcept
 
+@cython.no_gc
 cdef class Reweighting(Keyed):
     @cython.locals(step=Py_ssize_t)
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
@@ -24,10 +25,12 @@ cdef class Reweighting(Keyed):
     cpdef int64_t rows(self) except -1
     cpdef double mass(self) except? -1
 
+@cython.no_gc
 cdef class Replicates(Reweighting):
     @cython.locals(replicates=Py_ssize_t, salt=uint64_t, shift=int)
     cdef void fold_copy(self, Block block, Py_ssize_t n)
 
+@cython.no_gc
 cdef class Decay(Reweighting):
     cdef double half_life, origin, newest
     cdef bint by_rows

@@ -9,6 +9,7 @@ from streameval.summaries.summary cimport Summary
 
 cdef Py_ssize_t CHUNK
 
+@cython.no_gc
 cdef class Ring(Summary):
     cdef Summary inner, result, head
     cdef Block block

@@ -7,6 +7,7 @@ from streameval.intake.clock cimport Clock
 from streameval.intake.context cimport Context, Recode
 
 cdef double INF
+cdef list NO_PARTS
 
 cdef void add(double* cells, Py_ssize_t at, double x) noexcept
 cdef void add_cells(double* cells, Py_ssize_t at, double* other, Py_ssize_t source) noexcept
@@ -18,6 +19,8 @@ cdef double dot(double* x, double* w, Py_ssize_t start, Py_ssize_t n) noexcept
 cdef void add_weights(double* cells, Block block, Py_ssize_t start, Py_ssize_t stop) noexcept
 cdef bint close_to(double value, double weight) noexcept
 
+# Summaries form no cycles, and the collector would otherwise walk every group again and again.
+@cython.no_gc
 cdef class Summary:
     cdef readonly tuple args
     cdef Summary next
@@ -38,6 +41,7 @@ cdef class Summary:
     cdef Py_ssize_t cells(self) except -1
     cdef bint fits(self, double weight) except -1
 
+@cython.no_gc
 cdef class Bundle(Summary):
     cdef Summary first
     cdef readonly int64_t n
@@ -46,7 +50,7 @@ cdef class Bundle(Summary):
 
     cpdef Summary part(self, Py_ssize_t index)
     cdef list parts(self)
-    @cython.locals(part=Summary)
+    @cython.locals(part=Summary, last=Summary)
     cpdef Summary fresh(self)
     cdef void select(self, Bundle other, tuple slots, Recode recode)
     cdef void _merge_counts(self, Bundle other) noexcept

@@ -12,6 +12,7 @@ from streameval.intake.clock import Clock
 from streameval.intake.context import Context, Recode
 
 INF = float("inf")
+NO_PARTS: list[Summary] = []
 
 
 def add(cells: native.Reals, at: int, x: float) -> None:
@@ -187,7 +188,18 @@ class Bundle(Summary):
         return parts
 
     def fresh(self) -> Summary:
-        return Bundle([part.fresh() for part in self.parts()])
+        bundle = Bundle(NO_PARTS)
+        bundle.grows = self.grows
+        last: Summary | None = None
+        part = self.first
+        while part is not None:
+            copy = part.fresh()
+            if last is None:
+                bundle.first = copy
+            else:
+                last.next = copy
+            part, last = part.next, copy
+        return bundle
 
     def select(self, other: Bundle, slots: tuple[int, ...], recode: Recode) -> None:
         """Merge the given parts of a larger bundle."""

@@ -12,6 +12,7 @@ cdef int64_t ONE_BITS
 
 cdef int64_t one_if_equal(int64_t code, int64_t other, int64_t one) noexcept
 
+@cython.no_gc
 cdef class Total(Summary):
     cdef public double sum[2]
     cdef double a
@@ -25,65 +26,85 @@ cdef class Total(Summary):
     cdef void scale(self, double factor)
     cdef bint fits(self, double weight) except -1
 
+@cython.no_gc
 cdef class Error(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class AbsoluteError(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class SquaredError(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class Truth(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class AbsoluteTruth(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class Prediction(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class PercentError(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class NonzeroTruth(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class SymmetricPercentError(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class SquaredLogError(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class HuberLoss(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class PinballLoss(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class OwnLoss(Total):
     @cython.locals(column=Column)
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class Right(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class WithinTop(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class Surprise(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class SquaredDistance(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class OnSide(Total):
     @cython.locals(wanted=int64_t)
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
 
+@cython.no_gc
 cdef class MissedZeros(Total):
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
 
+@cython.no_gc
 cdef class LargestError(Total):
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
     @cython.locals(theirs=Total)

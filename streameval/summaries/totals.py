@@ -40,10 +40,12 @@ class Total(Summary):
         while start < stop:
             n = min(stop - start, block.room)
             self.terms(block, start, n)
+            terms = block.work.real
             if block.weighted:
-                summary.add(self.sum, 0, summary.dot(block.work.real, block.w.real, start, n))
+                total = summary.dot(terms, block.w.real, start, n)
             else:
-                summary.add(self.sum, 0, summary.total(block.work.real, 0, n))
+                total = terms[0] if n == 1 else summary.total(terms, 0, n)
+            summary.add(self.sum, 0, total)
             start += n
 
     def merge(self, other: Any, recode: Recode) -> None:

@@ -1,3 +1,4 @@
+cimport cython
 from libc cimport math
 
 from streameval.intake.block cimport Block
@@ -7,6 +8,7 @@ cdef double INF
 
 cdef double far_deviance(double y, double p, double power)
 
+@cython.no_gc
 cdef class TweedieLoss(Total):
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
     cdef void _other_powers(self, Block block, Py_ssize_t start, Py_ssize_t n)
