@@ -3,7 +3,7 @@ BIN := .venv/bin
 SOURCES := $(wildcard streameval/*.pxd streameval/*/*.pxd)
 SOURCES += $(SOURCES:.pxd=.py) setup.py
 CORE_TESTS := tests/laws tests/metrics tests/intake tests/summaries tests/compose tests/state \
-	tests/monitoring tests/test_cases.py tests/test_build.py
+	tests/monitoring tests/training tests/test_cases.py tests/test_build.py
 
 .PHONY: build demo test test-all lint docs bench packages sanitize clean
 .PRECIOUS: .venv/has-%
@@ -23,6 +23,7 @@ $(BIN)/python:
 
 .venv/built: $(SOURCES) .venv/installed
 	$(BIN)/python setup.py --quiet build_ext --inplace
+	$(BIN)/python -m compileall -q streameval
 	touch $@
 
 build: .venv/built

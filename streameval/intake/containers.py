@@ -117,13 +117,16 @@ def _pandas(data: Any) -> Any:
 
 
 def _polars(data: Any) -> Any:
-    if hasattr(data, "collect") or not hasattr(data, "to_numpy"):
-        raise TypeError(f"cannot read rows from a Polars {type(data).__name__}; pass a Series")
-    if hasattr(data, "columns"):
+    polars = sys.modules["polars"]
+    if isinstance(data, polars.DataFrame):
         return _frame(data.get_columns(), data.columns, data.to_numpy)
-    polars, dtype = sys.modules["polars"], data.dtype
+    if not isinstance(data, polars.Series):
+        raise TypeError(f"cannot read rows from a Polars {type(data).__name__}; pass a Series")
+    dtype = data.dtype
     if dtype.is_float() or dtype.is_temporal():
         return data.to_numpy()
+    if "Int128" in repr(dtype):  # NumPy has no such type
+        return data.to_list()
     if dtype.is_integer() or dtype == polars.Boolean:
         if not data.null_count():
             return data.to_numpy()

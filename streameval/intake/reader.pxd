@@ -16,7 +16,7 @@ from streameval.intake.tables cimport Table
 cdef Py_ssize_t MATRIX_ITEMS
 cdef object NOT_GIVEN
 
-cdef inline double number_of(value) except? -1
+cdef double number_of(value) except? -1
 @cython.locals(wrong=bint)
 cdef void spell_out(Block block, Column p, Column side, Py_ssize_t n, bint logits)
 

@@ -19,7 +19,7 @@ from streameval.intake.screen import Screen
 BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS = range(reduction.STATS + 1)
 NARROW = 48  # up to this many classes, one loop beats NumPy's reductions along short rows
 NARROW_ITEMS = 4096
-WIDE_ITEMS = 65536
+WIDE_ITEMS = 131072
 ROUNDING = 2.0**-7  # twice what rounding each probability to bfloat16 can move their sum
 INF = float("inf")
 
@@ -138,26 +138,29 @@ class ScoreReader:
         classes, own = batch.classes, block.extra(1)
         if batch.reduced is not None:
             return np.asarray(batch.reduced[start + first : start + first + count])
-        lead = batch.p.ndim - 1
-        scores = batch.p.chunk(lead, start + first, count)
-        if not (batch.p.is_real or batch.p.is_whole):
-            items = [scalars.number(item) for item in scores.ravel().tolist()]
-            scores = np.array(items).reshape(count, classes)
-        if batch.p.missing is not None:
-            scores = np.where(batch.p.gaps(lead, start + first, count), np.nan, scores)
         if self.keeps_matrix:
             codes = slice(classes) if self.columns is None else self.codes.array.view(np.int64)
+            scores = self._rows(batch, start + first, count)
             block.matrix[first : first + count, codes] = self._ranked(scores)
         if classes > NARROW:
+            scores = self._rows(batch, start + first, count)
             with np.errstate(all="ignore"):
                 columns = own.array[first : first + count].view(np.int64)
                 return np.asarray(reduction.reduce_scores(np, scores, columns, self.wanted))
         self._reserve(count * classes, count)
-        if not native.holds_reals(scores):
-            self.values.array[: count * classes].reshape(count, classes)[...] = scores
-            scores = self.values.array
-        self._reduce(native.reals(scores, 0), count, classes, native.wholes(own.array, first))
+        batch.p.numbers(self.values, (start + first) * classes, count * classes, False)
+        self._reduce(self.values.real, count, classes, native.wholes(own.array, first))
+        self.values.own()
         return self.stats.array
+
+    def _rows(self, batch: Batch, start: int, count: int) -> Any:
+        """Rows of scores as a numeric array, with NaN for whatever is missing."""
+        p, classes = batch.p, batch.classes
+        if (p.is_real or p.is_whole) and p.missing is None:
+            return p.chunk(p.ndim - 1, start, count)
+        values = Column(count * classes)
+        p.numbers(values, start * classes, count * classes, False)
+        return values.array.reshape(count, classes)
 
     def _reduce(self, x: native.Reals, rows: int, classes: int, own: native.Wholes) -> None:
         """`reduction.reduce_scores` for short rows. An `own` of -1 is a class without a score."""
@@ -165,13 +168,16 @@ class ScoreReader:
         softmax = self.probabilities and self.logits
         for row in range(rows):
             at, out = row * classes, row * STATS
-            best = 0
             top = low = total = x[at]
             for j in range(1, classes):
-                best = j if x[at + j] > top else best
                 top = max(top, x[at + j])
                 low = min(low, x[at + j])
                 total += x[at + j]
+            # Counting the scores before the first highest needs no branch to mispredict.
+            best, searching = 0, 1
+            for j in range(classes - 1):
+                searching &= x[at + j] < top
+                best += searching
             mine = x[at + own[row]] if own[row] >= 0 else (-INF if self.logits else 0.0)
             stats[out + BEST], stats[out + TOP] = best, top if total == total else total
             stats[out + LOW], stats[out + OWN], stats[out + TOTAL] = low, mine, total

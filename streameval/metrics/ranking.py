@@ -23,34 +23,34 @@ from streameval.summaries.histogram import ClassHistograms, Histogram
 from streameval.summaries.summary import Bundle
 
 MATRIX = Rules(frozenset({"truth", "matrix"}), probabilities=True)
-Measure = Callable[[Bins, Bundle], float]
+Measure = Callable[[Histogram], float]
 
 
-def _pooled(classes: ClassHistograms) -> Bins:
+def _pooled(classes: ClassHistograms) -> Histogram:
     pooled = Histogram(None)
     for histogram in classes.histograms:
         pooled.merge(histogram, Recode())
-    return pooled.settled()
+    return pooled
 
 
-def _by_label(classes: ClassHistograms, context: Context) -> dict[Any, Bins]:
+def _by_label(classes: ClassHistograms, context: Context) -> dict[Any, Histogram]:
     pairs = zip(context.classes.labels, classes.histograms, strict=False)
-    return {label: histogram.settled() for label, histogram in sorted(pairs, key=lambda x: x[0])}
+    return dict(sorted(pairs, key=lambda pair: pair[0]))
 
 
 def _averaged(
     measure: Measure, average: AverageKind, rows: Bundle, context: Context, summary: Any
 ) -> Any:
     if average == "binary":
-        return measure(summary.settled(), rows)
+        return measure(summary)
     if average == "micro":
-        return measure(_pooled(summary), rows)
+        return measure(_pooled(summary))
     classes = _by_label(summary, context)
-    values = {label: measure(bins, rows) for label, bins in classes.items()}
+    values = {label: measure(histogram) for label, histogram in classes.items()}
     if average is None:
         return values
     weights = {
-        label: classes[label].total(0) if average == "weighted" else 1.0
+        label: classes[label].settled().total(0) if average == "weighted" else 1.0
         for label, value in values.items()
         if not math.isnan(value)
     }
@@ -113,7 +113,7 @@ class ScoreMetric(Metric):
                 raise ValueError(f"label={label!r} is not the positive label of this binary metric")
             return cast(Bins, summary.settled())
         if label is None and average == "micro":
-            return _pooled(summary)
+            return _pooled(summary).settled()
         code = ledger.context.classes.codes.get(label)
         if code is None or code >= len(summary.histograms):
             raise ValueError(f"say which class with label=, one of .labels; {label!r} is not")
@@ -155,8 +155,8 @@ class ScoreMetric(Metric):
         return curves.best_threshold(self._bins(label), self._scale, precision, recall)
 
 
-def _area(sign: float, bins: Bins, rows: Bundle) -> float:
-    middle, reach = areas.roc_area(bins)
+def _area(sign: float, histogram: Histogram) -> float:
+    middle, reach = areas.roc_area(histogram.settled())
     return middle if math.isnan(middle) else max(0.0, min(middle + sign * reach, 1.0))
 
 
@@ -209,8 +209,8 @@ class ROCAUC(ScoreMetric):
         return max(0.0, area - z * math.sqrt(variance)), min(area + z * math.sqrt(variance), 1.0)
 
 
-def _average_precision(bins: Bins, rows: Bundle) -> float:
-    return areas.average_precision(bins, rows.mass() / rows.n)
+def _average_precision(histogram: Histogram) -> float:
+    return areas.average_precision(histogram.settled(), sum(histogram.squares))
 
 
 class AveragePrecision(ScoreMetric):
@@ -223,8 +223,8 @@ class AveragePrecision(ScoreMetric):
     MEASURE = _average_precision
 
 
-def _separation(bins: Bins, rows: Bundle) -> float:
-    return areas.separation(bins)
+def _separation(histogram: Histogram) -> float:
+    return areas.separation(histogram.settled())
 
 
 class KolmogorovSmirnov(ScoreMetric):

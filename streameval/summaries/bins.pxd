@@ -3,6 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
+from streameval.summaries cimport summary
 
 cdef int64_t END
 cdef cnp.ndarray ONE
@@ -37,6 +38,7 @@ cdef class Bins:
     cdef void push_joined(self, Bins bins, Py_ssize_t start, Py_ssize_t stop) noexcept
     @cython.locals(side=Py_ssize_t, tied=Py_ssize_t, key=int64_t, last=int64_t)
     cdef double push_rows(self, Run positives, Run negatives, int64_t edge) noexcept
+    @cython.locals(total=double[2])
     cpdef double total(self, Py_ssize_t side) noexcept
     cdef Bins scaled(self, double factor)
     cdef bint precedes(self, Py_ssize_t i, Bins other, Py_ssize_t j) noexcept

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.summaries import summary
 
 END = 2**63 - 1  # above every key
 ONE = np.ones(1)
@@ -151,10 +152,10 @@ class Bins:
 
     def total(self, side: int) -> float:
         """The positive (0) or negative (1) weight."""
-        total = 0.0
+        total = [0.0, 0.0]
         for i in range(self.size):
-            total += self.mass[2 * i + side]
-        return total
+            summary.add(total, 0, self.mass[2 * i + side])
+        return total[0] + total[1]
 
     def scaled(self, factor: float) -> Bins:
         scaled = Bins(self.size)

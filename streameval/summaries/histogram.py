@@ -31,7 +31,11 @@ class Histogram(Summary):
 
     The buffer holds positives from its front and negatives from its back, so that unweighted rows
     need only a plain sort. Reading works on a copy, and so changes no later result.
+
+    `squares` totals the squared weights of the positives, which tells how heavy a typical one is.
     """
+
+    SUMS = ("squares",)
 
     def clear(self) -> None:
         self.max_bins = math.inf if self.args[0] is None else self.args[0]
@@ -41,6 +45,7 @@ class Histogram(Summary):
         self.keys: native.Array = NO_ROWS
         self.weights: Any = None
         self.positives = self.negatives = 0
+        self.squares = [0.0, 0.0]
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         self.add(block.p.whole, block.side.whole, start, block, start, stop - start)
@@ -60,13 +65,16 @@ class Histogram(Summary):
                 for i in range(at, at + count):
                     keys[front] = keys[back] = key_of(scores[i])
                     front, back = front + (sides[i] & 1), back - 1 + (sides[i] & 1)
+                squares = 0.0 + (front - self.positives)
             else:
-                weights = native.reals(self.weights, 0)
+                weights, squares = native.reals(self.weights, 0), 0.0
                 for i in range(count):
                     keys[front] = keys[back] = key_of(scores[at + i])
                     weights[front] = weights[back] = w[start + i]
                     present, side = w[start + i] > 0.0, sides[at + i] & 1
                     front, back = front + (present & side), back - (present & (1 - side))
+                    squares += w[start + i] * w[start + i] * side
+            summary.add(self.squares, 0, squares)
             self.positives, self.negatives = front, self.keys.shape[0] - 1 - back
             at, start, n = at + count, start + count, n - count
 
@@ -136,6 +144,7 @@ class Histogram(Summary):
         theirs: Histogram = other
         empty = self.bins.size + self.positives + self.negatives == 0
         self.unite(theirs.bins)
+        summary.add_cells(self.squares, 0, theirs.squares, 0)
         self._take(theirs, True)
         self._take(theirs, False)
         if empty and self.max_bins == theirs.max_bins:
@@ -166,6 +175,7 @@ class Histogram(Summary):
 
     def scale(self, factor: float) -> None:
         self.bins = self.settled().scaled(factor)
+        summary.scale_cells(self.squares, 2, factor * factor)
         self.positives = self.negatives = 0
         self.view = self.weights = None
 
@@ -175,9 +185,11 @@ class Histogram(Summary):
     def dump(self) -> Any:
         bins = self.settled()
         edges, mass = bins.edge_array[: 2 * bins.size], bins.mass_array[: 2 * bins.size]
-        return {"edges": plain.write_array(edges), "mass": plain.write_array(mass)}
+        arrays = {"edges": plain.write_array(edges), "mass": plain.write_array(mass)}
+        return {**Summary.dump(self), **arrays}
 
     def load(self, data: Any, context: Context) -> None:
+        Summary.load(self, data, context)
         edges = plain.read_array(data, "edges", np.int64)
         mass = plain.read_array(data, "mass", np.float64)
         fits = len(edges) == len(mass) <= 2 * self.max_bins and len(edges) % 2 == 0
@@ -187,7 +199,8 @@ class Histogram(Summary):
         plain.require(self.bins.in_order(), "the bins are out of order")
 
     def fits(self, weight: float) -> bool:
-        return summary.close_to(self.bins.total(0) + self.bins.total(1), weight)
+        total = self.bins.total(0) + self.bins.total(1)
+        return self.squares[0] + self.squares[1] >= 0.0 and summary.close_to(total, weight)
 
 
 class ErrorHistogram(Histogram):

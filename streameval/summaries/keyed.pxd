@@ -43,6 +43,7 @@ cdef class Keyed(Summary):
 cdef class Groups(Keyed):
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
     cdef int64_t recoded(self, int64_t key, Recode recode) noexcept
+    cdef void scale(self, double factor)
     cdef void mark_keys(self, set live)
 
 @cython.no_gc

@@ -154,6 +154,13 @@ class Groups(Keyed):
     def recoded(self, key: int, recode: Recode) -> int:
         return recode.key(key)
 
+    def scale(self, factor: float) -> None:
+        """A group goes once decay leaves it a weight too small for a float to hold well."""
+        Keyed.scale(self, factor)
+        for key, part in list(self.parts.items()):
+            if part.mass() < 1e-270:
+                del self.parts[key]
+
     def mark_keys(self, live: set[int]) -> None:
         live.update(self.parts)
 

@@ -37,6 +37,7 @@ cdef class Decay(Reweighting):
 
     cdef void clear(self)
     cdef double _factor(self, double then, double now) noexcept
+    cdef void _move(self, double origin)
     cdef void _reach(self, double newest)
     cdef void fold_copy(self, Block block, Py_ssize_t n)
     @cython.locals(theirs=Decay)

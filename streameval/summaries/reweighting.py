@@ -111,8 +111,11 @@ class Decay(Reweighting):
     def _reach(self, newest: float) -> None:
         self.newest = max(self.newest, newest)
         if (newest - self.origin) / self.half_life > HEADROOM:
-            Keyed.scale(self, self._factor(self.origin, newest))
-            self.origin = newest
+            self._move(newest)
+
+    def _move(self, origin: float) -> None:
+        Keyed.scale(self, self._factor(self.origin, origin))
+        self.origin = origin
 
     def fold_copy(self, block: Block, n: int) -> None:
         ages, w = block.extra(0), block.w.real
@@ -137,6 +140,8 @@ class Decay(Reweighting):
         if not self.parts:
             self.origin = theirs.origin + shift
         self._reach(theirs.newest + shift)
+        if theirs.origin + shift - self.origin > HEADROOM * self.half_life:
+            self._move(theirs.origin + shift)
         part = theirs.part(0)
         if theirs.origin + shift != self.origin:
             part = self.inner.fresh()
@@ -159,8 +164,11 @@ class Decay(Reweighting):
         return result
 
     def expire(self, clock: Clock, now: float) -> bool:
-        emptied = not self.parts or self.part(0).expire(clock, now)
-        return self._forgotten(now) or (emptied and not self.by_rows)
+        if not self.parts:
+            return True
+        if not self.by_rows and (now - self.origin) / self.half_life > 8.0 * HEADROOM:
+            self._move(now)  # lets faded groups inside go
+        return self.part(0).expire(clock, now) or self._forgotten(now)
 
     def key_range(self, context: Context) -> range:
         return range(1)
@@ -174,6 +182,6 @@ class Decay(Reweighting):
         self.origin = plain.field(data, "origin", float)
         self.newest = plain.field(data, "newest", float)
         latest = 1e18 if self.by_rows else context.clock.latest
-        sane = -1e15 <= self.origin <= self.newest <= latest
+        sane = -1e15 <= self.origin <= 1e18 and -1e15 <= self.newest <= latest
         sane = sane and (self.newest - self.origin) / self.half_life <= 2 * HEADROOM
         plain.require(sane if self.parts else self.origin == self.newest == NEVER, "bad decay")

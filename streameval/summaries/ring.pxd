@@ -5,6 +5,7 @@ from streameval.intake cimport context as contexts
 from streameval.intake.block cimport Block
 from streameval.intake.clock cimport Clock
 from streameval.intake.context cimport Context, Recode
+from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 
 cdef Py_ssize_t CHUNK
@@ -31,4 +32,6 @@ cdef class Ring(Summary):
     cpdef Summary covered(self, Clock clock, double now)
     cdef void mark_keys(self, set live)
     cpdef int64_t rows(self) except -1
+    cpdef double mass(self) except? -1
+    cdef bint expire(self, Clock clock, double now) except -1
     cdef Py_ssize_t cells(self) except -1

@@ -9,6 +9,7 @@ from streameval.intake import plain, stored
 from streameval.intake.block import Block
 from streameval.intake.clock import Clock
 from streameval.intake.context import Context, Recode
+from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
 CHUNK = 32
@@ -150,6 +151,16 @@ class Ring(Summary):
 
     def rows(self) -> int:
         return self.held // self.block.width if self.held else 0
+
+    def mass(self) -> float:
+        return summary.total(self.block.w.real, 0, self.held) if self.held else 0.0
+
+    def expire(self, clock: Clock, now: float) -> bool:
+        if self.held == 0 or not self.inner.windowed:
+            return self.held == 0
+        whole = self.inner.fresh()
+        whole.fold(self.block, 0, self.held)
+        return whole.expire(clock, now)
 
     def cells(self) -> int:
         return 4 * self.held
