@@ -19,11 +19,12 @@ class Wrapper(Accumulator):
     """An accumulator around another. It takes that one as a template, and never changes it."""
 
     OUTERMOST: ClassVar[bool] = False
+    _inner: Accumulator
 
     def _take(self, metric: Accumulator, column: str = "", advice: str = "") -> Rules:
         """Keep the template, and return its rules. `column` is one that must not be taken."""
         name = type(self).__name__
-        self._inner: Accumulator = template(metric, name)
+        self._inner = template(metric, name)
         if getattr(metric, "OUTERMOST", False):
             raise ValueError(f"{type(metric).__name__} must be outermost: put {name} inside it")
         if column in self._inner._rules.needs:

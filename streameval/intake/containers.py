@@ -67,7 +67,8 @@ def _torch(tensor: Any) -> Any:
     try:
         # A capsule tells neither of a lazy negation nor of zeros that have no memory.
         if type(tensor) is torch.Tensor and not tensor.is_neg() and tensor.data_ptr():
-            return np.from_dlpack(_Capsule(torch.to_dlpack(tensor)))
+            capsule: Any = _Capsule(torch.to_dlpack(tensor))
+            return np.from_dlpack(capsule)
     except (BufferError, RuntimeError, ValueError):
         if tensor.dtype is torch.bfloat16 and tensor.layout is torch.strided:
             return Described(_torch(tensor.view(torch.int16)), bfloat=True)

@@ -167,8 +167,9 @@ class Source:
 
     def items(self, start: int, n: int) -> list[Any]:
         """n rows as Python objects, with None for the missing."""
+        items: list[Any]
         if self.listed is not None:
-            items: list[Any] = self.listed[start : start + n]
+            items = self.listed[start : start + n]
             if len(items) != n:
                 raise ValueError(f"{self.name} changed while it was being read")
             return items

@@ -1,6 +1,6 @@
 cimport cython
 
-from streameval.intake cimport reader as readers
+from streameval.intake cimport row_reader
 from streameval.metrics.formula cimport Formula
 from streameval.metrics.ledger cimport Ledger
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from streameval.intake import reader as readers
+from streameval.intake import row_reader
 from streameval.metrics.formula import Formula
 from streameval.metrics.ledger import Ledger
 
@@ -40,10 +40,10 @@ class Engine:
         ledger = self._ledger
         if ledger is None or self._is_member:
             raise TypeError(MEMBER if self._is_member else "__init__ was not called")
-        if ledger.reader.unary and y_pred is not readers.NOT_GIVEN:
+        if ledger.reader.unary and y_pred is not row_reader.NOT_GIVEN:
             if w is not None:
                 raise TypeError("Mean takes update(value, w), with no prediction")
-            w, y_pred = y_pred, readers.NOT_GIVEN
+            w, y_pred = y_pred, row_reader.NOT_GIVEN
         ledger.acquire()
         try:
             ledger.take(y_true, y_pred, w, t, by)
@@ -83,4 +83,4 @@ class UnaryEngine(Engine):
             value: A number or an array of numbers.
             w: One weight, or one for each value; for a batch's mean loss, the batch's size.
         """
-        self._update(value, readers.NOT_GIVEN, w, None, readers.NOT_GIVEN)
+        self._update(value, row_reader.NOT_GIVEN, w, None, row_reader.NOT_GIVEN)

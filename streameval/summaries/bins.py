@@ -67,7 +67,8 @@ class Run:
             for i in range(n):
                 self.keys[i], self.weights[i] = given[index[i]], unsorted[index[i]]
         self.keys[n] = END
-        self.n, self.at, self.ahead = n, 0, 0
+        self.n: int = n
+        self.at = self.ahead = 0
 
     def total(self) -> float:
         if self.stride == 0:

@@ -80,7 +80,8 @@ class Histogram(Summary):
 
     def _make_room(self, n: int, weighted: bool) -> int:
         """Make room in the buffer for up to n rows, and return how many now fit."""
-        held, size = self.positives + self.negatives, self.keys.shape[0]
+        held = self.positives + self.negatives
+        size: int = self.keys.shape[0]
         if held + n > size:
             limit = max(256, int(8 * min(self.max_bins, DEFAULT_BINS)), self.bins.size)
             if held >= limit:
