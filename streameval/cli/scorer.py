@@ -1,6 +1,7 @@
 """Feeding batches of cells to the accumulator that the options describe."""
 
 from argparse import Namespace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ class Scorer:
         self._numbers = numbers.NumberReader(None)
         self._classes: list[Any] | None = None  # of the columns of class scores
         self._width = 0  # of a list column of class scores
+        # Cached, since every batch names all its columns of class scores again.
+        self._label = cache(partial(labels.label, text_only=options.text_labels))
         self._stated = options.labels and [*map(self._label, options.labels.split(","))]
         self._build()
 
@@ -49,9 +52,6 @@ class Scorer:
             if "t" in arguments:  # a row with no time was skipped
                 w = np.where(np.isnan(arguments["t"]), 0.0, 1.0 if w is None else w)
             self.pictures.update(arguments["y_true"], arguments["y_pred"], w)
-
-    def _label(self, text: str) -> Any:
-        return labels.label(text, self._options.text_labels)
 
     def _build(self) -> None:
         options = self._options

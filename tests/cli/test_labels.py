@@ -100,6 +100,11 @@ def test_class_probabilities_from_several_columns(cli, header, truths, arguments
     assert (metrics["log_loss"], metrics["accuracy"]) == (LOSS, 0.5)
 
 
+def test_a_class_that_never_occurs_does_not_lower_macro_averages(cli):
+    content = "y,cat,dog,fox\ncat,.8,.1,.1\nfox,.1,.1,.8\n"
+    assert cli.score(content, "--task multiclass --y-pred cat,dog,fox")["metrics"]["f1_macro"] == 1
+
+
 def test_columns_not_named_for_their_classes_point_to_labels(cli):
     content = "y,a,b\ncat,.5,.5\n"
     assert "--labels" in cli.refuses(content, "--task multiclass --y-pred a,b")
