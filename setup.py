@@ -13,6 +13,8 @@ from setuptools.errors import CCompilerError, ExecError, PlatformError
 # No -ffast-math: it deletes compensated sums and NaN checks. No fused multiply-add, so that every
 # platform rounds alike. No -march=native: wheels must be portable.
 UNIX_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"]
+if sys.platform == "linux":
+    UNIX_FLAGS.append("-fno-plt")  # a row makes several calls into the interpreter
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,

@@ -5,6 +5,9 @@ cdef extern from "Python.h":
     unsigned long thread_id "PyThread_get_thread_ident" ()
     int check_signals "PyErr_CheckSignals" () except -1
 
+cdef inline bint zeroes_fields() noexcept:
+    return True
+
 cdef inline double* reals(cnp.ndarray array, Py_ssize_t start) noexcept:
     return <double*>cnp.PyArray_DATA(array) + start
 

@@ -49,5 +49,10 @@ def holds_wholes(array: Array) -> bool:
     return bool(array.dtype == np.int64 and array.flags.c_contiguous and array.flags.aligned)
 
 
+def zeroes_fields() -> bool:
+    """Whether a new object's fields start as None or 0 without being set."""
+    return False
+
+
 def check_signals() -> None:
     """Let Ctrl-C through. The interpreter does so by itself."""

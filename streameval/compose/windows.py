@@ -149,8 +149,7 @@ class TimeWindow(Windowed):
 
 
 def _never_recovers(metric: Accumulator) -> bool:
-    while isinstance(metric, Wrapper):
-        metric = metric._inner
+    metric = metric.layers[-1]
     return any(
         isinstance(summary, LargestError | MissedZeros)
         for member in metric.members.values() or [metric]

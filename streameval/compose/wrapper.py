@@ -27,9 +27,10 @@ class Wrapper(Accumulator):
         self._inner = template(metric, name)
         if getattr(metric, "OUTERMOST", False):
             raise ValueError(f"{type(metric).__name__} must be outermost: put {name} inside it")
-        if column in self._inner._rules.needs:
+        rules: Rules = self._inner._rules
+        if column in rules.needs:
             raise ValueError(f"a nest of wrappers can hold only one {name}{advice}")
-        return self._inner._rules
+        return rules
 
     def _start(
         self, options: dict[str, Any], rules: Rules, blank: Summary, formula: Formula | None = None

@@ -124,7 +124,7 @@ class RowReader:
     def _label_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
         context = self.context
         by_class = type(y_pred) is dict
-        if not scalars.is_plain(y_true) or (self.numbers if by_class else self.needs_classes):
+        if self.numbers if by_class else self.needs_classes:
             return False
         sided = self.binary or not by_class
         form = contexts.CLASS_SCORES if by_class else contexts.ONE_SCORE
@@ -132,7 +132,7 @@ class RowReader:
             return False
         truth = 0
         if row.truth is not None or not sided:
-            truth = context.classes.find(y_true)
+            truth = context.classes.find_plain(y_true)
             if truth < 0:
                 return False
             if row.truth is not None:
@@ -140,7 +140,7 @@ class RowReader:
         p = row.work if row.p is None else row.p
         side = row.more_work if row.side is None else row.side
         if sided and context.sides is not None:
-            side.whole[0] = context.sides.find(y_true)
+            side.whole[0] = context.sides.find_plain(y_true)
             if side.whole[0] < 0:
                 return False
         if by_class:
@@ -157,14 +157,12 @@ class RowReader:
             p.real[0] = number_of(y_pred)
             if not self.p_low <= p.real[0] <= self.p_high:
                 return False
-        elif not scalars.is_plain(y_pred):
-            return False
         if row.guess is not None:
-            row.guess.whole[0] = self.context.classes.find(y_pred)
+            row.guess.whole[0] = self.context.classes.find_plain(y_pred)
             if row.guess.whole[0] < 0:
                 return False
         if row.called is not None:
-            row.called.whole[0] = self.context.sides.find(y_pred)
+            row.called.whole[0] = self.context.sides.find_plain(y_pred)
             return row.called.whole[0] >= 0
         return True
 

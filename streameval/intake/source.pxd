@@ -20,6 +20,7 @@ cdef class Source:
     cdef dict memos
     cdef bint bfloat, is_whole, is_real
 
+    cdef void _clear(self)
     cdef void hold(self, str name, data)
     cdef void hold_constant(self, value)
     cdef void hold_array(self, cnp.ndarray values)

@@ -48,9 +48,7 @@ class Source:
     A source with `parts` zips several others into tuples, for keys of several columns.
     """
 
-    def hold(self, name: str, data: Any) -> None:
-        """Stands in for `__init__`, whose call would cost a tenth of a small batch."""
-        self.name = name
+    def _clear(self) -> None:
         self.values: Any = None
         self.listed: list[Any] | None = None
         self.constant: Any = None
@@ -61,6 +59,12 @@ class Source:
         self.parts: list[Source] | None = None
         self.bfloat = self.is_whole = self.is_real = False
         self.ndim = self.size = 0
+
+    def hold(self, name: str, data: Any) -> None:
+        """Stands in for `__init__`, whose call would cost a tenth of a small batch."""
+        if not native.zeroes_fields():
+            self._clear()
+        self.name = name
         if type(data) is not NDARRAY and not isinstance(data, (list, tuple)):
             if data is None or scalars.is_plain(data) or isinstance(data, (dict, bytes)):
                 self.hold_constant(data)
@@ -167,12 +171,11 @@ class Source:
 
     def items(self, start: int, n: int) -> list[Any]:
         """n rows as Python objects, with None for the missing."""
-        items: list[Any]
         if self.listed is not None:
-            items = self.listed[start : start + n]
-            if len(items) != n:
+            listed = self.listed[start : start + n]
+            if len(listed) != n:
                 raise ValueError(f"{self.name} changed while it was being read")
-            return items
+            return listed
         if self.parts is not None:
             return list(zip(*[part.items(start, n) for part in self.parts], strict=True))
         if self.values is None:
@@ -180,7 +183,7 @@ class Source:
         values = self.chunk(self.ndim, start, n)
         if values.dtype.kind == "M" and values.dtype != "M8[D]":
             values = values.astype("M8[us]")
-        items = values.tolist()
+        items: list[Any] = values.tolist()
         if self.categories is not None:
             for i in range(n):
                 items[i] = None if items[i] < 0 else self.categories[items[i]]

@@ -24,6 +24,8 @@ cdef class Table:
     cdef str flaw(self, label)
     cdef Py_ssize_t new_code(self, label) except -1
     cdef Py_ssize_t find(self, value) except -2
+    @cython.locals(small=int)
+    cdef Py_ssize_t find_plain(self, value) except -2
     cpdef Py_ssize_t admit(self, value) except -1
     cdef Py_ssize_t _add(self, label) except -1
     cdef void _note_small(self, label, Py_ssize_t code)

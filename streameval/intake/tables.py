@@ -72,6 +72,15 @@ class Table:
             return -1
         return -1 if code is None else code
 
+    def find_plain(self, value: Any) -> int:
+        """As `find`, but -1 for anything that is not a plain scalar, such as a batch."""
+        if value is True or value is False:
+            return self.small_codes[value is True]
+        if type(value) is int and 0 <= value < 16:
+            small = value
+            return self.small_codes[small]
+        return self.find(value) if scalars.is_plain(value) else -1
+
     def admit(self, value: Any) -> int:
         """The code of a value, given now if it is new. Raises `Refused` if it cannot have one."""
         code = self.find(value)

@@ -81,6 +81,12 @@ class Accumulator(Engine):
         return None
 
     @property
+    def layers(self) -> list[Accumulator]:
+        """This accumulator, then the templates it wraps, down to the metric or suite."""
+        inner = self.inner
+        return [self] if inner is None else [self, *inner.layers]
+
+    @property
     def members(self) -> dict[str, Any]:
         """For a suite, its metrics by name."""
         return {}

@@ -44,11 +44,7 @@ class Engine:
             if w is not None:
                 raise TypeError("Mean takes update(value, w), with no prediction")
             w, y_pred = y_pred, row_reader.NOT_GIVEN
-        ledger.acquire()
-        try:
-            ledger.take(y_true, y_pred, w, t, by)
-        finally:
-            ledger.owner = 0
+        ledger.take(y_true, y_pred, w, t, by)
 
     def get(self, now: Any = None) -> Any:
         """The value so far: a float, or a dict for several. NaN where it is undefined.
@@ -61,16 +57,7 @@ class Engine:
         ledger = self._ledger
         if ledger is None:
             raise TypeError("__init__ was not called")
-        ledger.acquire()
-        try:
-            if ledger.queue is not None or ledger.annex is not None:
-                ledger.catch_up()
-            plain = now is None and not ledger.state.windowed
-            return self._formula.value(
-                ledger.state if plain else ledger.covered(now), ledger.context
-            )
-        finally:
-            ledger.owner = 0
+        return ledger.read(self._formula, now)
 
 
 class UnaryEngine(Engine):

@@ -7,6 +7,7 @@ from streameval.intake.batch cimport Batch
 from streameval.intake.block cimport Block
 from streameval.intake.context cimport Context
 from streameval.intake.reader cimport Reader
+from streameval.metrics.formula cimport Formula
 from streameval.summaries.summary cimport Bundle, Summary
 
 cdef object NDARRAY
@@ -31,13 +32,16 @@ cdef class Ledger:
     cdef void _wait(self, unsigned long me)
     cpdef void release(self) noexcept
     cdef void catch_up(self)
+    @cython.locals(single=bint)
     cdef void take(self, y_true, y_pred, w, t, by)
+    cdef void _take_batch(self, y_true, y_pred, w, t, by)
     cpdef count(self, y_true, y_pred, w, t, by, wall=*)
     @cython.locals(block=Block, scratch=Summary, n=Py_ssize_t, was_empty=bint)
     cdef void _count(self, y_true, y_pred, w, t, by)
     @cython.locals(start=Py_ssize_t)
     cdef Summary _folded(self, Batch batch, Block block, Py_ssize_t step)
     cpdef double now(self, now) except? -1
+    cdef read(self, Formula formula, now)
     cpdef Summary covered(self, now)
     cdef bint sweep(self) except -1
     cpdef Ledger copy(self)

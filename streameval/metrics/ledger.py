@@ -17,6 +17,7 @@ from streameval.intake.context import Context
 from streameval.intake.errors import TooManyGroups
 from streameval.intake.reader import Reader
 from streameval.intake.rules import Rules
+from streameval.metrics.formula import Formula
 from streameval.summaries.summary import Bundle, Summary
 
 NDARRAY = np.ndarray
@@ -95,13 +96,20 @@ class Ledger:
         self.owner = 0
 
     def take(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
-        """One `update`. The caller holds the lock."""
-        self.calls += 1
+        """One `update`."""
+        self.acquire()
+        try:
+            self.calls += 1
+            single = self.queue is None and type(y_true) is not NDARRAY
+            if single and self.reader.read_row(y_true, y_pred, w, t, by):
+                self.state.fold(self.reader.row, 0, 1)
+            else:
+                self._take_batch(y_true, y_pred, w, t, by)
+        finally:
+            self.owner = 0
+
+    def _take_batch(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
         if self.queue is None:
-            reader = self.reader
-            if type(y_true) is not NDARRAY and reader.read_row(y_true, y_pred, w, t, by):
-                self.state.fold(reader.row, 0, 1)
-                return
             if not (may_be_on_gpu(y_pred) or may_be_on_gpu(y_true) or may_be_on_gpu(w)):
                 self.count(y_true, y_pred, w, t, by)
                 return
@@ -187,6 +195,16 @@ class Ledger:
         if now is not None:
             raise TypeError("now= is only for TimeWindow, Decayed(half_life=) and DelayedLabels")
         return 0.0
+
+    def read(self, formula: Formula, now: Any) -> Any:
+        """One `get`."""
+        self.acquire()
+        try:
+            if self.queue is not None or self.annex is not None:
+                self.catch_up()
+            return formula.value(self.covered(now), self.context)
+        finally:
+            self.owner = 0
 
     def covered(self, now: Any) -> Summary:
         """The state with each window replaced by what it covers. Only to be read."""

@@ -222,9 +222,11 @@ class Bundle(Summary):
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         self.n += stop - start
-        add_weights(self.weight, block, start, stop)
-        if block.weighted and not self.weighted:
-            for i in range(start, stop):
+        if not block.weighted:
+            add(self.weight, 0, stop - start)
+        else:
+            add_weights(self.weight, block, start, stop)
+            for i in range(start, start if self.weighted else stop):
                 self.weighted |= block.w.real[i] != 1.0
         part = self.first
         while part is not None:
