@@ -16,7 +16,7 @@ from streameval.compose.suite import Suite
 from streameval.compose.windows import Decayed, Rolling, TimeWindow
 from streameval.intake.errors import InvalidRow
 from streameval.metrics import engine as _engine
-from streameval.metrics.accumulator import Accumulator, from_state_dict, load, merge
+from streameval.metrics.accumulator import Accumulator
 from streameval.metrics.agreement import (
     MCC,
     Accuracy,
@@ -65,6 +65,7 @@ from streameval.metrics.regression import (
     Pinball,
     TweedieDeviance,
 )
+from streameval.metrics.shards import from_state_dict, load, merge
 
 __version__ = "0.1.0"
 __all__ = [

@@ -15,7 +15,6 @@ from streameval.metrics.options import LabelInputs, NumberInputs
 from streameval.summaries.summary import Bundle, Summary
 from streameval.summaries.totals import OwnLoss
 
-
 COUNTERS = ("counted", "skipped", "late", "pending", "expired", "duplicates")
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-from streameval.compose.wrapper import Pieces, Windowed, Wrapper
+from streameval.compose.wrapper import Pieces, Windowed
 from streameval.intake import scalars
 from streameval.intake.context import Context
 from streameval.intake.rules import Rules, Window

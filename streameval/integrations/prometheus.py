@@ -10,7 +10,6 @@ from prometheus_client import registry
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from streameval import Accumulator, ConfusionMatrix, GroupBy, PerColumn
-from streameval.integrations.nests import layers
 
 __all__ = ["Collector"]
 
@@ -88,7 +87,7 @@ class Collector(registry.Collector):
             if (count := getattr(live, tally, None)) is not None:
                 families.append(family(f"{self.name}_rows_{tally}", text, value=count))
 
-        *wrappers, inner = layers(now)
+        *wrappers, inner = now.layers
         levels = [
             keys if isinstance(wrapper, GroupBy) else ["column"]
             for wrapper in wrappers

@@ -9,7 +9,6 @@ from river import base
 from river.metrics import base as river_metrics
 
 from streameval import Accumulator, Bootstrap, PerColumn, Suite
-from streameval.integrations.nests import layers
 
 __all__ = ["RiverMetric"]
 
@@ -56,8 +55,8 @@ class RiverMetric(river_metrics.Metric):
     def __init__(self, metric: Accumulator) -> None:
         self.metric = metric
         self.unanswered = 0
-        self._by_column = any(isinstance(layer, PerColumn) for layer in layers(metric))
-        *_, inner = layers(metric)
+        self._by_column = any(isinstance(layer, PerColumn) for layer in metric.layers)
+        *_, inner = metric.layers
         self._lead = inner.names[0] if isinstance(inner, Suite) else None
 
     def update(self, y_true: Any, y_pred: Any, w: float | None = None) -> None:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from streameval.intake import scalars
 from streameval.intake.context import Context
 from streameval.intake.rules import Rules
 from streameval.metrics import options as checks
@@ -365,38 +364,3 @@ def _unpickle(version: int, kind: type[A], options: dict[str, Any], data: Any) -
     accumulator = kind._from_options(options)
     accumulator._ledger.load(data)
     return accumulator
-
-
-def number_of(value: Any, what: str) -> float:
-    """A value that can be ranked."""
-    if isinstance(value, dict):
-        raise TypeError(f"{what} has several values, so they cannot be ranked as one")
-    number = scalars.number(value)
-    if math.isnan(number) and value == value:
-        raise TypeError(f"is_better_than() takes a number, an accumulator or None, not {value!r}")
-    return number
-
-
-def merge(shards: Iterable[A]) -> A:
-    """A new accumulator with the rows of all the shards, which may come from a generator."""
-    merged = None
-    for shard in shards:
-        if not isinstance(shard, Accumulator):
-            raise TypeError(f"merge() takes accumulators, not a {type(shard).__name__}")
-        merged = (shard.fresh() if merged is None else merged).merge(shard)
-    if merged is None:
-        raise ValueError("merge() needs at least one accumulator")
-    return merged
-
-
-def from_state_dict(state: dict[str, Any]) -> Any:
-    """The accumulator that a `state_dict()` describes."""
-    saving.check_format(state)
-    accumulator = saving.build(state)
-    accumulator._ledger.load(state)
-    return accumulator
-
-
-def load(path: Path) -> Any:
-    """The accumulator that `save` wrote. Loading never runs code from the file."""
-    return from_state_dict(saving.read(path))

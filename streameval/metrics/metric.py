@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
+from streameval.intake import scalars
 from streameval.intake.rules import Rules
 from streameval.metrics import options as checks
-from streameval.metrics.accumulator import Accumulator, number_of
+from streameval.metrics.accumulator import Accumulator
 from streameval.metrics.formula import Formula
 from streameval.metrics.ledger import Ledger
 from streameval.summaries.summary import Bundle
+
+
+def _number_of(value: Any, what: str) -> float:
+    """A value that can be ranked."""
+    if isinstance(value, dict):
+        raise TypeError(f"{what} has several values, so they cannot be ranked as one")
+    number = scalars.number(value)
+    if math.isnan(number) and value == value:
+        raise TypeError(f"is_better_than() takes a number, an accumulator or None, not {value!r}")
+    return number
 
 
 class Metric(Accumulator):
@@ -49,7 +61,7 @@ class Metric(Accumulator):
         return self.BIGGER_IS_BETTER if self.IDEAL is None else None
 
     def _shortfall(self, value: Any) -> float:
-        number = number_of(value, self.name)
+        number = _number_of(value, self.name)
         if self.IDEAL is not None:
             return abs(number - self.IDEAL)
         return -number if self.BIGGER_IS_BETTER else number

@@ -98,7 +98,7 @@ def report(m: Accumulator) -> Table:
 
 def plot(m: Accumulator, ax: Axes | None = None, name: str | None = None) -> Axes:
     """Draw the picture that suits `m`, or its member or value `name`, and return the axes."""
-    *_, innermost = _layers(m)
+    *_, innermost = m.layers
     names = list(innermost.members) or [m.name]
     records = m.records()
     if not any(record["n"] for record in records):
@@ -192,15 +192,9 @@ def _unknown(name: str, names: list[str]) -> ValueError:
     return ValueError(f"there is no {name!r} to draw; choose from {label(', '.join(names), 300)}")
 
 
-def _layers(m: Accumulator | None) -> Iterator[Accumulator]:
-    while m is not None:
-        yield m
-        m = m.inner
-
-
 def _layer(m: Accumulator, method: str) -> Any:
     """The wrapper that has this method: `series`, `mean` or `original`, or else None."""
-    return next((x for x in _layers(m) if hasattr(x, method) and x.inner is not None), None)
+    return next((x for x in m.layers if hasattr(x, method) and x.inner is not None), None)
 
 
 def _pooled(m: Accumulator) -> Any:

@@ -26,7 +26,8 @@ MASK = 2**64 - 1
 GOLDEN, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 # Poisson(1) by inversion of 12 random bits, so that one 64-bit hash serves five replicates.
 POISSON = np.searchsorted(
-    np.cumsum(np.cumprod(1.0 / np.maximum(np.arange(16), 1))) * math.exp(-1.0), (np.arange(4096) + 0.5) / 4096
+    np.cumsum(np.cumprod(1.0 / np.maximum(np.arange(16), 1))) * math.exp(-1.0),
+    (np.arange(4096) + 0.5) / 4096,
 ).astype(np.float64)
 
 
