@@ -10,6 +10,6 @@ cdef double NAN
 cpdef tuple roc_area(Bins bins)
 cdef double unit_of(double total) noexcept
 @cython.locals(area=double[2], found=double[2], taken=double[2])
-cpdef double average_precision(Bins bins, double squares) noexcept
+cpdef double average_precision(Bins bins, double lone_weight) noexcept
 @cython.locals(up=double[2], down=double[2])
 cpdef double separation(Bins bins) noexcept

@@ -57,10 +57,10 @@ def unit_of(total: float) -> float:
     return math.pow(2.0, -max(-1000.0, math.floor(math.log2(total))))
 
 
-def average_precision(bins: Bins, squares: float) -> float:
+def average_precision(bins: Bins, lone_weight: float) -> float:
     """The mean, over positives, of the precision among the rows that score at least as high.
 
-    `squares` is the total of the positives' squared weights.
+    `lone_weight` is what one positive row may weigh.
     """
     positives = bins.total(0)
     if not positives > 0.0:
@@ -74,7 +74,7 @@ def average_precision(bins: Bins, squares: float) -> float:
             hits, rows = positive, both
             if bins.edges[2 * i] < bins.edges[2 * i + 1]:
                 # Of a bin's other rows, half lie above any one positive on average.
-                own = min(squares / positives, positive)
+                own = min(lone_weight, positive)
                 hits, rows = 0.5 * (positive + own), 0.5 * (both + own)
             precision = (found[0] + found[1] + hits) / (taken[0] + taken[1] + rows)
             summary.add(area, 0, positive * precision)

@@ -210,7 +210,7 @@ class ROCAUC(ScoreMetric):
 
 
 def _average_precision(histogram: Histogram) -> float:
-    return areas.average_precision(histogram.settled(), sum(histogram.squares))
+    return areas.average_precision(histogram.settled(), histogram.lone_weight())
 
 
 class AveragePrecision(ScoreMetric):

@@ -17,7 +17,7 @@ cdef int64_t key_of(int64_t bits) noexcept
 
 @cython.no_gc
 cdef class Histogram(Summary):
-    cdef double max_bins
+    cdef double max_bins, heaviest
     cdef public double squares[2]
     cdef Bins bins, view
     cdef cnp.ndarray keys, weights

@@ -32,7 +32,7 @@ class Histogram(Summary):
     The buffer holds positives from its front and negatives from its back, so that unweighted rows
     need only a plain sort. Reading works on a copy, and so changes no later result.
 
-    `squares` totals the squared weights of the positives, which tells how heavy a typical one is.
+    `squares` totals the squared weights of the positives, and `heaviest` is the largest weight.
     """
 
     SUMS = ("squares",)
@@ -46,6 +46,7 @@ class Histogram(Summary):
         self.weights: Any = None
         self.positives = self.negatives = 0
         self.squares = [0.0, 0.0]
+        self.heaviest = 0.0
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         self.add(block.p.whole, block.side.whole, start, block, start, stop - start)
@@ -66,15 +67,18 @@ class Histogram(Summary):
                     keys[front] = keys[back] = key_of(scores[i])
                     front, back = front + (sides[i] & 1), back - 1 + (sides[i] & 1)
                 squares = 0.0 + (front - self.positives)
+                heaviest = min(squares, 1.0)
             else:
-                weights, squares = native.reals(self.weights, 0), 0.0
+                weights, squares, heaviest = native.reals(self.weights, 0), 0.0, 0.0
                 for i in range(count):
                     keys[front] = keys[back] = key_of(scores[at + i])
                     weights[front] = weights[back] = w[start + i]
                     present, side = w[start + i] > 0.0, sides[at + i] & 1
                     front, back = front + (present & side), back - (present & (1 - side))
                     squares += w[start + i] * w[start + i] * side
+                    heaviest = max(heaviest, w[start + i] * side)
             summary.add(self.squares, 0, squares)
+            self.heaviest = max(self.heaviest, heaviest)
             self.positives, self.negatives = front, self.keys.shape[0] - 1 - back
             at, start, n = at + count, start + count, n - count
 
@@ -128,6 +132,15 @@ class Histogram(Summary):
             self.view = self._compacted()
         return self.view
 
+    def lone_weight(self) -> float:
+        """Up to what weight a bin's positives are taken to be one row.
+
+        That is the heaviest one's, unless it stands far out from the size-biased mean.
+        """
+        total = self.settled().total(0)
+        typical = (self.squares[0] + self.squares[1]) / total if total > 0.0 else 0.0
+        return min(self.heaviest, 8.0 * typical) if typical > 0.0 else self.heaviest
+
     def unite(self, bins: Bins) -> None:
         self.view = None
         self.bins = binning.united(self.bins, bins)
@@ -146,6 +159,7 @@ class Histogram(Summary):
         empty = self.bins.size + self.positives + self.negatives == 0
         self.unite(theirs.bins)
         summary.add_cells(self.squares, 0, theirs.squares, 0)
+        self.heaviest = max(self.heaviest, theirs.heaviest)
         self._take(theirs, True)
         self._take(theirs, False)
         if empty and self.max_bins == theirs.max_bins:
@@ -177,6 +191,7 @@ class Histogram(Summary):
     def scale(self, factor: float) -> None:
         self.bins = self.settled().scaled(factor)
         summary.scale_cells(self.squares, 2, factor * factor)
+        self.heaviest *= factor
         self.positives = self.negatives = 0
         self.view = self.weights = None
 
@@ -187,10 +202,12 @@ class Histogram(Summary):
         bins = self.settled()
         edges, mass = bins.edge_array[: 2 * bins.size], bins.mass_array[: 2 * bins.size]
         arrays = {"edges": plain.write_array(edges), "mass": plain.write_array(mass)}
-        return {**Summary.dump(self), **arrays}
+        return {**Summary.dump(self), "heaviest": self.heaviest, **arrays}
 
     def load(self, data: Any, context: Context) -> None:
         Summary.load(self, data, context)
+        self.heaviest = plain.field(data, "heaviest", float)
+        plain.require(0.0 <= self.heaviest < 1e300, "a weight is out of range")
         edges = plain.read_array(data, "edges", np.int64)
         mass = plain.read_array(data, "mass", np.float64)
         fits = len(edges) == len(mass) <= 2 * self.max_bins and len(edges) % 2 == 0
