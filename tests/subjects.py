@@ -128,7 +128,8 @@ class Wrapped:
         rows, rng = self.inner.rows(n, seed), np.random.default_rng([seed, len(self.name)])
         if self.kind == "GroupBy":
             return rows.but(by=rng.choice(["fr", "de", "uk"], n, p=[0.5, 0.3, 0.2]))
-        if self.kind in ("TimeWindow", "Decayed"):  # out of order, and longer than the window
+        if self.kind in ("TimeWindow", "Decayed", "DelayedLabels"):
+            # Out of order, and longer than the window.
             return rows.but(t=START + np.linspace(0, 80, n) + rng.uniform(0, 30, n))
         if self.kind == "PerColumn":
             other = self.inner.rows(n, seed + 1000)
@@ -149,12 +150,15 @@ WRAPPERS = {
     "Decayed": lambda m: se.Decayed(m, half_life=25),
     "DecayedRows": lambda m: se.Decayed(m, half_life_rows=12),
     "Bootstrap": lambda m: se.Bootstrap(m, replicates=3, seed=5),
+    "DelayedLabels": lambda m: se.DelayedLabels(m, ttl=30),
 }
 
 
 def fits(kind, subject):
     if kind == "PerColumn":
         return subject.form.gives != "class_scores"
+    if kind == "DelayedLabels":
+        return bool(subject.make().takes)
     if kind.startswith("Decayed") and isinstance(subject, Single):
         never_recovers = subject.cls is se.MAPE and not subject.own["skip_zeros"]
         return subject.cls is not se.MaxError and not never_recovers
@@ -221,6 +225,8 @@ _NESTS = [
     "Bootstrap PerColumn",
     "TimeWindow Bootstrap",
     "GroupBy TimeWindow PerColumn Bootstrap",
+    "DelayedLabels GroupBy TimeWindow",
+    "DelayedLabels PerColumn",
 ]
 WRAPPED = [nest(kind, template) for kind in WRAPPERS for template in _TEMPLATES]
 WRAPPED += [nest(kinds, _TEMPLATES[(i + j) % 4]) for i, kinds in enumerate(_NESTS) for j in (0, 2)]

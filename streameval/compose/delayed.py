@@ -148,6 +148,9 @@ class DelayedLabels(Windowed):
                 keys,
             ]
             ledger.annex.take_predictions(ledger, columns, names)
+        except KeyboardInterrupt:
+            ledger.annex.waiting.mend()
+            raise
         finally:
             ledger.release()
 
@@ -181,6 +184,9 @@ class DelayedLabels(Windowed):
             times = [...] * n if t is None else halves.beside("t", t, n)
             truths = halves.rows_of("y_true", y_true, n, single, self._rules)
             ledger.annex.take_labels(ledger, [ids, times, truths])
+        except KeyboardInterrupt:
+            ledger.annex.waiting.mend()
+            raise
         finally:
             ledger.release()
 
@@ -189,8 +195,7 @@ class DelayedLabels(Windowed):
     ) -> None:
         """Count rows that have both halves already, without ids, and then move the clock on."""
         with self._ledger as ledger:
-            annex, clock = ledger.annex, ledger.context.clock
-            waiting = annex.waiting
+            annex, waiting = ledger.annex, ledger.annex.waiting
             checker = annex.trying(ledger, lambda checker: checker.rows(y_true, y_pred, w))
             if self._keyed and waiting.predictions:
                 names, keys = halves.keys_of(by, None, waiting.names)
@@ -200,12 +205,7 @@ class DelayedLabels(Windowed):
                 annex.keys, annex.most_keys = set(), 0
             ledger.count(y_true, y_pred, w, t, by)
             annex.checker = checker
-            if ledger.context.key_names is not None:
-                waiting.names = ledger.context.key_names
-            waiting.follows_wall = clock.follows_wall
-            if clock.latest > waiting.now:
-                waiting.tick(clock.latest)
-            waiting.flush(ledger)
+            annex.catch_up(ledger)
 
     def _tally(self, name: str) -> int:
         with self._ledger as ledger:

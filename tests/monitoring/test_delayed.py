@@ -1,5 +1,7 @@
 """Joining predictions to labels: the values, the clock, and where every row goes."""
 
+import itertools
+import json
 import math
 import pickle
 import uuid
@@ -13,6 +15,7 @@ from sklearn import metrics as sk
 import streameval as se
 from tests.checks import assert_close, assert_same, fed, refused, state_of, unchanged
 from tests.monitoring.brute import Wall
+from tests.state.test_interruptions import interrupted
 
 TALLIES = ("counted", "skipped", "late", "pending", "expired", "duplicates")
 
@@ -296,6 +299,55 @@ def test_a_replay_equals_a_join_of_its_tables(default, batch, shards):
     merged.label("last", 0, t=now)
     missed = np.sum(sent & ~in_time) + np.sum(~counts)
     assert tallies(merged) == {"counted": counts.sum(), "expired": missed, "pending": 1}
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("default", [None, 0])
+def test_ctrl_c_counts_no_row_twice_and_leaves_a_state_that_loads(default):
+    def calls(m):
+        m.label([0, 1], [2.0, 2.0], t=0)
+        m.predict([0, 1, 2, 3], [1.0] * 4, t=1)
+        m.label(2, 2.0, t=2)
+        m.predict(4, 1.0, t=100)
+        m.get()
+
+    template = se.DelayedLabels(se.MAE(), 60, default)
+    for at in itertools.count():
+        stopped = interrupted(calls, m := template.fresh(), at)
+        m = se.from_state_dict(m.state_dict())
+        m.label("last", 1.0, t=1000)
+        assert m.pending == 1 and m.counted <= (3 if default is None else 5)
+        if not stopped:
+            break
+    assert m.counted == (3 if default is None else 5)
+
+
+FORMAT_1 = """{
+  "streameval": 1, "type": "DelayedLabels",
+  "options": {
+    "metric": {"type": "GroupBy", "options": {
+      "metric": {"type": "LogLoss", "options": {"from_logits": true}}, "max_groups": 1000000}},
+    "ttl": 60.0, "default_label": 0, "max_pending": 1000000, "max_ahead": "auto"},
+  "context": {
+    "counted": 0, "skipped": 0, "classes": [], "sides": [], "keys": [], "key_names": null,
+    "latest": 30.0, "follows_wall": false, "late": 0, "form": 0},
+  "state": {"keys": [], "parts": []},
+  "waiting": {
+    "expired": 2, "duplicates": 1, "key_names": ["day"],
+    "predictions": [
+      ["a", 0.0, [0.0, {"float": "-inf"}], 3.0, [{"date": "2024-02-29"}]],
+      [7, 10.0, {"scores": [[0, 1.0], [1, 1.0]]}, 1.0, [{"date": "2024-02-29"}]]],
+    "labels": [["b", 30.0, 1]], "answers": [[7, 20.0, 1]], "joined": [["z", 50.0, true]]}
+}"""
+
+
+def test_every_kind_of_waiting_row_saved_in_format_1_loads():
+    m = se.from_state_dict(json.loads(FORMAT_1))
+    m.label("z", 1)
+    assert tallies(m) == {"pending": 3, "expired": 2, "duplicates": 2}
+    [record] = m.records(now=70)
+    assert (record["day"].isoformat(), record["n"]) == ("2024-02-29", 2)
+    assert_close(record["log_loss"], math.log(2) / 4)
 
 
 def test_saving_keeps_what_waits_and_what_has_joined(m, tmp_path):

@@ -1,11 +1,10 @@
 """Any run of rows, waits, merges, saves and refusals reads as recomputing from every row would.
 
-Set MACHINE_RUNS for a longer search.
+Set STREAMEVAL_FUZZ for a longer search.
 """
 
 import copy
 import json
-import os
 
 import numpy as np
 import pytest
@@ -22,11 +21,12 @@ from hypothesis.stateful import (
 
 import streameval as se
 from tests.checks import assert_close, refused, state_of, unchanged
+from tests.fuzzing import SCALE
 from tests.monitoring import brute
 from tests.monitoring.brute import TASKS, Decay, DecayByRows, Group, Last, Row, Wall, Window
 
 SETTINGS = settings(
-    max_examples=int(os.environ.get("MACHINE_RUNS", 8)),
+    max_examples=max(1, round(8 * SCALE)),
     stateful_step_count=30,
     deadline=None,
     derandomize=True,

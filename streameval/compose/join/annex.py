@@ -34,8 +34,12 @@ class Annex:
         return Annex(self.waiting.copy(), self.checker.copy())
 
     def catch_up(self, ledger: Ledger) -> None:
-        self.waiting.age()
-        self.waiting.flush(ledger)
+        try:
+            self.waiting.age()
+            self.waiting.flush(ledger)
+        except KeyboardInterrupt:
+            self.waiting.mend()
+            raise
 
     def _flaw(self, name: str, value: Any, reason: str) -> bool:
         if self.waiting.rules.on_invalid == "skip":

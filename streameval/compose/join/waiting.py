@@ -8,6 +8,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from heapq import heapify, heappop, heappush
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -120,6 +121,16 @@ class Waiting:
     def rebuild_heap(self) -> None:
         self.heap[:] = [*self.predictions.values(), *self.labels.values()]
         heapify(self.heap)
+
+    def mend(self) -> None:
+        """After Ctrl-C in the middle of a row, make the tables agree with each other again."""
+        for id in self.labels.keys() & self.predictions.keys():
+            self._pair(self.predictions[id], self.labels.pop(id))
+        for id in self.answers.keys() - self.predictions.keys():
+            del self.answers[id]
+            self.expired += 1
+        self.rebuild_heap()
+        self.settle(self.now)
 
     def age(self) -> None:
         """Let the time pass that needs no row to tell of it."""
@@ -252,6 +263,11 @@ class Waiting:
     def flush(self, ledger: Ledger) -> None:
         """Count the complete rows, bring the ledger's clock up to ours, and drop what is gone."""
         clock, joined = ledger.context.clock, self.joined
+        self.follows_wall |= clock.follows_wall  # `update` speaks to the ledger directly
+        if ledger.context.key_names is not None:
+            self.names = ledger.context.key_names
+        if clock.latest > self.now:
+            self.tick(clock.latest)
         try:
             for rows, then in ((self.ready, self.flushed), (self.overdue, self.now)):
                 clock.rewind(then, False)
@@ -271,7 +287,9 @@ class Waiting:
                 runs = [list(run) for _, run in itertools.groupby(rows, _form)]
             else:
                 runs = [[row] for row in rows]
+        context = ledger.context
         for run in runs:
+            before = context.counted + context.late + context.skipped
             try:
                 self._count(ledger, run)
             except ValueError:
@@ -280,16 +298,20 @@ class Waiting:
                     try:
                         self._count(ledger, [row])
                     except ValueError:
-                        ledger.context.skipped += max(1, ledger.context.width)
+                        context.skipped += max(1, context.width)
+            except KeyboardInterrupt:  # it is heard once the count is over, or has been undone
+                if context.counted + context.late + context.skipped != before:
+                    del rows[: len(run)]
+                raise
             del rows[: len(run)]
 
     def _count(self, ledger: Ledger, rows: list[Row]) -> None:
-        y_true: Any
-        y_true, predictions = zip(*rows, strict=True)
-        _, _, _, t, y_pred, w, keys = zip(*predictions, strict=True)
+        # Not zip(*rows): its iterator for each row sets off full garbage collections.
+        y_true, predictions = _nth(rows, 0), _nth(rows, 1)
+        t, y_pred, w, keys = (_nth(predictions, i) for i in (TIME, VALUE, WEIGHT, KEY))
         by: Any = ...
         if self.names:
-            by = dict(zip(self.names, map(_column, zip(*keys, strict=True)), strict=True))
+            by = {name: _column(_nth(keys, i)) for i, name in enumerate(self.names)}
         elif self.names is not None:
             by = _column(keys)
         if len(rows) == 1:
@@ -297,6 +319,10 @@ class Waiting:
         ledger.count(y_true, y_pred, None if w.count(1.0) == len(w) else w, t, by)
 
 
-def _column(keys: tuple[Any, ...]) -> Any:
+def _nth(rows: list[Any], index: int) -> Any:
+    return list(map(itemgetter(index), rows))
+
+
+def _column(keys: list[Any]) -> Any:
     """As a list, keys that are tuples would be read as a second axis."""
     return np.fromiter(keys, object, len(keys))
