@@ -97,7 +97,7 @@ class RiverMetric(river_metrics.Metric):
             )
         return self.metric.bigger_is_better
 
-    def is_better_than(self, other: river_metrics.Metric) -> bool:
+    def is_better_than(self, other: Any) -> bool:
         """Compare the true values, so that the 0.0 of an empty error metric does not win."""
         rival = other.metric if isinstance(other, RiverMetric) else other.get()
         return self.metric.is_better_than(rival)
@@ -109,6 +109,9 @@ class RiverMetric(river_metrics.Metric):
 
     def works_with(self, model: base.Estimator) -> bool:
         """Whether the model's predictions are of a kind that the metric takes."""
+        # A pipeline is of the kind of its last step. river's own helper for this is not in 0.27.
+        while hasattr(model, "_last_step"):
+            model = model._last_step
         takes = self.metric.takes
         if self._by_column:
             if "number" in takes:

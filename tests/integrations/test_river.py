@@ -9,6 +9,7 @@ import pytest
 from river import (
     anomaly,
     bandit,
+    compose,
     datasets,
     ensemble,
     evaluate,
@@ -253,6 +254,25 @@ def test_it_joins_rivers_metrics_and_keeps_its_own_name_in_reports():
 def test_river_refuses_a_model_of_the_wrong_kind(metric, model):
     with pytest.raises(ValueError, match="not compatible"):
         validated(BINARY, model, metric)
+
+
+@pytest.mark.parametrize(
+    "step, takers",
+    [
+        (linear_model.LinearRegression(), {"mae"}),
+        (linear_model.LogisticRegression(), {"accuracy", "roc_auc"}),
+        (anomaly.HalfSpaceTrees(), {"roc_auc"}),
+        (anomaly.QuantileFilter(anomaly.HalfSpaceTrees(), q=0.9), {"accuracy", "roc_auc"}),
+        (multioutput.RegressorChain(linear()), {"columns"}),
+        (preprocessing.MinMaxScaler(), set()),
+    ],
+)
+def test_a_pipeline_is_of_the_kind_of_its_last_step(step, takers):
+    offered = {m.name: m for m in (se.MAE(), se.Accuracy(), se.ROCAUC())}
+    offered["columns"] = se.PerColumn(se.MAE())
+    piped = preprocessing.StandardScaler() | step
+    for model in step, piped, compose.Pipeline(preprocessing.MaxAbsScaler(), piped):
+        assert {name for name, m in offered.items() if RiverMetric(m).works_with(model)} == takers
 
 
 def test_clones_are_empty_and_copies_are_independent():

@@ -1,5 +1,7 @@
 """Where river defines a metric as we do, the two agree all along a stream."""
 
+from importlib.metadata import version
+
 import pytest
 
 import streameval as se
@@ -30,6 +32,18 @@ def test_agrees_with_river_at_every_prefix(name, theirs, options, form):
         ours.update(*row)
         theirs.update(*row)
         if n >= 25:  # before every class has been seen, river gives 0 for what is undefined
+            assert_close(ours.get(), theirs.get())
+
+
+@pytest.mark.skipif(version("river").startswith("0.27."), reason="river 0.27 only approximates it")
+def test_roc_auc_is_rivers_with_ties_and_weights():
+    ours, theirs = se.ROCAUC(), river.ROCAUC()
+    rows = FORMS["scores"].rows(80)
+    for n, (y, score) in enumerate(zip(rows.y_true.tolist(), rows.y_pred.tolist(), strict=True)):
+        row = y, round(score, 1), 1 + n % 3
+        ours.update(*row)
+        theirs.update(*row)
+        if n >= 25:
             assert_close(ours.get(), theirs.get())
 
 
