@@ -47,6 +47,8 @@ def explain(
             reason += ". If the column holds labels, add --predicted-labels"
     elif value is None and text:
         reason += ". If that is a class, add --text-labels"
+    elif width and not options.labels and error.argument == "y_true" and isinstance(value, str):
+        reason = f"the classes of a list are 0 to {width - 1}. Give their names with --labels"
     elif classes and not options.labels and error.argument == "y_true" and value is not None:
         reason += f". Without --labels, the columns name the classes: {listed(classes, 10)}"
     return f"{batch.describe(columns[0], error.row)} is invalid: {reason}"

@@ -145,6 +145,13 @@ def test_class_probabilities_from_a_list_column(cli, name):
 
 
 @pytest.mark.parametrize("name", LISTS)
+@pytest.mark.parametrize("flag", ["", "--text-labels", "--skip-invalid"])
+def test_text_classes_of_a_list_column_point_to_labels(cli, name, flag):
+    message = cli.refuses(LISTS[name](["c", "a"], SCORES), "--task multiclass", flag, name=name)
+    assert message.endswith("the classes of a list are 0 to 2. Give their names with --labels\n")
+
+
+@pytest.mark.parametrize("name", LISTS)
 def test_missing_and_short_lists_are_invalid_rows(cli, name):
     content = LISTS[name]([0, 0, 0, 2], [None, SCORES[0], [0.5, 0.5], SCORES[1]])
     assert "row 1" in cli.refuses(content, "--task multiclass", name=name)
