@@ -16,13 +16,10 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --group $*
 	touch $@
 
-# Puts the checkout, and the streameval command, in the environment.
-.venv/installed: .venv/has-build
-	$(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --editable .
-	touch $@
-
-.venv/built: $(SOURCES) .venv/installed
-	$(BIN)/python setup.py --quiet build_ext --inplace
+# The install compiles in place. After that, only what has changed is compiled again.
+.venv/built: $(SOURCES) .venv/has-build
+	if [ -e $@ ]; then $(BIN)/python setup.py --quiet build_ext --inplace; \
+	else $(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --editable .; fi
 	$(BIN)/python -m compileall -q streameval
 	touch $@
 

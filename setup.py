@@ -57,10 +57,19 @@ def extensions():
         )
 
 
+def declarations_changed():
+    """Cython misses what `from package cimport module` depends on, and would keep stale C."""
+    newest = max(path.stat().st_mtime for path in Path("streameval").rglob("*.pxd"))
+    return any(path.stat().st_mtime < newest for path in Path("build/streameval").rglob("*.c"))
+
+
 if __name__ == "__main__":
     setup(
         ext_modules=cythonize(
-            list(extensions()), build_dir="build", compiler_directives=DIRECTIVES
+            list(extensions()),
+            build_dir="build",
+            compiler_directives=DIRECTIVES,
+            force=declarations_changed(),
         ),
         cmdclass={"build_ext": AllOrNothing},
     )
