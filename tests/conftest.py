@@ -1,4 +1,4 @@
-"""Adds `--interpreted`, which runs the tests on the Python source in place of the compiled build."""
+"""Adds `--interpreted`, which runs the tests on the Python source, not the compiled build."""
 
 import sys
 import warnings
@@ -9,19 +9,16 @@ import pytest
 
 PACKAGE = Path(__file__).resolve().parents[1] / "streameval"
 
+# Not in a hook: a folder's own conftest.py may import the package before any hook runs.
+if "--interpreted" in sys.argv:
+    for folder in map(str, PACKAGE.iterdir()):
+        sys.path_importer_cache[folder] = FileFinder(folder, (SourceFileLoader, SOURCE_SUFFIXES))
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        import streameval  # noqa: F401
+
 
 def pytest_addoption(parser):
     parser.addoption("--interpreted", action="store_true", help="ignore the compiled modules")
-
-
-def pytest_configure(config):
-    if config.getoption("--interpreted"):
-        for folder in map(str, PACKAGE.iterdir()):
-            sys.path_importer_cache[folder] = FileFinder(
-                folder, (SourceFileLoader, SOURCE_SUFFIXES)
-            )
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            import streameval  # noqa: F401
 
 
 def pytest_collection_modifyitems(config, items):
