@@ -144,8 +144,9 @@ compiled: bool = not _engine.__file__.endswith(".py")
 
 if not compiled:
     warnings.warn(
-        "streameval is running interpreted, which is far slower. For the fast build, install a C "
-        "compiler and then reinstall streameval with pip's --force-reinstall --no-cache-dir",
+        f"streameval is running interpreted, which is far slower: {__path__[0]} is not compiled. "
+        "If that is a clone, run `pip install -e .` in it. Otherwise install a C compiler, then "
+        "reinstall streameval with pip's --force-reinstall --no-cache-dir",
         RuntimeWarning,
         stacklevel=2,
     )

@@ -10,9 +10,9 @@ _FLAGS = {
     r"pos_label=(?=[\w'\"-])": "--pos-label ",
     r"pos_label=": "--pos-label",
     r"threshold=": "--threshold",
+    r"Convert y_true and y_pred to the same type.*": "To take all as text, add --text-labels",
     r"labels=(\[\.\.\.\])?": "--labels",
     r'average="macro"': "--task multiclass (or an average, as in f1:average=macro)",
-    r"Convert y_true and y_pred to the same type": "To take all as text, add --text-labels",
     r"y_pred must have one more axis.*": "give --y-pred several columns, or a list column",
     r"so nothing of this call was counted\. Raise max_groups, or": "so",
 }

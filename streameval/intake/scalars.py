@@ -102,14 +102,16 @@ def label(value: Any) -> int | str | None:
         return None
     if value != int(value):
         raise Refused(
-            "a label cannot be a fraction. To score predictions that are probabilities, "
-            "give the label metric threshold="
+            "a label cannot be a fraction. Check that the truth and the prediction are not "
+            "swapped. To score predictions that are probabilities, give the label metric threshold="
         )
     return int(value)
 
 
 def key(value: Any) -> Any:
     """The one form of a group key. Every kind of missing value is None."""
+    if type(value) is int or type(value) is str:
+        return value
     value = unwrapped(value)
     if value is None or isinstance(value, bool):
         return value

@@ -192,3 +192,13 @@ def test_a_million_classes_are_accepted_and_many_more_refused():
     with pytest.raises(ValueError, match=r"classes|labels"):
         metric.update(y + 10**6, y + 2 * 10**6)
     assert (metric.n, metric.get()) == (10**6, 1)
+
+
+def test_text_truths_beside_unnamed_columns_point_to_labels():
+    with pytest.raises(ValueError, match="labels="):
+        se.LogLoss().update(["a", "b"], [[0.5, 0.5], [0.2, 0.8]])
+
+
+def test_scores_given_as_the_truth_point_to_the_order_of_arguments():
+    with pytest.raises(se.InvalidRow, match=r"y_true at row 0.*swapped"):
+        se.ROCAUC().update([0.2, 0.8], [0, 1])
