@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from streameval.compose.wrapper import Keyed, Pieces
@@ -15,13 +16,13 @@ from streameval.summaries.keyed import Groups
 from streameval.summaries.summary import Summary
 
 
-def _in_order(state: Any, context: Context) -> list[tuple[Any, Summary]]:
-    keys = context.keys.labels
+def _in_order(state: Any, context: Context) -> Iterator[tuple[Any, Summary]]:
+    keys, parts = context.keys.labels, state.parts
     try:
-        codes = sorted(state.parts, key=keys.__getitem__)
+        codes = sorted(parts, key=keys.__getitem__)
     except TypeError:
-        codes = sorted(state.parts, key=lambda code: scalars.key_order(keys[code]))
-    return [(keys[code], state.parts[code]) for code in codes]
+        codes = sorted(parts, key=lambda code: scalars.key_order(keys[code]))
+    return zip(map(keys.__getitem__, codes), map(parts.__getitem__, codes), strict=True)
 
 
 class _ByGroup(Formula):

@@ -27,6 +27,6 @@ cdef class Screen:
     cdef bint both_pass(self, Column one, Column other) noexcept
     @cython.locals(low=double, high=double)
     cdef void check(self, Column column, Source source, allowed)
-    @cython.locals(start=Py_ssize_t, kept=Py_ssize_t, out=Py_ssize_t)
+    @cython.locals(start=Py_ssize_t, kept=Py_ssize_t, out=Py_ssize_t, any_out=bint)
     cdef Py_ssize_t remove(self, Block block) except -1
     cdef void _zero_absent(self, Block block, Py_ssize_t n) noexcept

@@ -100,8 +100,9 @@ class Screen:
         """
         marks, width = self.marks.whole, block.width
         if block.absent is not None:
-            for i in range(self.n):
-                block.absent.whole[i] = self.is_out(i)
+            absent, n, any_out = block.absent.whole, self.n, self.marked > 0
+            for i in range(n):
+                absent[i] = marks[i] if any_out else 0
         if self.marked == 0:
             return self.n
         kept = 0

@@ -8,6 +8,9 @@ from streameval.intake.clock cimport Clock
 from streameval.intake.context cimport Context, Recode
 from streameval.summaries.summary cimport Summary
 
+@cython.locals(key=Py_ssize_t, first=Py_ssize_t, shift=int, span=Py_ssize_t)
+cdef void sort_rows(int64_t* keys, Py_ssize_t start, Py_ssize_t stop, int64_t* ends, int64_t* order) noexcept
+
 @cython.no_gc
 cdef class Keyed(Summary):
     cdef readonly Summary inner
@@ -16,10 +19,10 @@ cdef class Keyed(Summary):
     cdef void clear(self)
     @cython.locals(part=Summary)
     cdef Summary part(self, int64_t key)
-    @cython.locals(changes=Py_ssize_t, first=Py_ssize_t)
+    cdef void drop(self, int64_t key)
+    @cython.locals(changes=Py_ssize_t)
     cdef void route(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop)
-    @cython.locals(key=Py_ssize_t, first=Py_ssize_t)
-    cdef void _route_sorted(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop, int64_t low, Py_ssize_t span)
+    cdef void _fold_runs(self, Block block, int64_t* keys, Py_ssize_t start, Py_ssize_t stop)
     cdef int64_t recoded(self, int64_t key, Recode recode) noexcept
     @cython.locals(theirs=Keyed, key=int64_t)
     cpdef void merge(self, other, Recode recode)
@@ -41,6 +44,12 @@ cdef class Keyed(Summary):
 
 @cython.no_gc
 cdef class Groups(Keyed):
+    cdef list by_code
+
+    cdef void clear(self)
+    @cython.locals(known=Summary)
+    cdef Summary part(self, int64_t key)
+    cdef void drop(self, int64_t key)
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
     cdef int64_t recoded(self, int64_t key, Recode recode) noexcept
     cdef void scale(self, double factor)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from streameval import native
 from streameval.intake import block as blocks
 from streameval.intake import context as contexts
 from streameval.intake import plain
@@ -12,6 +13,35 @@ from streameval.intake.block import Block, Column
 from streameval.intake.clock import Clock
 from streameval.intake.context import Context, Recode
 from streameval.summaries.summary import Summary
+
+
+def sort_rows(
+    keys: native.Wholes, start: int, stop: int, ends: native.Wholes, order: native.Wholes
+) -> None:
+    """A stable counting sort, so that each part folds one run of rows. `ends` is scratch.
+
+    Keys too far apart to count are sorted by their high bits, which still visits parts in the
+    order that they lie in memory.
+    """
+    low = high = keys[start]
+    for i in range(start, stop):
+        low, high = min(low, keys[i]), max(high, keys[i])
+    shift = 0
+    while (high >> shift) - (low >> shift) >= min(blocks.CAPACITY, 16 * (stop - start)):
+        shift += 1
+    low >>= shift
+    span = (high >> shift) - low + 1
+    for key in range(span):
+        ends[key] = 0
+    for i in range(start, stop):
+        ends[(keys[i] >> shift) - low] += 1
+    first = 0
+    for key in range(span):
+        first, ends[key] = first + ends[key], first
+    for i in range(start, stop):
+        key = (keys[i] >> shift) - low
+        order[ends[key]] = i
+        ends[key] += 1
 
 
 class Keyed(Summary):
@@ -28,6 +58,9 @@ class Keyed(Summary):
             part = self.parts[key] = self.inner.fresh()
         return part
 
+    def drop(self, key: int) -> None:
+        del self.parts[key]
+
     def route(self, block: Block, column: Column, start: int, stop: int) -> None:
         """Fold each row into the part that its key names, keeping their order within a part."""
         keys = column.whole
@@ -35,43 +68,20 @@ class Keyed(Summary):
         for i in range(start + 1, min(stop, start + 256)):
             changes += keys[i] != keys[i - 1]
         if changes > 16 and stop - start > 64:
-            low = high = keys[start]
-            for i in range(start, stop):
-                low, high = min(low, keys[i]), max(high, keys[i])
-            if high - low < blocks.CAPACITY and high - low < 16 * (stop - start):
-                self._route_sorted(block, column, start, stop, low, high - low + 1)
-                return
-        first = start
-        for i in range(start + 1, stop + 1):
-            if i == stop or keys[i] != keys[first]:
-                self.part(keys[first]).fold(block, first, i)
-                first = i
+            grouped = block.layout.take(stop - start)
+            sort_rows(keys, start, stop, grouped.extra(0).whole, grouped.extra(1).whole)
+            grouped.gather(block, grouped.extra(1), stop - start)
+            column = grouped.key if column is block.key else grouped.pane
+            self._fold_runs(grouped, column.whole, 0, stop - start)
+            block.layout.give(grouped)
+        else:
+            self._fold_runs(block, keys, start, stop)
 
-    def _route_sorted(
-        self, block: Block, column: Column, start: int, stop: int, low: int, span: int
-    ) -> None:
-        """A counting sort first, so that each part folds one run of rows."""
-        keys = column.whole
-        grouped = block.layout.take(stop - start)
-        ends, order = grouped.extra(0).whole, grouped.extra(1).whole
-        for key in range(span):
-            ends[key] = 0
-        for i in range(start, stop):
-            ends[keys[i] - low] += 1
-        first = 0
-        for key in range(span):
-            first, ends[key] = first + ends[key], first
-        for i in range(start, stop):
-            key = keys[i] - low
-            order[ends[key]] = i
-            ends[key] += 1
-        grouped.gather(block, grouped.extra(1), stop - start)
-        first = 0
-        for key in range(span):
-            if first < ends[key]:
-                self.part(low + key).fold(grouped, first, ends[key])
-            first = ends[key]
-        block.layout.give(grouped)
+    def _fold_runs(self, block: Block, keys: native.Wholes, start: int, stop: int) -> None:
+        for i in range(start + 1, stop + 1):
+            if i == stop or keys[i] != keys[start]:
+                self.part(keys[start]).fold(block, start, i)
+                start = i
 
     def recoded(self, key: int, recode: Recode) -> int:
         return key
@@ -103,7 +113,7 @@ class Keyed(Summary):
         if self.inner.windowed:
             for key, part in list(self.parts.items()):
                 if part.expire(clock, now):
-                    del self.parts[key]
+                    self.drop(key)
         return not self.parts
 
     def mark_keys(self, live: set[int]) -> None:
@@ -148,6 +158,27 @@ class Keyed(Summary):
 class Groups(Keyed):
     """By the code of the group's key."""
 
+    def clear(self) -> None:
+        Keyed.clear(self)
+        # The parts again, for a lookup with one cache miss where a dict has several.
+        self.by_code: list[Any] = []
+
+    def part(self, key: int) -> Summary:
+        if key < len(self.by_code) and self.by_code[key] is not None:
+            known: Summary = self.by_code[key]
+            return known
+        part = Keyed.part(self, key)
+        if key < 16 * len(self.parts) + 64:
+            while len(self.by_code) <= key:
+                self.by_code.append(None)
+            self.by_code[key] = part
+        return part
+
+    def drop(self, key: int) -> None:
+        Keyed.drop(self, key)
+        if key < len(self.by_code):
+            self.by_code[key] = None
+
     def fold(self, block: Block, start: int, stop: int) -> None:
         self.route(block, block.key, start, stop)
 
@@ -159,7 +190,7 @@ class Groups(Keyed):
         Keyed.scale(self, factor)
         for key, part in list(self.parts.items()):
             if part.mass() < 1e-270:
-                del self.parts[key]
+                self.drop(key)
 
     def mark_keys(self, live: set[int]) -> None:
         live.update(self.parts)
@@ -177,9 +208,9 @@ class Columns(Keyed):
         single = block.layout.take(rows)
         picked = single.extra(0)
         for column in range(width):
-            n = 0
+            n, index = 0, picked.whole
             for row in range(rows):
-                picked.whole[n] = start + row * width + column
+                index[n] = start + row * width + column
                 n += absent[start + row * width + column] == 0
             if n:
                 single.gather(block, picked, n)
@@ -228,7 +259,7 @@ class Panes(Keyed):
     def _drop_before(self, first: int) -> None:
         for key in list(self.parts):
             if key < first:
-                del self.parts[key]
+                self.drop(key)
 
     def scale(self, factor: float) -> None:
         Keyed.scale(self, factor)

@@ -37,6 +37,22 @@ def test_a_batch_refused_at_its_last_row_leaves_every_group_and_pane(
         m.update(np.ones(rows), **batch)
 
 
+@pytest.mark.parametrize("keys", [100, 40_000, 200_000])
+def test_scattered_groups_keep_their_rows_in_order(keys):
+    by = np.random.default_rng(0).integers(keys, size=70_000)
+    values = np.arange(len(by), dtype=float)
+    groups = se.GroupBy(se.Rolling(se.MAE(), 1))
+    groups.update(values, 0 * values, by=by)
+    assert groups.get() == dict(zip(by.tolist(), values.tolist(), strict=True))
+
+
+def test_panes_far_apart_each_get_their_own_rows():
+    t = np.random.default_rng(0).choice([-1e9, -7.0, -6.0, 0.0, 3.0, 1e9], size=500)
+    window = se.TimeWindow(se.MeanError(), None, step=1)
+    window.update(t, 0 * t, t=t)
+    assert [value for _, value in window.series()] == sorted(set(t))
+
+
 def test_groups_that_have_aged_out_make_room():
     wall = Wall()
     m = se.GroupBy(se.TimeWindow(se.MAE(), 60, clock=wall), max_groups=2)
