@@ -6,6 +6,9 @@ from streameval.intake.context cimport Context, Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 
+@cython.locals(firsts=double[8], seconds=double[8])
+cdef void deviations(double* x, Py_ssize_t at, double* w, Py_ssize_t start, Py_ssize_t n, double centre, double* out) noexcept
+
 @cython.no_gc
 cdef class Moments(Summary):
     cdef public double weight[2]
@@ -17,10 +20,10 @@ cdef class Moments(Summary):
     cdef void clear(self)
     cpdef double spread(self) noexcept
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
-    @cython.locals(weight=double, first=Py_ssize_t, at=Py_ssize_t)
+    @cython.locals(weight=double, first=Py_ssize_t, at=Py_ssize_t, sums=double[2])
+    @cython.final
     cdef void fold_piece(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
-    cdef double _deviations(self, Block block, double* x, Py_ssize_t at, Py_ssize_t start, Py_ssize_t n, double centre) noexcept
-    cdef double _sum(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
+    @cython.final
     cdef void absorb(self, double weight, double centre, double offset, double squares) noexcept
     @cython.locals(theirs=Moments)
     cpdef void merge(self, other, Recode recode)

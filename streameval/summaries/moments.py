@@ -13,6 +13,30 @@ from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
 
+def deviations(
+    x: native.Reals, at: int, w: native.Reals, start: int, n: int, centre: float, out: native.Reals
+) -> None:
+    """The weighted totals of x - centre and of its square."""
+    firsts = [0.0] * 8
+    seconds = [0.0] * 8
+    whole = n - n % 8
+    for i in range(0, whole, 8):
+        for lane in range(8):
+            firsts[lane] += (x[at + i + lane] - centre) * w[start + i + lane]
+    for i in range(0, whole, 8):  # one loop for both would vectorise badly
+        for lane in range(8):
+            gap = x[at + i + lane] - centre
+            seconds[lane] += gap * w[start + i + lane] * gap
+    first = second = 0.0
+    for i in range(whole, n):
+        gap = x[at + i] - centre
+        first += gap * w[start + i]
+        second += gap * w[start + i] * gap
+    for lane in range(8):
+        first, second = first + firsts[lane], second + seconds[lane]
+    out[0], out[1] = first, second
+
+
 class Moments(Summary):
     """Total weight, mean and total squared deviation of "y", "p" or the residual "e"."""
 
@@ -38,7 +62,7 @@ class Moments(Summary):
             start += n
 
     def fold_piece(self, block: Block, start: int, n: int) -> None:
-        w, work = block.w.real, block.work.real
+        w = block.w.real
         x = block.y.real if self.of_truth else block.p.real
         at = start
         if self.of_residual:
@@ -58,25 +82,16 @@ class Moments(Summary):
             first += 1
         # Starting from a value that occurs makes the deviations of a constant exactly zero.
         centre = x[at + first]
-        centre += self._deviations(block, x, at, start, n, centre) / weight
-        excess = self._deviations(block, x, at, start, n, centre)
-        for i in range(n):
-            work[i] *= work[i]
-        squares = self._sum(block, start, n) - excess * (excess / weight)
-        self.absorb(weight, centre, excess / weight, max(squares, 0.0))
-
-    def _deviations(
-        self, block: Block, x: native.Reals, at: int, start: int, n: int, centre: float
-    ) -> float:
-        work = block.work.real
-        for i in range(n):
-            work[i] = x[at + i] - centre
-        return self._sum(block, start, n)
-
-    def _sum(self, block: Block, start: int, n: int) -> float:
-        if block.weighted:
-            return summary.dot(block.work.real, block.w.real, start, n)
-        return summary.total(block.work.real, 0, n)
+        sums = [0.0, 0.0]
+        sample = min(n - first, 64)
+        deviations(x, at + first, w, start + first, sample, centre, sums)
+        centre += sums[0] / summary.total(w, start + first, sample)
+        deviations(x, at, w, start, n, centre, sums)
+        if sums[0] * (sums[0] / weight) > 0.25 * sums[1]:  # so far off that digits would cancel
+            centre += sums[0] / weight
+            deviations(x, at, w, start, n, centre, sums)
+        offset = sums[0] / weight
+        self.absorb(weight, centre, offset, max(sums[1] - sums[0] * offset, 0.0))
 
     def absorb(self, weight: float, centre: float, offset: float, squares: float) -> None:
         """Chan's formula, with the mean held as two floats."""
@@ -133,7 +148,7 @@ class CoMoments(Summary):
             y_centre, p_centre = self.y.centre, self.p.centre
             for i in range(n):
                 work[i] = (y[start + i] - y_centre) * (p[start + i] - p_centre)
-            within = self.y._sum(block, start, n)
+            within = summary.dot(work, block.w.real, start, n)
             self._add(within - self.y.last_weight * self.y.offset * self.p.offset)
             start += n
 

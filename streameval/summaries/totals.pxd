@@ -19,6 +19,7 @@ cdef class Total(Summary):
 
     cdef void clear(self)
     cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef double weighed(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
     cpdef double value(self) noexcept
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
     @cython.locals(theirs=Total)
@@ -102,7 +103,8 @@ cdef class OnSide(Total):
 
 @cython.no_gc
 cdef class MissedZeros(Total):
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef double weighed(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
 
 @cython.no_gc
 cdef class LargestError(Total):

@@ -33,6 +33,9 @@ class Total(Summary):
     def terms(self, block: Block, start: int, n: int) -> None:
         raise NotImplementedError
 
+    def weighed(self, block: Block, start: int, n: int) -> float:
+        return summary.dot(block.work.real, block.w.real, start, n)
+
     def value(self) -> float:
         return self.sum[0] + self.sum[1]
 
@@ -42,7 +45,7 @@ class Total(Summary):
             self.terms(block, start, n)
             terms = block.work.real
             if block.weighted:
-                total = summary.dot(terms, block.w.real, start, n)
+                total = self.weighed(block, start, n)
             else:
                 total = terms[0] if n == 1 else summary.total(terms, 0, n)
             summary.add(self.sum, 0, total)
@@ -128,11 +131,16 @@ class NonzeroTruth(Total):
 class MissedZeros(Total):
     """How many rows, whatever their weight, have truth 0 and a nonzero error."""
 
-    def fold(self, block: Block, start: int, stop: int) -> None:
-        y, p, w = block.y.real, block.p.real, block.w.real
-        for i in range(start, stop):
-            if y[i] == 0.0 and p[i] != 0.0 and w[i] > 0.0:
-                self.sum[0] += 1.0
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y, p, out = block.y.real, block.p.real, block.work.real
+        for i in range(n):
+            out[i] = 1.0 if (y[start + i] == 0.0) & (p[start + i] != 0.0) else 0.0
+
+    def weighed(self, block: Block, start: int, n: int) -> float:
+        terms, w = block.work.real, block.w.real
+        for i in range(n):
+            terms[i] = terms[i] if w[start + i] > 0.0 else 0.0
+        return summary.total(terms, 0, n)
 
 
 class SymmetricPercentError(Total):
