@@ -5,6 +5,9 @@ cdef extern from "Python.h":
     unsigned long thread_id "PyThread_get_thread_ident" ()
     int check_signals "PyErr_CheckSignals" () except -1
 
+cdef inline bytes bytes_at(size_t address, Py_ssize_t size):
+    return (<char*>address)[:size]
+
 cdef inline bint zeroes_fields() noexcept:
     return True
 

@@ -49,6 +49,13 @@ def holds_wholes(array: Array) -> bool:
     return bool(array.dtype == np.int64 and array.flags.c_contiguous and array.flags.aligned)
 
 
+def bytes_at(address: int, size: int) -> bytes:
+    """A copy of the memory at an address."""
+    import ctypes
+
+    return ctypes.string_at(address, size)
+
+
 def zeroes_fields() -> bool:
     """Whether a new object's fields start as None or 0 without being set."""
     return False

@@ -1,6 +1,6 @@
 cimport cython
 
-from streameval.intake cimport scalars, source as sources
+from streameval.intake cimport scalars, shapes, source as sources
 from streameval.intake.context cimport Context
 from streameval.intake.source cimport Source
 

@@ -68,7 +68,8 @@ class Batch:
             shape = shapes.without_trailing_one(p.shape())
             self.classes = shape[axis]
             name_row(p, y_pred)
-            reorder(p, order_of(p, rules.labels or range(self.classes)))
+            if p.names is not None:
+                reorder(p, order_of(p, rules.labels or range(self.classes)))
             if len(shape) == 1:
                 p.reshape((1, self.classes))
             elif len(shape) != p.ndim:

@@ -9,9 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streameval import native
 from streameval.native import Array
 
 ENCODE_FROM = 512  # shorter text columns are quicker to read as Python strings
+COPY_UP_TO = 32768  # bytes of a tensor that are quicker to copy than to view
+FROM_BUFFER: Any = np.frombuffer
+_dtypes: dict[Any, Any] = {}  # NumPy's dtype for each of PyTorch's that has been viewed
 
 
 class Described(NamedTuple):
@@ -62,13 +66,25 @@ class _Capsule:
 
 
 def _torch(tensor: Any) -> Any:
-    """A view where that is possible. `Tensor.numpy` would forbid resizing the tensor ever after."""
+    """A view, or a copy if small. `Tensor.numpy` would forbid resizing the tensor ever after."""
     torch = sys.modules["torch"]
     try:
         # A capsule tells neither of a lazy negation nor of zeros that have no memory.
-        if type(tensor) is torch.Tensor and not tensor.is_neg() and tensor.data_ptr():
+        address = tensor.data_ptr() if type(tensor) is torch.Tensor and not tensor.is_neg() else 0
+        if address:
+            size, dtype = tensor.nbytes, _dtypes.get(tensor.dtype)
+            if (
+                size <= COPY_UP_TO
+                and dtype is not None
+                and tensor.is_cpu
+                and tensor.is_contiguous()
+            ):
+                values = FROM_BUFFER(native.bytes_at(address, size), dtype)
+                return values if tensor.ndim == 1 else values.reshape(tensor.shape)
             capsule: Any = _Capsule(torch.to_dlpack(tensor))
-            return np.from_dlpack(capsule)
+            values = np.from_dlpack(capsule)
+            _dtypes[tensor.dtype] = values.dtype
+            return values
     except (BufferError, RuntimeError, ValueError):
         if tensor.dtype is torch.bfloat16 and tensor.layout is torch.strided:
             return Described(_torch(tensor.view(torch.int16)), bfloat=True)

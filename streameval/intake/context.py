@@ -51,7 +51,7 @@ def admit_all(table: Table | None, labels: list[Any]) -> native.Array | None:
             raise
         except Refused as refusal:
             raise Refused(f"cannot take the label {label!r}: {refusal}") from None
-    return np.array(codes, np.int64)
+    return None if codes == list(range(len(codes))) else np.array(codes, np.int64)
 
 
 class Context:

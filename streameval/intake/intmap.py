@@ -63,6 +63,10 @@ class IntMap:
 
     def translate(self, keys: native.Wholes, out: native.Wholes, n: int) -> bool:
         """Look up n keys, and say whether all were found."""
+        if self.size == 0:
+            for i in range(n):
+                out[i] = -1
+            return n == 0
         signs = 0
         for i in range(n):
             value = self.get(keys[i])

@@ -32,6 +32,7 @@ cdef class Reader(RowReader):
     cdef void _drop_late(self, Block block) noexcept
     @cython.locals(by_class=bint, sided=bint)
     cdef list _read_labels(self, Batch batch, Block block, Py_ssize_t start)
+    cdef bint _take_codes(self, Table table, Batch batch, Column truth, Column guess, Py_ssize_t start) except -1
     @cython.locals(waits=bint)
     cdef void _code(self, Table table, Source source, Column column, Block block, Py_ssize_t start, list later)
     cdef void _refuse_or_skip(self, Batch batch, Py_ssize_t start)

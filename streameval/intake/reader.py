@@ -73,8 +73,8 @@ class Reader(RowReader):
     def step(self, batch: Batch) -> int:
         """How many items to read a block: the whole batch, if it can be checked at once."""
         step = blocks.CAPACITY
-        if batch.n > step and batch.by is None and not self.columns:
-            step = blocks.STEP
+        if batch.n > step and batch.by is None:
+            step = min(step, max(blocks.STEP, 256 * batch.width))
         if self.needs_classes and batch.classes:
             step = min(step, max(256, MATRIX_ITEMS // batch.classes))
         return max(1, step // batch.width) * batch.width
@@ -207,9 +207,11 @@ class Reader(RowReader):
         if not (by_class or self.numbers) and (block.p is not None or block.chance is not None):
             batch.p.numbers(self._p(block), start, screen.n, False)
             screen.check(self._p(block), batch.p, self.p_range)
-        if block.truth is not None or not sided:
+        classes_done = self._take_codes(context.classes, batch, block.truth, block.guess, start)
+        sides_done = self._take_codes(context.sides, batch, block.side, block.called, start)
+        if (block.truth is not None or not sided) and not classes_done:
             self._code(context.classes, batch.y, truth, block, start, uncoded)
-        if sided and context.sides is not None:
+        if sided and context.sides is not None and not sides_done:
             truth = self._side(block)
             self._code(context.sides, batch.y, truth, block, start, uncoded)
         if batch.dicts:
@@ -217,11 +219,24 @@ class Reader(RowReader):
         elif by_class:
             self.scores.read_array(batch, block, start, truth, self._p(block), screen)
         else:
-            if block.guess is not None:
+            if block.guess is not None and not classes_done:
                 self._code(context.classes, batch.p, block.guess, block, start, uncoded)
-            if block.called is not None:
+            if block.called is not None and not sides_done:
                 self._code(context.sides, batch.p, block.called, block, start, uncoded)
         return uncoded or None
+
+    def _take_codes(
+        self, table: Table, batch: Batch, truth: Column, guess: Column, start: int
+    ) -> bool:
+        """Fill both columns in one pass, if both arguments' labels are already their codes."""
+        y, p, n = batch.y, batch.p, self.screen.n
+        if truth is None or guess is None or batch.classes or not (y.is_whole and p.is_whole):
+            return False
+        if y.categories is not None or p.categories is not None or table.identity == 0:
+            return False
+        y.tokens(truth, start, n)
+        p.tokens(guess, start, n)
+        return table.are_codes(truth.whole, guess.whole, n)
 
     def _code(
         self,

@@ -88,7 +88,7 @@ class ScoreReader:
             return self.positive if code == 1 else 1 - self.positive
         if self.columns is None:
             return code if code < classes else -1
-        return native.wholes(self.columns, 0)[code] if 0 <= code < len(self.columns) else -1
+        return native.wholes(self.columns, 0)[code] if 0 <= code < self.columns.shape[0] else -1
 
     def read_array(
         self, batch: Batch, block: Block, start: int, truth: Column, p: Column, screen: Screen
@@ -98,6 +98,9 @@ class ScoreReader:
         labels: list[Any] | None = None
         for i in range(n):
             code = truth.whole[i]
+            if 0 <= code < classes and self.columns is None and not self.binary:
+                own.whole[i] = code
+                continue
             if code < 0 and not screen.is_out(i):
                 labels = batch.y.items(start, n) if labels is None else labels
                 code = self.context.classes.find(labels[i]) if not self.binary else -1

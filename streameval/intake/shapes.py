@@ -8,13 +8,17 @@ Shape = tuple[int, ...]
 
 
 def without_trailing_one(shape: Shape) -> Shape:
-    return shape[:-1] if len(shape) > 1 and shape[-1] == 1 else shape
+    return shape[: len(shape) - 1] if len(shape) > 1 and shape[len(shape) - 1] == 1 else shape
+
+
+def _mismatch(y_shape: Shape, p_shape: Shape, remark: str) -> ValueError:
+    return ValueError(f"y_true has shape {y_shape} and y_pred {p_shape}{remark}")
 
 
 def plan(y_shape: Shape, p_shape: Shape, rules: Rules) -> tuple[Shape, int | None]:
     """The shape of the rows, and the axis of `y_pred` that holds class scores, if one does."""
     y, p = without_trailing_one(y_shape), without_trailing_one(p_shape)
-    if y == p or {y, p} == {(), (1,)}:
+    if y == p or y + p == (1,):
         if len(y) > 1 and not rules.elementwise:
             raise ValueError(
                 f"y_true and y_pred both have shape {y}, and pooling the columns would misreport "
@@ -22,26 +26,27 @@ def plan(y_shape: Shape, p_shape: Shape, rules: Rules) -> tuple[Shape, int | Non
                 "is a row, or .argmax(axis=-1) on one-hot rows"
             )
         return y, None
-    shapes = f"y_true has shape {y_shape} and y_pred {p_shape}"
     if len(p) == len(y_shape) + 1:
         y = y_shape
     if "y" in rules.needs or len(p) != len(y) + 1:
-        raise ValueError(f"{shapes}: they must have the same number of rows")
+        raise _mismatch(y_shape, p_shape, ": they must have the same number of rows")
     axis = rules.class_axis
     if axis is None and len(p) > 2:
-        raise ValueError(f"{shapes}: say which axis holds the classes with class_axis=")
+        raise _mismatch(y_shape, p_shape, ": say which axis holds the classes with class_axis=")
     if axis is None or len(p) == 1:
         axis = len(p) - 1
     elif axis < 0:
         axis += len(p_shape)
     if not 0 <= axis < len(p):
-        raise ValueError(f"{shapes}, which has no classes along class_axis={rules.class_axis}")
+        raise _mismatch(
+            y_shape, p_shape, f", which has no classes along class_axis={rules.class_axis}"
+        )
     if p[:axis] + p[axis + 1 :] != y:
-        raise ValueError(f"{shapes}: apart from the class axis they must match")
+        raise _mismatch(y_shape, p_shape, ": apart from the class axis they must match")
     if not 2 <= p[axis] <= MAX_CLASSES:
-        raise ValueError(f"{shapes}: class scores need 2 to {MAX_CLASSES:,} classes")
+        raise _mismatch(y_shape, p_shape, f": class scores need 2 to {MAX_CLASSES:,} classes")
     if rules.labels is not None and p[axis] != len(rules.labels):
-        raise ValueError(f"{shapes}, but labels= names {len(rules.labels)} classes")
+        raise _mismatch(y_shape, p_shape, f", but labels= names {len(rules.labels)} classes")
     return y, axis
 
 
@@ -52,9 +57,9 @@ def plan_columns(y_shape: Shape, p_shape: Shape) -> Shape:
             f"y_true has shape {y_shape} and y_pred {p_shape}: PerColumn needs both to be "
             "(rows, columns), or one row of columns"
         )
-    if y_shape[-1] > MAX_CLASSES:
+    if y_shape[len(y_shape) - 1] > MAX_CLASSES:
         raise ValueError(f"PerColumn takes at most {MAX_CLASSES:,} columns")
-    return (1, *y_shape)[-2:]
+    return y_shape if len(y_shape) == 2 else (1, *y_shape)
 
 
 def spread(name: str, shape: Shape, rows: Shape, per_item: bool) -> Shape:

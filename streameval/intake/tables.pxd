@@ -10,7 +10,6 @@ from streameval.intake.source cimport Source
 
 @cython.locals(small=int)
 cdef int small_number(value) except -2
-
 cdef class Table:
     cdef readonly list labels
     cdef readonly dict codes
@@ -36,8 +35,8 @@ cdef class Table:
     @cython.locals(signs=int64_t)
     cdef bint look_up(self, Source source, Py_ssize_t start, Column column, Py_ssize_t n) except -1
     @cython.locals(signs=int64_t, last=int64_t)
-    cdef bint _are_codes(self, int64_t* values, Py_ssize_t n) noexcept
-    @cython.locals(harmless=IntMap, own=bint, items=list)
+    cdef bint are_codes(self, int64_t* values, int64_t* others, Py_ssize_t n) noexcept
+    @cython.locals(harmless=IntMap, own=bint, tried=Py_ssize_t, items=list)
     cdef void resolve(self, Source source, Py_ssize_t start, Column column, Column tokens, Screen screen, bint add)
     cdef Py_ssize_t _consider(self, Source source, Py_ssize_t row, value, Screen screen, Py_ssize_t i, bint add) except -2
     @cython.locals(highest=int64_t)

@@ -49,7 +49,8 @@ class Table:
         if self.labels and isinstance(label, str) != isinstance(self.labels[0], str):
             raise Refused(
                 f"text and numbers cannot be mixed as labels, and {self.labels[0]!r} is one of "
-                "them. Convert y_true and y_pred to the same type"
+                "them. Convert y_true and y_pred to the same type, or name the columns of class "
+                "scores with labels="
             )
         if self.allowed is not None and label not in self.allowed:
             return "it is not one of labels="
@@ -168,17 +169,18 @@ class Table:
             return signs >= 0
         source.tokens(column, start, n)
         tokens = column.whole
-        if memo is self.by_value and self._are_codes(tokens, n):
+        if memo is self.by_value and self.are_codes(tokens, tokens, n):
             return True
         column.own()
         return memo.translate(tokens, column.whole, n)
 
-    def _are_codes(self, values: native.Wholes, n: int) -> bool:
+    def are_codes(self, values: native.Wholes, others: native.Wholes, n: int) -> bool:
+        """Whether the whole numbers in two columns are known labels, and their own codes."""
         last = self.identity - 1
         signs = 0
-        for i in range(n):
-            signs |= values[i] | (last - values[i])
-        return signs >= 0
+        for i in range(n if last >= 0 else 0):
+            signs |= (values[i] | (last - values[i])) | (others[i] | (last - others[i]))
+        return signs >= 0 and last >= 0
 
     def resolve(
         self, source: Source, start: int, column: Column, tokens: Column, screen: Screen, add: bool
@@ -195,8 +197,14 @@ class Table:
             if add and memo is self.by_value:
                 self._number_in_order(source, start, tokens, screen)
         harmless = None if add or memo is None else IntMap()
+        tried = 0
         for i in range(n):
-            if codes[i] >= 0 or screen.is_out(i):
+            if tried < self.identity and tried < 2 and memo is self.by_value and memo is not None:
+                tried = self.identity  # the labels admitted so far are often all there are
+                if self.are_codes(tokens.whole, tokens.whole, n):
+                    source.tokens(column, start, n)
+                    break
+            if codes[i] >= 0 or (screen.marked and screen.is_out(i)):
                 continue
             if memo is not None:
                 token = tokens.whole[i]
@@ -240,7 +248,7 @@ class Table:
         seen = Column(n + 1)
         highest = -1
         for i in range(n):
-            if not screen.is_out(i):
+            if not (screen.marked and screen.is_out(i)):
                 highest = max(highest, values.whole[i])
                 if first <= values.whole[i] < first + n:
                     seen.whole[values.whole[i] - first] = i + 1

@@ -11,7 +11,7 @@ cdef class Engine:
 
     cpdef void _wire(self, Ledger ledger, Formula formula, bint is_member)
     @cython.final
-    cdef void _update(self, y_true, y_pred, w, t, by)
+    cdef inline void _update(self, y_true, y_pred, w, t, by)
 
 cdef class UnaryEngine(Engine):
     pass

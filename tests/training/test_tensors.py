@@ -60,6 +60,14 @@ def test_a_tensor_counts_by_its_values_whatever_its_form(torch, form):
 
 
 @engine
+@pytest.mark.parametrize("rows", [1, 4096, 4097, 50_000])
+def test_a_slice_of_any_size_is_read_from_its_own_offset(torch, rows):
+    values = torch.arange(2.0 * rows + 6, dtype=torch.float64)
+    for part in (values[3 : 3 + rows], values[: 2 * rows].view(rows, 2), values[1::2]):
+        assert filled(se.Mean(), part).get() == part.mean().item()
+
+
+@engine
 def test_parameters_and_gradients_without_memory_are_read(torch):
     assert filled(se.Mean(), torch.nn.Parameter(torch.tensor([1.0, 3.0]))).get() == 2
     assert filled(se.Mean(), torch._efficientzerotensor(64)).get() == 0
