@@ -77,12 +77,12 @@ def ours(distribution, arrival):
 
 def theirs(distribution):
     y_true, scores, exact = sample(distribution)
-    if distribution == "logits":  # river takes only probabilities
-        scores = expit(scores)
     river_auc = river.metrics.ROCAUC()
     for row in zip(y_true.tolist(), scores.tolist(), strict=True):
         river_auc.update(*row)
     results = [(river_auc.get(), river_auc)]
+    if distribution == "logits":  # torchmetrics' thresholds lie in [0, 1]
+        scores = expit(scores)
     for thresholds in (THRESHOLDS, None):
         m = BinaryAUROC(thresholds=thresholds)
         m.update(torch.from_numpy(scores), torch.from_numpy(y_true))

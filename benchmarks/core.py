@@ -55,8 +55,8 @@ def tables():
             row("ROCAUC update", SPECS["ROCAUC"], 20, n=200_000),
             row("Suite of five regression metrics update", SUITE, 25),
         ],
-        "Time a row, from Python scalars, the loop included. river's ROCAUC keeps only ten "
-        "thresholds; the auc section shows what that costs it.",
+        "Time a row, from Python scalars, the loop included. river's ROCAUC keeps every distinct "
+        "score; the auc section shows what that costs it.",
     )
     yield Table(
         "Batches of 256",

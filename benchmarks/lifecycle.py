@@ -9,7 +9,7 @@ from pathlib import Path
 import streameval as se
 from benchmarks import data
 from benchmarks.harness import OURS, Case
-from benchmarks.races import looping, repeated, river_differs, streaming_peers
+from benchmarks.races import looping, repeated, streaming_peers
 
 ROWS = 2000
 SHARDS = 10
@@ -41,7 +41,7 @@ def filled(spec, library, n):
 def case(name, spec, setup, calls, libraries=None):
     setups = {library: partial(setup, library) for library in libraries or makers(spec)}
     ours = setups.pop(OURS)
-    return Case(name, ours, setups, 2, calls, spec.rtol, river_differs(spec), seconds=0.03)
+    return Case(name, ours, setups, 2, calls, spec.rtol, seconds=0.03)
 
 
 def construction(name, spec):

@@ -1,5 +1,6 @@
 """Windows and groups."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -12,7 +13,7 @@ import sklearn.metrics
 
 import streameval as se
 from benchmarks.harness import Case, Figures, Table, best_time, duration
-from benchmarks.peers import SPECS, number, score
+from benchmarks.peers import SPECS, number
 from benchmarks.races import per_row, reading_each
 
 START = 1_700_002_800  # on the hour, so that our panes and river's window end together
@@ -125,7 +126,7 @@ def rolling_get(name):
 
 
 def tables():
-    auc = score(lambda: se.Rolling(se.ROCAUC(), 1000), partial(river.metrics.RollingROCAUC, 1000))
+    auc = replace(rolling("ROCAUC"), draw=SPECS["ROCAUC"].draw)
     yield Table(
         "Windows",
         [

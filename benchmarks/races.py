@@ -5,7 +5,6 @@ from collections import deque
 from functools import partial
 from operator import methodcaller
 
-import river.metrics
 import torch
 
 from benchmarks import data
@@ -59,11 +58,6 @@ def looping(make, rows, container="list", loop=None):
     return setup
 
 
-def river_differs(spec):
-    """river's ROCAUC has ten fixed thresholds, so its value is not the AUC."""
-    return ["river"] if spec.river is river.metrics.ROCAUC else []
-
-
 def per_row(name, spec, target, n=20_000, container="list", loop=None, seconds=0.2, **form):
     """One `update` a row, beside river. The closing `get` makes buffered rows count."""
     rows = spec.rows(n, **form)
@@ -71,7 +65,7 @@ def per_row(name, spec, target, n=20_000, container="list", loop=None, seconds=0
         container = "dicts"
     peers = {"river": looping(spec.river, rows, container, loop)} if spec.river else {}
     ours = looping(spec.ours, rows, container, loop)
-    return Case(name, ours, peers, target, n, spec.rtol, river_differs(spec), seconds)
+    return Case(name, ours, peers, target, n, spec.rtol, seconds=seconds)
 
 
 def repeated(calls, action, *arguments):
@@ -130,7 +124,7 @@ def in_batches(name, spec, target, size, calls, container="NumPy", seconds=0.2, 
     peers = {peer.library: partial(theirs, peer) for peer in streaming_peers(spec, rows)}
     if spec.river and size <= 32 and spec.draw is not data.probabilities:
         peers["river"] = looping_over_river  # on so few rows it may beat both
-    return Case(name, ours, peers, target, calls, spec.rtol, river_differs(spec), seconds)
+    return Case(name, ours, peers, target, calls, spec.rtol, seconds=seconds)
 
 
 def at_once(name, spec, target, n, container="NumPy", seconds=0.2, **form):
