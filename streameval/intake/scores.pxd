@@ -31,7 +31,7 @@ cdef class ScoreReader:
     cdef void read_array(self, Batch batch, Block block, Py_ssize_t start, Column truth, Column p, Screen screen)
     cdef int64_t _find_slowly(self, Py_ssize_t row, label) except -2
     cdef cnp.ndarray _reduce_rows(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t count)
-    @cython.locals(best=Py_ssize_t, searching=Py_ssize_t, rank=Py_ssize_t, softmax=bint, top=double, low=double, total=double, squares=double)
+    @cython.locals(best=Py_ssize_t, searching=Py_ssize_t, rank=Py_ssize_t, level=Py_ssize_t, softmax=bint, top=double, low=double, total=double, squares=double)
     cdef void _reduce(self, double* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own)
     @cython.locals(right=bint)
     cdef void _take_side(self, Block block, Py_ssize_t row, Column p, double* stats, Py_ssize_t at, Py_ssize_t own, bint positive, Py_ssize_t k) noexcept

@@ -185,9 +185,13 @@ class ScoreReader:
             stats[out + BEST], stats[out + TOP] = best, top if total == total else total
             stats[out + LOW], stats[out + OWN], stats[out + TOTAL] = low, mine, total
             if self.ranks:
-                rank = 0
+                rank = level = 0
                 for j in range(classes):
-                    rank += (x[at + j] > mine) | ((x[at + j] == mine) & (j > own[row]))
+                    rank += x[at + j] > mine
+                    level += x[at + j] >= mine
+                if level > rank + 1:
+                    for j in range(own[row] + 1, classes):
+                        rank += x[at + j] == mine
                 stats[out + RANK] = rank if own[row] >= 0 else INF
             if softmax:
                 for j in range(classes):

@@ -8,7 +8,7 @@ from streameval.intake.clock cimport Clock
 from streameval.intake.context cimport Context, Recode
 from streameval.summaries.summary cimport Summary
 
-@cython.locals(key=Py_ssize_t, first=Py_ssize_t, shift=int, span=Py_ssize_t)
+@cython.locals(key=Py_ssize_t, first=Py_ssize_t, low=int64_t, high=int64_t, shift=int, span=Py_ssize_t)
 cdef void sort_rows(int64_t* keys, Py_ssize_t start, Py_ssize_t stop, int64_t* ends, int64_t* order) noexcept
 
 @cython.no_gc
@@ -22,6 +22,7 @@ cdef class Keyed(Summary):
     cdef void drop(self, int64_t key)
     @cython.locals(changes=Py_ssize_t)
     cdef void route(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop)
+    @cython.locals(end=Py_ssize_t)
     cdef void _fold_runs(self, Block block, int64_t* keys, Py_ssize_t start, Py_ssize_t stop)
     cdef int64_t recoded(self, int64_t key, Recode recode) noexcept
     @cython.locals(theirs=Keyed, key=int64_t)

@@ -23,10 +23,13 @@ def sort_rows(
     Keys too far apart to count are sorted by their high bits, which still visits parts in the
     order that they lie in memory.
     """
-    low = high = keys[start]
+    low = high = shift = 0
     for i in range(start, stop):
-        low, high = min(low, keys[i]), max(high, keys[i])
-    shift = 0
+        high |= keys[i]
+    if not 0 <= high < stop - start:  # else these loose limits will do, and are found far sooner
+        low = high = keys[start]
+        for i in range(start, stop):
+            low, high = min(low, keys[i]), max(high, keys[i])
     while (high >> shift) - (low >> shift) >= min(blocks.CAPACITY, 16 * (stop - start)):
         shift += 1
     low >>= shift
@@ -40,8 +43,8 @@ def sort_rows(
         first, ends[key] = first + ends[key], first
     for i in range(start, stop):
         key = (keys[i] >> shift) - low
-        order[ends[key]] = i
-        ends[key] += 1
+        first = ends[key]
+        order[first], ends[key] = i, first + 1
 
 
 class Keyed(Summary):
@@ -78,10 +81,12 @@ class Keyed(Summary):
             self._fold_runs(block, keys, start, stop)
 
     def _fold_runs(self, block: Block, keys: native.Wholes, start: int, stop: int) -> None:
-        for i in range(start + 1, stop + 1):
-            if i == stop or keys[i] != keys[start]:
-                self.part(keys[start]).fold(block, start, i)
-                start = i
+        while start < stop:
+            key, end = keys[start], start + 1
+            while end < stop and keys[end] == key:
+                end += 1
+            self.part(key).fold(block, start, end)
+            start = end
 
     def recoded(self, key: int, recode: Recode) -> int:
         return key
