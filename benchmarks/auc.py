@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from torchmetrics.classification import BinaryAUROC
 
 import streameval as se
-from benchmarks.harness import Figures, size
+from benchmarks.harness import Case, Figures, Table, size
 
 ROWS, BATCH, SHARDS, THRESHOLDS = 500_000, 10_000, 20, 1000
 
@@ -90,6 +90,22 @@ def theirs(distribution):
     return [f"{abs(auc - exact):.1e}, {size(len(pickle.dumps(state)))}" for auc, state in results]
 
 
+def reading(held):
+    """A row arrives before each `get`, so that no stored result can answer it."""
+    rows = list(
+        zip(*(column[: held + 50].tolist() for column in sample("balanced")[:2]), strict=True)
+    )
+
+    def setup(make):
+        m = make()
+        for row in rows[:held]:
+            m.update(*row)
+        return lambda: [m.update(*row) or m.get() for row in rows[held:]][-1]
+
+    peers = {"river": partial(setup, river.metrics.ROCAUC)}
+    return Case(f"after {held:,} rows", partial(setup, se.ROCAUC), peers, 2, 50)
+
+
 def tables():
     yield Figures(
         "streameval's AUC",
@@ -104,3 +120,4 @@ def tables():
         {distribution: partial(theirs, distribution) for distribution in DISTRIBUTIONS},
         "Error and pickled state on the same rows. Neither depends on the order of arrival.",
     )
+    yield Table("One row of AUC: update, get", map(reading, (1000, 10_000, 100_000)))
