@@ -160,7 +160,7 @@ class ScoreReader:
         """Rows of scores as a numeric array, with NaN for whatever is missing."""
         p, classes = batch.p, batch.classes
         if (p.is_real or p.is_whole) and p.missing is None:
-            return p.chunk(p.ndim - 1, start, count)
+            return np.ascontiguousarray(p.chunk(p.ndim - 1, start, count))
         values = Column(count * classes)
         p.numbers(values, start * classes, count * classes, False)
         return values.array.reshape(count, classes)
@@ -273,7 +273,8 @@ class ScoreReader:
             rows, best = np.arange(len(scores)), scores.argmax(1)
             terms = np.exp(scores - scores[rows, best, None].astype(np.float64))
             terms[rows, best] = 0.0
-            rest = terms.sum(1)
+            # Added in one fixed order, so that rows tie whatever their layout or class order.
+            rest = np.sort(terms, 1).cumsum(1)[:, terms.shape[1] - 1]
             terms /= (1.0 + rest)[:, None] - terms
             terms[rows, best] = 1.0 / rest
         return terms

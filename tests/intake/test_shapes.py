@@ -160,3 +160,18 @@ def test_a_logit_of_minus_infinity_is_a_masked_class(classes):
             with refused(strict, error=se.InvalidRow) as caught:
                 strict.update(y, spoiled)
             assert caught.value.row == 5
+
+
+@pytest.mark.parametrize("classes", [10, 52])
+@pytest.mark.parametrize(
+    "again",
+    [np.asfortranarray, lambda x: x[:1], lambda x: np.column_stack([x[:, 0], x[:, :0:-1]])],
+    ids=["by columns", "alone", "other classes reordered"],
+)
+def test_equal_softmax_probabilities_tie_however_they_come(classes, again):
+    for row in np.random.default_rng(0).normal(size=(30, classes)):
+        logits = np.tile(row, (4, 1))
+        m = se.ROCAUC(average=None, from_logits=True)
+        m.update([0] * 4, logits)
+        m.update([1] * len(again(logits)), again(logits))
+        assert m.get()[0] == 0.5
