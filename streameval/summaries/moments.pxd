@@ -20,7 +20,7 @@ cdef class Moments(Summary):
     cdef void clear(self)
     cpdef double spread(self) noexcept
     cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
-    @cython.locals(weight=double, first=Py_ssize_t, at=Py_ssize_t, sums=double[2])
+    @cython.locals(weight=double, first=Py_ssize_t, at=Py_ssize_t, sums=double[2], sample=Py_ssize_t, rounds=int)
     @cython.final
     cdef void fold_piece(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
     @cython.final

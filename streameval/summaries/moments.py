@@ -83,14 +83,16 @@ class Moments(Summary):
         # Starting from a value that occurs makes the deviations of a constant exactly zero.
         centre = x[at + first]
         sums = [0.0, 0.0]
-        sample = min(n - first, 64)
+        sample, rounds = min(n - first, 64), 0
         deviations(x, at + first, w, start + first, sample, centre, sums)
         centre += sums[0] / summary.total(w, start + first, sample)
-        deviations(x, at, w, start, n, centre, sums)
-        if sums[0] * (sums[0] / weight) > 0.25 * sums[1]:  # so far off that digits would cancel
-            centre += sums[0] / weight
+        while True:
             deviations(x, at, w, start, n, centre, sums)
-        offset = sums[0] / weight
+            offset = sums[0] / weight
+            # A centre far from the mean cancels digits. Each round brings it some 15 closer.
+            if not sums[0] * offset > 0.25 * sums[1] or rounds == 30 or centre + offset == centre:
+                break
+            centre, rounds = centre + offset, rounds + 1
         self.absorb(weight, centre, offset, max(sums[1] - sums[0] * offset, 0.0))
 
     def absorb(self, weight: float, centre: float, offset: float, squares: float) -> None:

@@ -191,3 +191,17 @@ def test_a_long_stream_does_not_drift():
         repeated.into(accumulator)
     for name, value in accumulator.get().items():
         assert_close(value, float(want[name]), 1e-13, name)
+
+
+@pytest.mark.parametrize("spike", [1e18, 1e24, 3.4e38, 1e100])
+@pytest.mark.parametrize("rows", [1, 64, 100])
+def test_huge_values_of_no_weight_at_the_start_of_a_batch_leave_no_trace(spike, rows):
+    rng = np.random.default_rng(0)
+    y_true, w = rng.normal(size=4000), np.ones(4000)
+    y_pred = y_true + rng.normal(size=4000)
+    y_true[:rows], w[:rows] = spike, 1e-250
+    for make in se.R2, se.ResidualStd, se.PearsonR:
+        spiked, clean = make(), make()
+        spiked.update(y_true, y_pred, w)
+        clean.update(y_true[rows:], y_pred[rows:])
+        assert spiked.get() == pytest.approx(clean.get(), rel=1e-13, abs=0)
