@@ -36,6 +36,8 @@ cdef class Ledger:
     cdef void take(self, y_true, y_pred, w, t, by)
     cdef void _take_batch(self, y_true, y_pred, w, t, by)
     cpdef count(self, y_true, y_pred, w, t, by, wall=*)
+    cdef bint _makes_room(self, y_true, y_pred, w, t, by) except -1
+    cdef void _count_past_limit(self, y_true, y_pred, w, t, by)
     @cython.locals(block=Block, scratch=Summary, n=Py_ssize_t, was_empty=bint)
     cdef void _count(self, y_true, y_pred, w, t, by)
     @cython.locals(start=Py_ssize_t)

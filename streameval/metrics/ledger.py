@@ -140,9 +140,32 @@ class Ledger:
             self._count(y_true, y_pred, w, t, by)
             return
         except TooManyGroups:
-            if not self.sweep():
+            freed = self.sweep()
+            if t is not None and self._makes_room(y_true, y_pred, w, t, by):
+                self._count_past_limit(y_true, y_pred, w, t, by)
+                return
+            if not freed:
                 raise
         self._count(y_true, y_pred, w, t, by)
+
+    def _makes_room(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> bool:
+        """Whether the batch's own times age out enough groups. It is tried on a copy."""
+        trial = self.extract(self.rules, self.blank, [self.state])
+        trial.context.clock.wall = self.context.clock.wall
+        try:
+            trial._count_past_limit(y_true, y_pred, w, t, by)
+        except TooManyGroups:
+            return False
+        return len(trial.context.keys.labels) <= self.rules.max_groups
+
+    def _count_past_limit(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
+        keys = self.context.keys
+        keys.limit = 2 * self.rules.max_groups
+        try:
+            self._count(y_true, y_pred, w, t, by)
+        finally:
+            keys.limit = self.rules.max_groups
+        self.sweep()
 
     def _count(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
         context, reader = self.context, self.reader

@@ -64,6 +64,29 @@ def test_groups_that_have_aged_out_make_room():
     assert m.get() == {"c": 3, "d": 4}
 
 
+@pytest.mark.parametrize("keys", [["c"], ["a", "c"], ["c", "d"]])
+@pytest.mark.parametrize(
+    "nest",
+    [
+        lambda: se.GroupBy(se.TimeWindow(se.MAE(), 10, step=5), max_groups=2),
+        lambda: se.TimeWindow(se.GroupBy(se.MAE(), max_groups=2), 10, step=5),
+        lambda: se.GroupBy(se.Decayed(se.MAE(), 0.1), max_groups=2),
+    ],
+)
+def test_groups_that_a_call_itself_ages_out_make_room(nest, keys):
+    m = nest()
+    m.update([1, 1], [0, 0], by=["a", "b"], t=0)
+    with refused(m, "max_groups=2"):
+        m.update(1, 0, by="c", t=1)
+    with refused(m, "max_groups=2"):
+        m.update([1] * 3, [0] * 3, by=["c", "d", "e"], t=1000)
+    m.update([3] * len(keys), [0] * len(keys), by=keys, t=1000)
+    assert m.get() == dict.fromkeys(keys, 3)
+    assert m.counted == 2 + len(keys)
+    with refused(m, "max_groups=2"):
+        m.update([1, 1], [0, 0], by=["x", "y"], t=1000)
+
+
 @pytest.mark.parametrize("outer", [False, True])
 def test_a_group_that_has_decayed_away_is_dropped_before_its_value_goes_wrong(outer):
     for quiet in 500, 1040, 1070, 1074, 1080, 5000:
