@@ -9,6 +9,7 @@ _FLAGS = {
     r"from_logits=True": "--from-logits",
     r"pos_label=(?=[\w'\"-])": "--pos-label ",
     r"pos_label=": "--pos-label",
+    r"names them, and ignore_label= masks padding": "names them",
     r"threshold=": "--threshold",
     r"Convert y_true and y_pred to the same type.*": "To take all as text, add --text-labels",
     r"labels=(\[\.\.\.\])?": "--labels",

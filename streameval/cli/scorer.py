@@ -18,6 +18,26 @@ A_MONDAY = 4 * 86400
 _MARKS = {"point": ".", "comma": ",", None: None}
 
 
+def add_skipped(state: se.Accumulator, rows: int) -> None:
+    """Count rows that were skipped before any had shown the form of `y_pred`."""
+    nothing = np.broadcast_to(np.array(None), rows)
+    state.update(nothing, nothing, **dict.fromkeys(state.keywords, nothing))
+
+
+def _in_order(columns: list[Cells], named: list[Any], stated: list[Any]) -> list[Cells]:
+    """The columns of class scores in the order of `--labels`."""
+    if len(set(named)) == len(named) and set(named) == set(stated):
+        by_class = dict(zip(named, columns, strict=True))
+        return [by_class[label] for label in stated]
+    starred = [cells.column for cells in columns if cells.column.name != cells.column.label]
+    if not all(column.label.isdecimal() for column in starred):
+        raise Refusal(
+            f"the star in --y-pred stands for {listed([c.label for c in starred], 10)}, which are "
+            "not the --labels. Name the columns one by one, in the order of --labels"
+        )
+    return columns
+
+
 class Scorer:
     """The accumulator is built for the shape of `y_pred`, which only the files can show."""
 
@@ -32,12 +52,11 @@ class Scorer:
         self._build()
 
     def start_file(self, kind: str) -> None:
-        self._numbers = numbers.NumberReader(
-            "." if kind == "jsonl" else _MARKS[self._options.decimal]
-        )
+        self._numbers = numbers.NumberReader(_MARKS[self._options.decimal], kind == "jsonl")
 
     def add(self, batch: Batch) -> None:
         predictions = self._predictions(batch)
+        batch.cells = [c for c in batch.cells if c.column.role != "y_pred"] + predictions
         if not batch.size:
             return
         arguments = self._arguments(batch, predictions)
@@ -87,7 +106,9 @@ class Scorer:
                 raise Refusal("--y-pred must be one column, unless it holds class scores")
             if stated and len(stated) != len(columns):
                 raise Refusal(f"there are {len(stated)} --labels for {len(columns)} columns")
-            classes = stated or [self._label(cells.column.label) for cells in columns]
+            classes = [self._label(cells.column.label) for cells in columns]
+            if stated:
+                columns, classes = _in_order(columns, classes, stated), stated
         elif not (self._numeric_truth or self._options.predicted_labels):
             width = self._width or lists.usual_length(columns[0].values)
             if width and stated:
@@ -106,9 +127,7 @@ class Scorer:
         self._classes, self._width = classes, width
         with about("the classes of --y-pred"):
             self._build()
-        # Rows skipped before any had shown the form still count as skipped.
-        nothing = np.broadcast_to(np.array(None), skipped)
-        self.state.update(nothing, nothing, **dict.fromkeys(self.state.keywords, nothing))
+        add_skipped(self.state, skipped)
 
     def _arguments(self, batch: Batch, predictions: list[Cells]) -> dict[str, Any]:
         (truth,), weights = batch.role("y_true"), batch.role("w")

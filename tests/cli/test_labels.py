@@ -172,3 +172,43 @@ def test_lists_as_numpy_prints_them(cli):
 def test_regression_takes_one_prediction_a_row(cli):
     assert "one column" in cli.refuses("y,a,b\n1,1,1\n", "--task regression --y-pred a,b")
     assert "column 'p'" in cli.refuses('y,p\n1,"[1, 2]"\n', "--task regression")
+
+
+ANIMALS = "y,p_bird,p_cat,p_dog\nbird,.8,.1,.1\ncat,.1,.8,.1\n"
+
+
+@pytest.mark.parametrize("names", ["bird,cat,dog", "dog,bird,cat"])
+def test_columns_named_for_the_labels_keep_their_classes(cli, names):
+    options = "--y-pred p_* --metrics accuracy --labels", names
+    assert cli.score(ANIMALS, *options)["metrics"] == {"accuracy": 1}
+    assert "'p_dog'" in cli.refuses(ANIMALS + "dog,.1,.1,x\n", *options)
+
+
+def test_a_star_that_stands_for_other_words_than_the_labels_is_refused(cli):
+    message = cli.refuses(ANIMALS, "--y-pred p_* --metrics accuracy --labels Bird,Cat,Dog")
+    assert "one by one" in message
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "[0,7 0,3]",
+        "[0.5,,0.5]",
+        "[nan, nan]",
+        "tensor([0.7, 0.3])",
+        "[np.float64(0.7), np.float64(0.3)]",
+    ],
+)
+def test_scores_that_cannot_be_read_are_not_taken_for_labels_or_other_scores(cli, cell):
+    assert "is invalid" in cli.refuses(f'y,p\na,"{cell}"\n', "--metrics accuracy")
+    assert "is invalid" in cli.refuses(f'y,p\n0,"{cell}"\n', "--metrics accuracy")
+
+
+def test_a_tuple_holds_scores_and_an_interval_is_a_label(cli):
+    assert cli.score('y,p\n1,"(0.3, 0.7)"\n', "--metrics accuracy")["metrics"] == {"accuracy": 1}
+    bands = 'y,p\n"(0.5, 1.5]","(0.5, 1.5]"\n"[1.5, 2.5)","(0.5, 1.5]"\n'
+    assert cli.score(bands, "--metrics accuracy")["metrics"] == {"accuracy": 0.5}
+
+
+def test_advice_on_a_class_without_a_column_names_only_options_of_the_command(cli):
+    assert "ignore_label" not in cli.refuses('y,p\n5,"[0.3, 0.7]"\n', "--metrics accuracy")

@@ -110,3 +110,13 @@ def test_states_of_other_metrics_are_refused(cli):
 @pytest.mark.parametrize("content", [b"", b"{", b"[]", b'{"n": 1}', b"y,p\n", b"\xff\x00"])
 def test_what_is_no_state_is_refused(cli, content):
     assert "bad.json" in cli.refusal("merge", cli.write(content, "bad.json"))
+
+
+@pytest.mark.parametrize("states", ["a.json b.json", "b.json a.json"])
+def test_a_shard_whose_rows_were_all_skipped_adds_their_count(cli, states):
+    options = "--task multiclass --skip-invalid --save"
+    whole = cli.score('y,p\n0,"[0.7, 0.3]"\n0,\n', options, "whole.json")
+    cli.score('y,p\n0,"[0.7, 0.3]"\n', options, "a.json")
+    cli.run("score", cli.write("y,p\n0,\n"), "--y-true y --y-pred p", options, "b.json")
+    assert cli.json("merge", states) == whole
+    assert (whole["n"], whole["skipped"]) == (1, 1)

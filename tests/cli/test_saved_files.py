@@ -127,3 +127,21 @@ def test_whatever_csv_writes_is_read_back(rows, quoting):
     batches = delimited.read(text, Request({"y_true": "y", "y_pred": "p"}))
     pairs = [p for b in batches for p in zip(*(c.values.to_pylist() for c in b.cells), strict=True)]
     assert pairs == [(y, p) for y, x, p in rows if (y + x + p).strip()]
+
+
+@pytest.mark.parametrize("again", ['"y","p","id"', "Y,P,ID", " y , p ,id", '\ufeff"y","p","id"'])
+def test_a_header_repeated_in_another_spelling_is_no_row(cli, any_blocks, again):
+    result = cli.score(f"y,p,id\na,a,1\n{again}\nb,b,2\n", "--metrics accuracy")
+    assert (result["n"], result["metrics"]) == (2, {"accuracy": 1})
+
+
+def test_letters_that_resemble_a_header_of_letters_are_labels(cli):
+    assert cli.score("y,p\nA,A\nY,P\n", "--metrics accuracy")["metrics"] == {"accuracy": 0.5}
+
+
+def test_a_comma_in_a_json_number_is_never_guessed(cli):
+    line = '{"y": "1,234", "p": 0}\n'
+    for option in "", "--decimal comma":
+        assert "--decimal point" in cli.refuses(line, "--metrics mae", option, name="f.jsonl")
+    result = cli.score(line, "--metrics mae --decimal point", name="f.jsonl")
+    assert result["metrics"] == {"mae": 1234}

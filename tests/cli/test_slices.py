@@ -131,3 +131,14 @@ def test_groups_and_times_together(cli):
 @pytest.mark.parametrize("arguments", ["--time t", "--every 1d", "--time t --every 1M"])
 def test_time_needs_a_plain_period(cli, arguments):
     assert "--every" in cli.refuses("y,p,t\n", "--metrics mae", arguments)
+
+
+def test_a_time_format_that_names_a_field_twice_is_refused(cli):
+    options = "--metrics mae --time t --every 1d --time-format %Y-%m-%dT%H:%m"
+    assert "twice" in cli.refuses("y,p,t\n1,1,2024-01-01T10:10\n", options)
+
+
+def test_nan_is_the_missing_group_and_half_a_surrogate_pair_is_a_name(cli, any_blocks):
+    lines = "".join(f'{{"y": 1, "p": 0, "g": {key}}}\n' for key in ("NaN", "null", '"\\ud83d"'))
+    groups = cli.score(lines, "--metrics mae --by g", name="f.jsonl")["groups"]
+    assert {group["group"]["g"]: group["n"] for group in groups} == {None: 2, "\\ud83d": 1}

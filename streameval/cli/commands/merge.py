@@ -1,10 +1,12 @@
 """`streameval merge`: saved states to one result."""
 
 from argparse import Namespace
+from contextlib import suppress
 
 import streameval as se
 from streameval.cli import output, paths
 from streameval.cli.errors import Refusal, about
+from streameval.cli.scorer import add_skipped
 
 
 def run(options: Namespace) -> None:
@@ -31,4 +33,12 @@ def _merged(total: se.Accumulator, shard: se.Accumulator) -> se.Accumulator:
     for empty, other in ((shard, total), (total, shard)):
         if not (empty.counted or empty.skipped or getattr(empty, "pending", 0)):
             return other
-    return total.merge(shard)
+    try:
+        return total.merge(shard)
+    except ValueError:
+        for empty, other in ((shard, total), (total, shard)):
+            if not (empty.counted or getattr(empty, "pending", 0)):
+                with suppress(ValueError, TypeError):  # the other may not skip rows
+                    add_skipped(other, empty.skipped)
+                    return other
+        raise

@@ -68,4 +68,4 @@ def as_text(value: object) -> str | None:
         return "true" if value else "false"
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return str(value)
+    return None if value != value else str(value)

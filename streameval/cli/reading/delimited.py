@@ -28,10 +28,16 @@ HEADER_WITHIN = 100
 @dataclass(frozen=True)
 class _Header:
     line: int
-    text: str
     delimiter: str
     names: list[str]
     columns: list[Column]
+
+    def is_repeated_in(self, row: list[str]) -> bool:
+        """Files joined end to end repeat it. Single letters in another case may be labels."""
+        if len(row) != len(self.names) or fold(row[-1]) != fold(self.names[-1]):
+            return False
+        tidy = fold if any(len(name.strip()) > 1 for name in self.names) else str.strip
+        return list(map(tidy, row)) == list(map(tidy, self.names))
 
 
 def read(text: TextIO, request: Request) -> Iterator[Batch]:
@@ -70,7 +76,7 @@ def _find_header(text: TextIO, request: Request) -> _Header:
             likeness = sum(fold(name) in wanted for name in names), sum(map(bool, names))
             misses.append((likeness, -number, miss))
         else:
-            return _Header(end, line.strip(), delimiter, names, columns)
+            return _Header(end, delimiter, names, columns)
     if not misses:
         raise Refusal("the file is empty: it has not even a header")
     (matched, _), number, closest = max(misses)
@@ -88,7 +94,7 @@ def _delimiter(line: str) -> str:
 def _line_a_row(block: str, header: _Header, line: int) -> Batch | None:
     """The block's rows, or None unless each of its lines is exactly one row of data."""
     has_quotes = '"' in block
-    if header.text in block or (has_quotes and f'{header.delimiter} "' in block):
+    if "\ufeff" in block or (has_quotes and f'{header.delimiter} "' in block):
         return None
     names = [str(column.position) for column in header.columns]
     try:
@@ -112,16 +118,21 @@ def _line_a_row(block: str, header: _Header, line: int) -> Batch | None:
             return None
         table = table.slice(0, table.num_rows - 1)
     arrays = [table[name] for name in names]
-    if _may_have_blank_row(arrays):
+    titles = [header.names[column.position].strip() for column in header.columns]
+    if _may_have_other_row(arrays, titles):
         return None
     return Batch.of(header.columns, arrays, range(line, line + table.num_rows))
 
 
-def _may_have_blank_row(arrays: list[pa.ChunkedArray]) -> bool:
-    blank = np.ones(len(arrays[0]), bool)
-    for values in arrays:
-        blank &= pc.binary_length(pc.utf8_trim_whitespace(values)).to_numpy() == 0
-        if not blank.any():
+def _may_have_other_row(arrays: list[pa.ChunkedArray], titles: list[str]) -> bool:
+    """Whether a row is blank in all these columns, or has their titles."""
+    blank = titled = np.ones(len(arrays[0]), bool)
+    for values, title in zip(arrays, titles, strict=True):
+        trimmed = pc.utf8_trim_whitespace(values)
+        blank = blank & (pc.binary_length(trimmed).to_numpy() == 0)
+        lower = pc.ascii_lower if title.isascii() else pc.utf8_lower
+        titled = titled & pc.equal(lower(trimmed), lower(title)).to_numpy()
+        if not (blank.any() or titled.any()):
             return False
     return True
 
@@ -130,7 +141,7 @@ def _row_by_row(
     block: str, text: TextIO, header: _Header, first: int, skip_invalid: bool
 ) -> tuple[Batch, int]:
     """The rows that start in the block, and the number of the line after them."""
-    lines = io.StringIO(block).readlines()
+    lines = [line.removeprefix("\ufeff") for line in io.StringIO(block)]
     in_block = len(lines)
 
     def past_the_block() -> Iterator[str]:
@@ -156,8 +167,7 @@ def _row_by_row(
                 f"line {first + start} opens a quote that is not properly closed, "
                 "so the rows after it cannot be told apart"
             ) from None
-        # Files joined end to end repeat the header.
-        if not joined.strip() or lines[start].strip().lstrip("\ufeff") == header.text:
+        if not joined.strip() or header.is_repeated_in(row):
             continue
         fits = len(row) == len(header.names)
         if not fits and not skip_invalid:

@@ -76,7 +76,9 @@ def _as_text(
     for line, record in records:
         lines.append(line)
         for name, cells in zip(names, values, strict=True):
-            cells.append(as_text(record.get(name)))
+            cell = as_text(record.get(name))
+            # JSON can spell half a surrogate pair, which UTF-8 cannot hold.
+            cells.append(cell and cell.encode(errors="backslashreplace").decode())
     return Batch.of(columns, [pa.array(cells, pa.string()) for cells in values], lines)
 
 

@@ -6,14 +6,20 @@ import pyarrow.compute as pc
 
 from streameval.cli.values.numbers import Floats, floats, holds, is_text, plain
 
-_LIST = r"^\s*\[\s*[-+.0-9][^\]]*[,\s][^\]]*\]\s*$"
+_FORMS = (
+    r"\[\s*[-+.0-9][^\]]*[,\s][^\]]*\]",
+    r"\(\s*[-+]?[0-9]*\.[0-9][^)]*,[^)]*\)",
+    # Printed tensors and the like cannot be read, but must not pass for predicted labels.
+    r"[\w.]*\(?\[[^'\"]*([0-9]\.[0-9]|\b(?i:nan|inf|none|null)\b)[^'\"]*[,\s].*\](,.*)?\)?",
+)
+_LIST = rf"^\s*({'|'.join(_FORMS)})\s*$"
 
 
 def usual_length(values: pa.Array) -> int:
     """The commonest length among the column's lists, or 0 if it has none."""
     values = plain(values)
     if is_text(values):
-        if not holds(values, "["):
+        if not (holds(values, "[") or holds(values, "(")):
             return 0
         values = values.filter(pc.match_substring_regex(values, _LIST))
     elif not _is_list(values):
@@ -39,6 +45,10 @@ def _is_list(values: pa.Array) -> bool:
 
 def _lists(values: pa.Array) -> pa.Array:
     if is_text(values):
-        inside = pc.utf8_trim(values, "[] \t\n")
-        return pc.ascii_split_whitespace(pc.replace_substring(inside, ",", " "))
+        # Commas or spaces separate, never both: `[0,7 0,3]` is not four scores.
+        inside = pc.replace_substring(pc.utf8_trim(values, "[]() \t\n"), ", ", ",")
+        has_commas = pc.match_substring(inside, ",")
+        if has_commas.false_count:
+            inside = pc.if_else(has_commas, inside, pc.replace_substring_regex(inside, r"\s+", ","))
+        return pc.split_pattern(inside, ",")
     return values if _is_list(values) else pa.nulls(len(values), pa.list_(pa.float64()))

@@ -57,9 +57,10 @@ def floats(values: pa.Array) -> Floats:
 class NumberReader:
     """Reads the number columns of one file, which has one decimal mark throughout."""
 
-    def __init__(self, decimal: str | None) -> None:
-        self._stated = decimal is not None
-        self._mark = decimal
+    def __init__(self, decimal: str | None, is_json: bool = False) -> None:
+        self._is_json = is_json
+        self._stated = decimal == "." if is_json else decimal is not None
+        self._mark = "." if is_json else decimal
 
     def read(self, batch: Batch, columns: list[Cells]) -> list[Floats]:
         arrays = [plain(cells.values) for cells in columns]
@@ -84,6 +85,11 @@ class NumberReader:
         commas = _first(columns, ",", _WITH_COMMA)
         if self._mark == "." and not commas:
             return
+        if self._is_json and commas:
+            raise Refusal(
+                f"{batch.describe(*commas)} has a comma, and numbers in JSON Lines have a decimal "
+                "point. If the comma separates thousands, give --decimal point"
+            )
         points = _first(columns, ".", _WITH_POINT)
         if self._mark is None and _first(columns, ",", _DECIMAL_COMMA, _THOUSANDS):
             self._mark = ","

@@ -1,6 +1,7 @@
 """Times, as epoch seconds."""
 
 import math
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -75,6 +76,8 @@ def _parse(text: str, form: str | None) -> float:
             time = datetime.fromisoformat(text.strip().removesuffix(" UTC").replace("/", "-"))
     except ValueError:
         return math.nan
+    except re.error:
+        raise Refusal("--time-format names a field twice; %m is the month, %M the minute") from None
     return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 
