@@ -168,6 +168,8 @@ def _arrow(data: Any) -> Any:
     if hasattr(data, "chunks"):
         data = data.chunk(0) if data.num_chunks == 1 else data.combine_chunks()
     types, kind = sys.modules["pyarrow"].types, data.type
+    if types.is_date64(kind):  # NumPy would make times of these dates
+        data = data.cast("date32", safe=False)
     if types.is_floating(kind) or types.is_timestamp(kind) or types.is_date(kind):
         return data.to_numpy(zero_copy_only=False)
     if types.is_integer(kind) or types.is_boolean(kind):

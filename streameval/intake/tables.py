@@ -47,8 +47,9 @@ class Table:
         if label is None:
             return "the label is missing"
         if self.labels and isinstance(label, str) != isinstance(self.labels[0], str):
+            known = self.labels[len(self.labels) - 1]  # earlier ones may only fill gaps
             raise Refused(
-                f"text and numbers cannot be mixed as labels, and {self.labels[0]!r} is one of "
+                f"text and numbers cannot be mixed as labels, and {known!r} is one of "
                 "them. Convert y_true and y_pred to the same type, or name the columns of class "
                 "scores with labels="
             )

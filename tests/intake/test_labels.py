@@ -202,3 +202,10 @@ def test_text_truths_beside_unnamed_columns_point_to_labels():
 def test_scores_given_as_the_truth_point_to_the_order_of_arguments():
     with pytest.raises(se.InvalidRow, match=r"y_true at row 0.*swapped"):
         se.ROCAUC().update([0.2, 0.8], [0, 1])
+
+
+def test_a_clash_of_text_and_numbers_quotes_a_label_that_occurred():
+    m = se.Accuracy()
+    m.update(np.array([3, 5]), np.array([3, 5]))
+    with pytest.raises(ValueError, match="and 5 is one of them"):
+        m.update(["a"], ["a"])

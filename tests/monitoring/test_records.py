@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 import matplotlib.pyplot as plt
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import streameval as se
@@ -83,3 +84,11 @@ def test_a_join_is_drawn_over_time_and_by_group():
         assert sorted(bar.get_width() for bar in bars) == pytest.approx([2, 13 / 3])
     finally:
         plt.close("all")
+
+
+@pytest.mark.parametrize("kind", ["date32", "date64"])
+def test_a_date_is_one_group_in_any_container(kind):
+    day, groups = date(2024, 1, 1), se.GroupBy(se.MAE())
+    groups.update([1], [0], by=[day])
+    groups.update([3, 5], [0, 0], by=pa.array([day, None], kind))
+    assert groups.get() == {day: 2, None: 5}
