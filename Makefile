@@ -44,7 +44,7 @@ lint: .venv/has-test .venv/has-engines .venv/has-lint build
 	$(BIN)/lint-imports
 
 docs: .venv/has-lint
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/mkdocs build --strict
 
 bench: .venv/has-test .venv/has-engines .venv/has-bench build
 	$(BIN)/python -m benchmarks

@@ -37,6 +37,7 @@ def test_a_batch_refused_at_its_last_row_leaves_every_group_and_pane(
         m.update(np.ones(rows), **batch)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("keys", [100, 40_000, 200_000])
 def test_scattered_groups_keep_their_rows_in_order(keys):
     by = np.random.default_rng(0).integers(keys, size=70_000)
