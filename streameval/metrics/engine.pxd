@@ -11,7 +11,7 @@ cdef class Engine:
 
     cpdef void _wire(self, Ledger ledger, Formula formula, bint is_member)
     @cython.final
-    cdef inline void _update(self, y_true, y_pred, w, t, by)
+    cdef inline int _update(self, y_true, y_pred, w, t, by) except -1
 
 cdef class UnaryEngine(Engine):
     pass

@@ -33,7 +33,7 @@ cdef class Ledger:
     cpdef void release(self) noexcept
     cdef void catch_up(self)
     @cython.locals(single=bint)
-    cdef void take(self, y_true, y_pred, w, t, by)
+    cdef int take(self, y_true, y_pred, w, t, by) except -1
     cdef void _take_batch(self, y_true, y_pred, w, t, by)
     cpdef count(self, y_true, y_pred, w, t, by, wall=*)
     cdef bint _makes_room(self, y_true, y_pred, w, t, by) except -1

@@ -21,10 +21,10 @@ cdef class Tallies(Summary):
     cdef void clear(self)
     cdef void _hold(self, cnp.ndarray array)
     cdef void reserve(self, Py_ssize_t size)
-    cdef void add_pair(self, int64_t truth, int64_t guess, double weight)
+    cdef int add_pair(self, int64_t truth, int64_t guess, double weight) except -1
     @cython.locals(table=double[512], bits=int64_t)
     cdef void fold_pairs(self, Block block, int64_t* guess, Py_ssize_t at, Column truth, Py_ssize_t start, Py_ssize_t n)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef double tally(self, Py_ssize_t index) noexcept
     cpdef values(self)
     @cython.locals(theirs=Tallies)
@@ -47,8 +47,8 @@ cdef class BinaryCounts(Counts):
 
     cdef void clear(self)
     @cython.locals(at=Py_ssize_t, actual=int64_t, predicted=int64_t, both=int64_t)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
-    cdef void add_pair(self, int64_t truth, int64_t guess, double weight)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
+    cdef int add_pair(self, int64_t truth, int64_t guess, double weight) except -1
     cdef Py_ssize_t classes(self) except -1
     cdef double total(self) except? -1
     cdef void read(self, Py_ssize_t code, double total, double* out)
@@ -58,7 +58,7 @@ cdef class BinaryCounts(Counts):
 cdef class ClassCounts(Counts):
     cdef void clear(self)
     @cython.locals(wrong=int)
-    cdef void add_pair(self, int64_t truth, int64_t guess, double weight)
+    cdef int add_pair(self, int64_t truth, int64_t guess, double weight) except -1
     @cython.locals(theirs=Tallies)
     cpdef void merge(self, other, Recode recode)
     cdef Py_ssize_t classes(self) except -1
@@ -76,7 +76,7 @@ cdef class Pairs(Tallies):
     cdef void clear(self)
     @cython.locals(place=Py_ssize_t)
     cdef Py_ssize_t _place(self, int64_t pair) except -1
-    cdef void add_pair(self, int64_t truth, int64_t guess, double weight)
+    cdef int add_pair(self, int64_t truth, int64_t guess, double weight) except -1
     @cython.locals(theirs=Pairs, pair=int64_t, place=Py_ssize_t)
     cpdef void merge(self, other, Recode recode)
     cdef Py_ssize_t most(self, Context context) except -1
@@ -88,6 +88,6 @@ cdef class Reliability(Tallies):
 
     cdef void clear(self)
     @cython.locals(index=Py_ssize_t, at=Py_ssize_t)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef Py_ssize_t most(self, Context context) except -1
     cdef bint fits(self, double weight) except -1

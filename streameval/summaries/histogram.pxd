@@ -24,7 +24,7 @@ cdef class Histogram(Summary):
     cdef Py_ssize_t positives, negatives
 
     cdef void clear(self)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(present=int64_t, front=Py_ssize_t, back=Py_ssize_t)
     cdef void add(self, int64_t* scores, int64_t* sides, Py_ssize_t at, Block block, Py_ssize_t start, Py_ssize_t n)
     @cython.locals(limit=Py_ssize_t, size=Py_ssize_t)
@@ -45,11 +45,11 @@ cdef class Histogram(Summary):
 
 @cython.no_gc
 cdef class ErrorHistogram(Histogram):
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
 
 @cython.no_gc
 cdef class ConfidenceHistogram(Histogram):
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
 
 @cython.no_gc
 cdef class ClassHistograms(Summary):
@@ -60,7 +60,7 @@ cdef class ClassHistograms(Summary):
     @cython.locals(histogram=Histogram)
     cdef void _extend(self, Py_ssize_t classes)
     @cython.locals(histogram=Histogram, classes=Py_ssize_t)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(theirs=ClassHistograms, histogram=Histogram, code=Py_ssize_t)
     cpdef void merge(self, other, Recode recode)
     @cython.locals(histogram=Histogram)

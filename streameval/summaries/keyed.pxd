@@ -51,7 +51,7 @@ cdef class Groups(Keyed):
     @cython.locals(known=Summary)
     cdef Summary part(self, int64_t key)
     cdef void drop(self, int64_t key)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef int64_t recoded(self, int64_t key, Recode recode) noexcept
     cdef void scale(self, double factor)
     cdef void mark_keys(self, set live)
@@ -59,7 +59,7 @@ cdef class Groups(Keyed):
 @cython.no_gc
 cdef class Columns(Keyed):
     @cython.locals(n=Py_ssize_t)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cpdef int64_t rows(self) except -1
     cpdef double mass(self) except? -1
 
@@ -71,7 +71,7 @@ cdef class Panes(Keyed):
 
     cdef void clear(self)
     cdef Summary part(self, int64_t key)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cpdef void merge(self, other, Recode recode)
     cdef void _forget(self)
     @cython.locals(key=int64_t)

@@ -19,7 +19,7 @@ cdef class Moments(Summary):
 
     cdef void clear(self)
     cpdef double spread(self) noexcept
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(weight=double, first=Py_ssize_t, at=Py_ssize_t, sums=double[2], sample=Py_ssize_t, rounds=int)
     @cython.final
     cdef void fold_piece(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
@@ -36,7 +36,7 @@ cdef class CoMoments(Summary):
     cdef public double products[2]
 
     cdef void clear(self)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef void _add(self, double within) noexcept
     @cython.locals(theirs=CoMoments)
     cpdef void merge(self, other, Recode recode)

@@ -113,9 +113,8 @@ class Moments(Summary):
         # Step from the heavier side's mean: the short step is the one that rounds least.
         if weight > before:
             self.mean[0], self.mean[1], step = centre, offset, -step
+        step, self.mean[1] = step + self.mean[1], 0.0
         summary.add(self.mean, 0, step)
-        error, self.mean[1] = self.mean[1], 0.0
-        summary.add(self.mean, 0, error)
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Moments = other

@@ -20,7 +20,7 @@ cdef uint64_t mixed(uint64_t bits) noexcept
 @cython.no_gc
 cdef class Reweighting(Keyed):
     @cython.locals(step=Py_ssize_t)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef void fold_copy(self, Block block, Py_ssize_t n)
     cpdef int64_t rows(self) except -1
     cpdef double mass(self) except? -1

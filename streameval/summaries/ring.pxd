@@ -19,7 +19,7 @@ cdef class Ring(Summary):
 
     cdef void clear(self)
     cdef void _new_lap(self)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef void _skip(self, Block like, Py_ssize_t n)
     cdef void _grow(self, Block like, Py_ssize_t size)
     @cython.locals(theirs=Ring)

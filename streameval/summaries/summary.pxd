@@ -28,7 +28,7 @@ cdef class Summary:
     cdef bint grows
 
     cdef void clear(self)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cpdef void merge(self, other, Recode recode)
     cdef void scale(self, double factor)
     cpdef Summary fresh(self)
@@ -55,7 +55,7 @@ cdef class Bundle(Summary):
     cdef void select(self, Bundle other, tuple slots, Recode recode)
     cdef void _merge_counts(self, Bundle other) noexcept
     cdef void clear(self)
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(bundle=Bundle)
     cpdef void merge(self, other, Recode recode)
     @cython.locals(part=Summary)

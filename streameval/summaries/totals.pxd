@@ -18,10 +18,10 @@ cdef class Total(Summary):
     cdef double a
 
     cdef void clear(self)
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
     cdef double weighed(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
     cpdef double value(self) noexcept
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(theirs=Total)
     cpdef void merge(self, other, Recode recode)
     cdef void scale(self, double factor)
@@ -29,86 +29,87 @@ cdef class Total(Summary):
 
 @cython.no_gc
 cdef class Error(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class AbsoluteError(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class SquaredError(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class Truth(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class AbsoluteTruth(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class Prediction(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class PercentError(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class NonzeroTruth(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class SymmetricPercentError(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class SquaredLogError(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class HuberLoss(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class PinballLoss(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class OwnLoss(Total):
     @cython.locals(column=Column)
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class Right(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class WithinTop(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class Surprise(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef void _of_probabilities(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class SquaredDistance(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class OnSide(Total):
     @cython.locals(wanted=int64_t)
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
 cdef class MissedZeros(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
     cdef double weighed(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
 
 @cython.no_gc
 cdef class LargestError(Total):
-    cdef void fold(self, Block block, Py_ssize_t start, Py_ssize_t stop)
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(theirs=Total)
     cpdef void merge(self, other, Recode recode)
     cdef void scale(self, double factor)

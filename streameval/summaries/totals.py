@@ -213,7 +213,11 @@ class Surprise(Total):
         if self.a:
             for i in range(n):
                 out[i] = 0.0 - chance[start + i]
-            return
+        else:
+            self._of_probabilities(block, start, n)
+
+    def _of_probabilities(self, block: Block, start: int, n: int) -> None:
+        chance, out = block.chance.real, block.work.real
         low = EPSILON
         for i in range(n):
             out[i] = min(max(chance[start + i], low), 1.0 - low)

@@ -10,5 +10,5 @@ cdef double far_deviance(double y, double p, double power)
 
 @cython.no_gc
 cdef class TweedieLoss(Total):
-    cdef void terms(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
     cdef void _other_powers(self, Block block, Py_ssize_t start, Py_ssize_t n)
