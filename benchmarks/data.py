@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import torch
 from scipy.special import expit, softmax
@@ -15,7 +15,7 @@ CONTAINERS = {
     "list": np.ndarray.tolist,
     "NumPy scalars": list,
     "pandas": pd.Series,
-    "Polars": pl.Series,
+    "Polars": lambda column: import_module("polars").Series(column),
     "Arrow": pa.array,
     "tensor": torch.from_numpy,
 }

@@ -1,6 +1,8 @@
+import contextlib
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,6 +22,22 @@ def torch():
 
     torch.manual_seed(0)
     return torch
+
+
+@pytest.fixture
+def cuda(torch):
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+    @contextlib.contextmanager
+    def without_waiting():
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            yield
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+
+    return SimpleNamespace(put=lambda tensor: tensor.cuda(), without_waiting=without_waiting)
 
 
 @pytest.fixture

@@ -32,22 +32,6 @@ def no_driver(torch, monkeypatch):
 
 
 @pytest.fixture
-def cuda(torch):
-    if not torch.cuda.is_available():
-        pytest.skip("needs a CUDA device")
-
-    @contextlib.contextmanager
-    def without_waiting():
-        torch.cuda.set_sync_debug_mode("error")
-        try:
-            yield
-        finally:
-            torch.cuda.set_sync_debug_mode("default")
-
-    return SimpleNamespace(put=lambda tensor: tensor.cuda(), without_waiting=without_waiting)
-
-
-@pytest.fixture
 def posing(torch, no_driver):
     class Posing(torch.Tensor):
         is_cuda = True
@@ -263,35 +247,3 @@ def test_large_scores_need_no_large_temporary_and_stay_on_the_device(torch, meta
         all_of_logits(class_axis=axis).update(y_true, scores)
     assert meta.largest <= 8 * staging.PIECE_ITEMS == 2**27
     assert meta.fetched <= 48 * y_true.numel()
-
-
-def test_update_returns_while_the_device_is_still_busy(torch, cuda):
-    y_true, logits = (tensor.cuda() for tensor in classes(torch))
-    m = all_of_logits()
-    m.update(y_true, logits)  # loading a kernel and pinning memory for the first time may wait
-    m.get()
-    torch.cuda._sleep(2_000_000_000)
-    busy = torch.cuda.current_stream().record_event()
-    m.update(y_true, logits)
-    assert not busy.query()
-    assert m.n == 512
-
-
-def test_a_batch_follows_the_stream_that_made_it(torch, cuda):
-    m, values = se.Mean(), torch.zeros(1000, device="cuda")
-    torch.cuda.synchronize()
-    with torch.cuda.stream(torch.cuda.Stream()):
-        torch.cuda._sleep(100_000_000)
-        m.update(values.fill_(3))
-        values.fill_(9)
-    assert m.get() == 3
-
-
-def test_device_memory_stays_bounded_on_a_large_vocabulary(torch, cuda):
-    logits = torch.randn(8192, 50_000, dtype=torch.bfloat16, device="cuda")
-    y_true, m = logits.argmax(1), all_of_logits()
-    torch.cuda.reset_peak_memory_stats()
-    before = torch.cuda.memory_allocated()
-    m.update(y_true, logits)
-    assert torch.cuda.max_memory_allocated() - before < 300e6
-    assert m.get()["accuracy"] == 1

@@ -1,0 +1,144 @@
+"""What no stand-in can show: streams, graphs, memory, NCCL and other libraries' GPU arrays."""
+
+import threading
+
+import numpy as np
+import pytest
+
+import streameval as se
+from streameval.intake import device
+from tests.checks import assert_same, fed
+from tests.training.test_cuda import all_of_logits, classes
+
+pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("cuda")]
+
+
+def test_update_returns_while_the_device_is_still_busy(torch):
+    y_true, logits = (tensor.cuda() for tensor in classes(torch))
+    m = all_of_logits()
+    m.update(y_true, logits)  # loading a kernel and pinning memory for the first time may wait
+    m.get()
+    torch.cuda._sleep(2_000_000_000)
+    busy = torch.cuda.current_stream().record_event()
+    m.update(y_true, logits)
+    assert not busy.query()
+    assert m.n == 512
+
+
+def test_a_batch_follows_the_stream_that_made_it(torch):
+    m, values = se.Mean(), torch.zeros(1000, device="cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(100_000_000)
+        m.update(values.fill_(3))
+        values.fill_(9)
+    assert m.get() == 3
+
+
+def test_device_memory_stays_bounded_on_a_large_vocabulary(torch):
+    logits = torch.randn(8192, 50_000, dtype=torch.bfloat16, device="cuda")
+    y_true, m = logits.argmax(1), all_of_logits()
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    m.update(y_true, logits)
+    assert torch.cuda.max_memory_allocated() - before < 300e6
+    assert m.get()["accuracy"] == 1
+
+
+def test_batches_queued_behind_a_busy_device_keep_their_own_values(torch):
+    """One buffer is refilled for each, and they are more than the queue holds."""
+    count = 2 * device.MAX_BATCHES
+    m, values = se.Mean(), torch.zeros(1000, device="cuda")
+    torch.cuda._sleep(500_000_000)
+    for i in range(count):
+        m.update(values.fill_(i))
+        assert len(m._ledger.queue.batches) <= device.MAX_BATCHES
+    assert (m.get(), m.n) == ((count - 1) / 2, 1000 * count)
+
+
+def test_a_first_update_does_not_wait_for_pinned_memory(torch):
+    m, values = se.Mean(), torch.ones(12_345_678, device="cuda")
+    torch.cuda._sleep(2_000_000_000)
+    busy = torch.cuda.current_stream().record_event()
+    m.update(values)
+    assert not busy.query()
+    assert m.get() == 1
+
+
+def test_an_invalid_batch_in_flight_is_named_later_and_the_others_are_kept(torch):
+    good, bad = torch.ones(4, device="cuda"), torch.full((4,), torch.nan, device="cuda")
+    m = se.Mean()
+    torch.cuda._sleep(1_000_000_000)
+    for values in (good, bad, good):
+        m.update(values)
+    torch.cuda.synchronize()
+    with pytest.raises(se.InvalidRow, match="update 2 of"):
+        m.update(good)
+    assert m.n == 12
+
+
+def test_threads_with_streams_of_their_own_lose_no_row(torch):
+    m = se.Mean()
+
+    def work(value):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            for _ in range(200):
+                m.update(torch.full((100,), value, device="cuda"))
+
+    threads = [threading.Thread(target=work, args=(float(i),)) for i in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert (m.get(), m.n) == (1.5, 80_000)
+
+
+def test_a_graph_refuses_update_and_its_replays_can_be_counted(torch):
+    m, graph, total = se.Mean(), torch.cuda.CUDAGraph(), torch.zeros(10, device="cuda")
+    with torch.cuda.graph(graph):
+        total += 1
+        with pytest.raises(RuntimeError, match="CUDA graph"):
+            m.update(total)
+    for _ in range(3):
+        graph.replay()
+        m.update(total)
+    assert (m.get(), m.n) == (2, 30)
+
+
+def test_wrappers_take_keys_and_times_on_the_device(torch, cuda):
+    def make():
+        return se.GroupBy(se.TimeWindow(se.Suite.regression(), period=100))
+
+    y_true, y_pred = torch.randn(2, 300)
+    by, t = torch.arange(300) % 3, torch.arange(300.0)
+    batch = [tensor.cuda() for tensor in (y_true, y_pred, by, t)]
+    with cuda.without_waiting():
+        m = fed(make(), *batch[:2], by=batch[2], t=batch[3])
+    assert_same(m, fed(make(), y_true, y_pred, by=by, t=t))
+
+
+def test_all_reduce_over_nccl_counts_batches_still_in_flight(torch, tmp_path, monkeypatch):
+    import torch.distributed as dist
+
+    from streameval.integrations.torch import all_reduce
+
+    monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
+    batch = classes(torch)
+    dist.init_process_group("nccl", (tmp_path / "store").as_uri(), rank=0, world_size=1)
+    try:
+        merged = all_reduce(fed(all_of_logits(), *(tensor.cuda() for tensor in batch)))
+    finally:
+        dist.destroy_process_group()
+    assert_same(merged, fed(all_of_logits(), *batch))
+
+
+@pytest.mark.parametrize("library", ["cupy", "jax.numpy"])
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_gpu_arrays_of_other_libraries(library, dtype, monkeypatch):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    xp = pytest.importorskip(library)
+    y_true, logits = np.arange(30) % 6, np.random.default_rng(0).normal(size=(6, 30)).astype(dtype)
+    m = fed(all_of_logits(), xp.asarray(y_true), xp.asarray(logits).T, xp.asarray(2.0))
+    assert_same(m, fed(all_of_logits(), y_true, logits.T, 2.0))
+    assert fed(se.Mean(), xp.asarray(logits)[0, 0]).get() == logits[0, 0]
+    assert fed(se.Mean(), list(xp.arange(4.0))).get() == 1.5
