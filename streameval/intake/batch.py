@@ -53,7 +53,7 @@ class Batch:
         y, p = sources.source_of("y_true", y_true), sources.source_of("y_pred", y_pred)
         self.y, self.p, self.n = y, p, y.size
         if type(p.constant) is Reduced:
-            self.reduced, self.classes = p.constant.stats, p.constant.classes
+            self.reduced, self.classes = p.constant, p.constant.classes
             return y.shape()
         if p.ndim <= 1 and not (p.is_real or p.is_whole):
             self._look_for_rows_of_scores()
@@ -150,5 +150,5 @@ class Batch:
         if source is not self.p or not self.classes:
             return source.item(row)
         if self.reduced is not None:
-            return Reduced.shown(self.reduced[row])
+            return self.reduced.shown(row)
         return source.chunk(source.ndim - 1, row, 1)[0].tolist()

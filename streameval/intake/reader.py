@@ -141,9 +141,7 @@ class Reader(RowReader):
         ignored = scalars.number(self.ignore_label)
         column = block.extra(1)
         y.numbers(column, start, screen.n, False)
-        for i in range(screen.n):
-            if column.real[i] == ignored:
-                screen.drop(i)
+        screen.drop_equal(column, ignored)
         column.own()
 
     def _read_weights(self, batch: Batch, block: Block, start: int) -> None:
@@ -154,9 +152,7 @@ class Reader(RowReader):
         batch.w.numbers(block.w, start, screen.n, False)
         block.weighted = True
         if not screen.passes(block.w, 5e-324, self.heaviest):
-            for i in range(screen.n):
-                if block.w.real[i] == 0.0:
-                    screen.drop(i)
+            screen.drop_equal(block.w, 0.0)
             screen.check(block.w, batch.w, WEIGHT)
 
     def _read_loss(self, batch: Batch, block: Block, index: int) -> None:
@@ -247,12 +243,13 @@ class Reader(RowReader):
         start: int,
         later: list[Any],
     ) -> None:
-        if not table.look_up(source, start, column, self.screen.n):
-            # A row that may yet be dropped must not bring in its label, so then it has to wait.
-            waits = self.skips or block.pane is not None
-            table.resolve(source, start, column, block.extra(1), self.screen, not waits)
-            if waits:
-                later.append((table, source, column))
+        if table.look_up(source, start, column, self.screen.n) or self.screen.hides_gaps(column):
+            return
+        # A row that may yet be dropped must not bring in its label, so then it has to wait.
+        waits = self.skips or block.pane is not None
+        table.resolve(source, start, column, block.extra(1), self.screen, not waits)
+        if waits:
+            later.append((table, source, column))
 
     def _refuse_or_skip(self, batch: Batch, start: int) -> None:
         screen = self.screen

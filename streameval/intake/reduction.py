@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streameval.intake.containers import converter
 from streameval.intake.rules import Rules
+from streameval.intake.source import Source, source_of
 from streameval.native import Array
 
 # The columns of a row's statistics. For logits, TOTAL and SQUARES sum exp(score - TOP) and its
 # square over every class but the best, which keeps their precision when the best is near certain.
 BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS = range(8)
-SPREAD_ROWS = 8192
 
 
 class Wanted(NamedTuple):
@@ -40,17 +39,26 @@ class Wanted(NamedTuple):
         return self.total or self.rank
 
 
+def highest(xp: Any, scores: Any) -> Any:
+    """Each row's highest score and the first column that holds it. PyTorch finds both at once."""
+    if xp is not np:
+        return scores.max(1)
+    best = scores.argmax(1)
+    return scores[np.arange(len(best)), best], best
+
+
 def statistics(xp: Any, scores: Any, column: Any, wanted: Wanted) -> dict[int, Any]:
     """The wanted statistics of (rows, classes) scores, where `column` holds each row's true class.
 
     A row with NaN gets NaN for TOP.
     """
+    top, best = highest(xp, scores)
+    stats = {BEST: best, TOP: top}
+    if not wanted.truth:
+        return stats
     (n, classes), device = scores.shape, scores.device
     rows = xp.arange(n, device=device)
-    best = scores.argmax(1)
-    stats = {BEST: best, TOP: scores[rows, best]}
-    if wanted.truth:
-        stats[OWN] = scores[rows, column]
+    stats[OWN] = scores[rows, column]
     if wanted.rank:  # of equal scores the later class ranks higher, as in scikit-learn
         own, later = stats[OWN][:, None], xp.arange(classes, device=device) > column[:, None]
         stats[RANK] = ((scores > own) | ((scores == own) & later)).sum(1, dtype=xp.int32)
@@ -83,41 +91,21 @@ def reduce_scores(xp: Any, scores: Any, column: Any, wanted: Wanted) -> Array:
     return side_by_side(statistics(xp, scores, column, wanted))
 
 
-class Columns:
-    """Statistics as they came from a device, indexed like the array of `side_by_side`.
-
-    That array is built a stretch at a time: for the pixels of a few images it would be several
-    times the size of the columns, and far larger than the processor's cache.
-    """
-
-    def __init__(self, fetched: dict[int, Any]) -> None:
-        self.fetched = fetched
-        self.start = self.stop = 0
-        self.stretch = np.empty((0, STATS))
-
-    @cached_property
-    def columns(self) -> dict[int, Array]:
-        """Converted on first use, since converting may copy, and until then they are in flight."""
-        return {index: converter(type(each))(each) for index, each in self.fetched.items()}
-
-    def __getitem__(self, rows: slice | int) -> Any:
-        if not isinstance(rows, slice):
-            return self[rows : rows + 1][0]
-        start, stop = rows.start, rows.stop
-        if start < self.start or stop > self.stop:
-            self.start, self.stop = start, max(stop, start + SPREAD_ROWS)
-            cut = {index: values[start : self.stop] for index, values in self.columns.items()}
-            self.stretch = side_by_side(cut)
-        return self.stretch[start - self.start : stop - self.start]
-
-
 class Reduced:
     """Stands in for `y_pred` when its scores were reduced elsewhere, such as on a GPU."""
 
-    def __init__(self, stats: Columns, classes: int) -> None:
-        self.stats = stats
+    def __init__(self, fetched: dict[int, Any], classes: int) -> None:
+        self.fetched = fetched
         self.classes = classes
 
-    @staticmethod
-    def shown(row: Any) -> dict[str, float]:
-        return {"highest": float(row[TOP])}
+    @cached_property
+    def columns(self) -> dict[int, Source]:
+        """Opened on first use, since opening may copy, and until then they are in flight."""
+        return {index: source_of("y_pred", each) for index, each in self.fetched.items()}
+
+    def rows(self, start: int, stop: int) -> Array:
+        """The statistics of some rows, side by side."""
+        return side_by_side({i: each.values[start:stop] for i, each in self.columns.items()})
+
+    def shown(self, row: int) -> dict[str, float]:
+        return {"highest": float(self.columns[TOP].values[row])}

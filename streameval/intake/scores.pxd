@@ -9,9 +9,10 @@ from streameval.intake.batch cimport Batch
 from streameval.intake.block cimport Block, Column
 from streameval.intake.context cimport Context
 from streameval.intake.screen cimport Screen
+from streameval.intake.source cimport Source
 
 cdef int BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS
-cdef Py_ssize_t NARROW, NARROW_ITEMS, WIDE_ITEMS
+cdef Py_ssize_t NARROW, NARROW_ITEMS, WIDE_ITEMS, REDUCED_ROWS
 cdef double ROUNDING, INF
 
 @cython.final
@@ -27,8 +28,12 @@ cdef class ScoreReader:
     cdef void name_columns(self, Py_ssize_t classes)
     cdef int64_t _code(self, Py_ssize_t column) noexcept
     cdef int64_t _column(self, int64_t code, Py_ssize_t classes) except? -2
-    @cython.locals(step=Py_ssize_t, count=Py_ssize_t, code=int64_t, labels=list, positive=bint)
+    @cython.locals(step=Py_ssize_t, count=Py_ssize_t, best_alone=bint, positive=bint)
     cdef void read_array(self, Batch batch, Block block, Py_ssize_t start, Column truth, Column p, Screen screen)
+    @cython.locals(code=int64_t, direct=Py_ssize_t, labels=list)
+    cdef void _find_columns(self, Batch batch, Column own, Py_ssize_t start, Column truth, Screen screen)
+    @cython.locals(top=Source, best=Source)
+    cdef void _read_best(self, Batch batch, Block block, Py_ssize_t start, Screen screen)
     cdef int64_t _find_slowly(self, Py_ssize_t row, label) except -2
     cdef cnp.ndarray _reduce_rows(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t count)
     @cython.locals(best=Py_ssize_t, searching=Py_ssize_t, rank=Py_ssize_t, level=Py_ssize_t, softmax=bint, top=double, low=double, total=double, squares=double)

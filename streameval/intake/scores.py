@@ -14,16 +14,20 @@ from streameval.intake.batch import Batch
 from streameval.intake.block import Block, Column
 from streameval.intake.context import Context
 from streameval.intake.errors import InvalidRow, Refused
+from streameval.intake.rules import FINITE
 from streameval.intake.screen import Screen
+from streameval.intake.source import Source
 
 BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS = range(reduction.STATS + 1)
 NARROW = 48  # up to this many classes, one loop beats NumPy's reductions along short rows
 NARROW_ITEMS = 4096
 WIDE_ITEMS = 131072
+REDUCED_ROWS = 4096
 ROUNDING = 2.0**-7  # twice what rounding each probability to bfloat16 can move their sum
 INF = float("inf")
 
 NOT_FINITE = "class scores must be numbers, not NaN or +inf, and not all -inf"
+A_TOP = FINITE._replace(text=NOT_FINITE)
 NOT_PROBABILITIES = (
     "class probabilities must lie in [0, 1] and sum to 1 (logits need from_logits=True)"
 )
@@ -72,7 +76,11 @@ class ScoreReader:
             labels = named or [0, 1]
             contexts.admit_all(context.sides, labels)
             self.positive = context.sides.find(labels[1])
-        if table is not None and named is None and table.identity < classes:
+        if table is None or named is not None:
+            return
+        if table.identity == len(table.labels):
+            table.count_to(classes)
+        elif table.identity < classes:
             codes = contexts.admit_all(table, list(range(classes)))
             if codes is not None:
                 self.codes = Column(classes)
@@ -95,24 +103,16 @@ class ScoreReader:
     ) -> None:
         classes, n = batch.classes, screen.n
         own = block.extra(1)
-        labels: list[Any] | None = None
-        for i in range(n):
-            code = truth.whole[i]
-            if 0 <= code < classes and self.columns is None and not self.binary:
-                own.whole[i] = code
-                continue
-            if code < 0 and not screen.is_out(i):
-                labels = batch.y.items(start, n) if labels is None else labels
-                code = self.context.classes.find(labels[i]) if not self.binary else -1
-                if code < 0:
-                    code = self._find_slowly(start + i, labels[i])
-            own.whole[i] = self._column(code, classes)
-            if own.whole[i] < 0:
-                screen.blame(i, batch.y, NO_COLUMN)
-                own.whole[i] = 0
+        self._find_columns(batch, own, start, truth, screen)
+        best_alone = block.guess is not None and not (self.probabilities or self.ranks)
+        if best_alone and batch.reduced is not None:
+            self._read_best(batch, block, start, screen)
+            return
         if self.keeps_matrix:
             block.matrix = np.zeros((n, len(self.context.classes.labels)))
         step = max(1, (NARROW_ITEMS if classes <= NARROW else WIDE_ITEMS) // classes)
+        if batch.reduced is not None:
+            step = REDUCED_ROWS
         for at in range((n + step - 1) // step):
             first = at * step
             count = min(step, n - first)
@@ -130,6 +130,46 @@ class ScoreReader:
                     block.guess.whole[row] = self._code(int(numbers[i * STATS + BEST]))
             native.check_signals()
 
+    def _find_columns(
+        self, batch: Batch, own: Column, start: int, truth: Column, screen: Screen
+    ) -> None:
+        """Write the column of each row's truth, and blame the rows that have none."""
+        classes, n = batch.classes, screen.n
+        codes, out = truth.whole, own.whole
+        direct = classes if self.columns is None and not self.binary else 0
+        labels: list[Any] | None = None
+        for i in range(n):
+            code = codes[i]
+            if 0 <= code < direct:
+                out[i] = code
+                continue
+            if screen.is_out(i):
+                out[i] = 0
+                continue
+            if code < 0:
+                labels = batch.y.items(start, n) if labels is None else labels
+                code = self.context.classes.find(labels[i]) if not self.binary else -1
+                if code < 0:
+                    code = self._find_slowly(start + i, labels[i])
+            out[i] = self._column(code, classes)
+            if out[i] < 0:
+                screen.blame(i, batch.y, NO_COLUMN)
+                out[i] = 0
+
+    def _read_best(self, batch: Batch, block: Block, start: int, screen: Screen) -> None:
+        """Where only the predicted class counts, reduced scores are read a column at a time."""
+        top: Source = batch.reduced.columns[TOP]
+        best: Source = batch.reduced.columns[BEST]
+        values, guess = block.extra(2), block.guess
+        top.numbers(values, start, screen.n, False)
+        screen.check(values, batch.p, A_TOP)
+        best.tokens(guess, start, screen.n)
+        if self.columns is not None:
+            found = guess.whole
+            guess.own()
+            for i in range(screen.n):
+                guess.whole[i] = self._code(found[i])
+
     def _find_slowly(self, row: int, label: Any) -> int:
         if self.binary:
             return self._admit("y_true", row, label)
@@ -140,7 +180,7 @@ class ScoreReader:
     ) -> native.Array:
         classes, own = batch.classes, block.extra(1)
         if batch.reduced is not None:
-            return np.asarray(batch.reduced[start + first : start + first + count])
+            return np.asarray(batch.reduced.rows(start + first, start + first + count))
         if self.keeps_matrix:
             codes = slice(classes) if self.columns is None else self.codes.array.view(np.int64)
             scores = self._rows(batch, start + first, count)

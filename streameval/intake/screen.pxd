@@ -22,6 +22,9 @@ cdef class Screen:
     cdef void begin(self, Block block, Py_ssize_t n)
     cdef bint is_out(self, Py_ssize_t row) noexcept
     cdef bint drop(self, Py_ssize_t row) noexcept
+    cdef void drop_equal(self, Column column, double value) noexcept
+    @cython.locals(signs=int64_t)
+    cdef bint hides_gaps(self, Column codes) noexcept
     cdef void blame(self, Py_ssize_t row, Source source, str reason) noexcept
     cdef bint passes(self, Column column, double low, double high) noexcept
     cdef bint both_pass(self, Column one, Column other) noexcept

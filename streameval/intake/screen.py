@@ -70,6 +70,22 @@ class Screen:
         self.marked += 1
         return True
 
+    def drop_equal(self, column: Column, value: float) -> None:
+        x = column.real
+        for i in range(self.n):
+            if x[i] == value:
+                self.drop(i)
+
+    def hides_gaps(self, codes: Column) -> bool:
+        """Whether some rows are out, and among them all whose code is negative."""
+        if self.marked == 0:
+            return False
+        marks, x = self.marks.whole, codes.whole
+        signs = 0
+        for i in range(self.n):
+            signs |= x[i] & (marks[i] - 1)
+        return signs >= 0
+
     def blame(self, row: int, source: Source, reason: str) -> None:
         if self.drop(row):
             if self.faults == 0 or row < self.first:
@@ -106,14 +122,20 @@ class Screen:
         if self.marked == 0:
             return self.n
         kept = 0
-        for row in range(self.n // width):
-            start = row * width
-            out = 0
-            for i in range(start, start + width):
-                out += marks[i]
-            for i in range(width):
-                marks[kept + i] = start + i
-            kept += width if out < width else 0
+        if width == 1:
+            for row in range(self.n):
+                out = marks[row]
+                marks[kept] = row
+                kept += 1 - out
+        else:
+            for row in range(self.n // width):
+                start = row * width
+                out = 0
+                for i in range(start, start + width):
+                    out += marks[i]
+                for i in range(width):
+                    marks[kept + i] = start + i
+                kept += width if out < width else 0
         block.gather(block, self.marks, kept)
         if block.absent is not None:
             self._zero_absent(block, kept)

@@ -28,7 +28,11 @@ def pieces(scores: Any, column: Any, limit: int) -> Iterator[tuple[Any, Any]]:
 
     Cutting comes before flattening, which copies scores that are not contiguous.
     """
-    each = math.prod(scores.shape[1:])
+    shape = scores.shape
+    each = math.prod(shape[1:])
+    if len(shape) == 2 and shape[0] * each <= limit:
+        yield scores, column
+        return
     if each > limit and scores.ndim > 2:
         for i in range(len(scores)):
             yield from pieces(scores[i], None if column is None else column[i], limit)
@@ -119,8 +123,9 @@ class Stager:
         ):
             return self._fetch(scores)
         classes, rows = shape[axis], rows or (1,)
-        scores = xp.moveaxis(scores.reshape(shapes.without_trailing_one(shape)), axis, -1)
-        scores = scores.reshape((*rows, classes))
+        if shape != (*rows, classes) or axis != len(rows):
+            scores = xp.moveaxis(scores.reshape(shapes.without_trailing_one(shape)), axis, -1)
+            scores = scores.reshape((*rows, classes))
         column = None
         if self.wanted.truth:
             column = self._true_columns(y_true, classes, scores.device).reshape(rows)
@@ -131,7 +136,7 @@ class Stager:
             for piece, truth in pieces(scores, column, limit)
         ]
         columns = {index: self._gather([part[index] for part in parts]) for index in parts[0]}
-        return reduction.Reduced(reduction.Columns(columns), classes)
+        return reduction.Reduced(columns, classes)
 
     def _gather(self, parts: list[Any]) -> Any:
         """Send one statistic of all the pieces to the host."""

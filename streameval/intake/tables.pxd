@@ -27,12 +27,14 @@ cdef class Table:
     cdef Py_ssize_t find_plain(self, value) except -2
     cpdef Py_ssize_t admit(self, value) except -1
     cdef Py_ssize_t _add(self, label) except -1
+    @cython.locals(small=Py_ssize_t)
+    cdef void count_to(self, Py_ssize_t size)
     cdef void _note_small(self, label, Py_ssize_t code)
     cdef void truncate(self, Py_ssize_t size)
     cdef void adopt(self, Table other)
     cpdef cnp.ndarray order(self)
     cdef IntMap _memo(self, Source source)
-    @cython.locals(signs=int64_t)
+    @cython.locals(signs=int64_t, own=int64_t)
     cdef bint look_up(self, Source source, Py_ssize_t start, Column column, Py_ssize_t n) except -1
     @cython.locals(signs=int64_t, last=int64_t)
     cdef bint are_codes(self, int64_t* values, int64_t* others, Py_ssize_t n) noexcept

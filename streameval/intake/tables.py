@@ -107,6 +107,17 @@ class Table:
             self.identity += 1
         return code
 
+    def count_to(self, size: int) -> None:
+        """Admit the labels below `size` at once, to a table whose labels are all their codes."""
+        first = self.identity
+        if first < size:
+            new = list(range(first, size))
+            self.labels.extend(new)
+            self.codes.update(zip(new, new, strict=True))
+            for small in range(first, min(size, 16)):
+                self.small_codes[small] = small
+            self.identity, self.sorted_codes = size, np.arange(size, dtype=np.int64)
+
     def _note_small(self, label: Any, code: int) -> None:
         small = small_number(label)
         if small >= 0:
@@ -173,7 +184,8 @@ class Table:
         if memo is self.by_value and self.are_codes(tokens, tokens, n):
             return True
         column.own()
-        return memo.translate(tokens, column.whole, n)
+        own = self.identity if memo is self.by_value else 0
+        return memo.translate(tokens, column.whole, n, own)
 
     def are_codes(self, values: native.Wholes, others: native.Wholes, n: int) -> bool:
         """Whether the whole numbers in two columns are known labels, and their own codes."""
@@ -254,8 +266,7 @@ class Table:
                 if first <= values.whole[i] < first + n:
                     seen.whole[values.whole[i] - first] = i + 1
         if self.fills_gaps and highest < min(first + 16 * n, MAX_CLASSES):
-            for label in range(first, highest + 1):
-                self._add(label)
+            self.count_to(highest + 1)
             return
         while seen.whole[self.identity - first] and self.identity < MAX_CLASSES:
             self._add(self.normal(source.item(start + seen.whole[self.identity - first] - 1)))

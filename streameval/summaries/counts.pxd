@@ -22,7 +22,7 @@ cdef class Tallies(Summary):
     cdef void _hold(self, cnp.ndarray array)
     cdef void reserve(self, Py_ssize_t size)
     cdef int add_pair(self, int64_t truth, int64_t guess, double weight) except -1
-    @cython.locals(table=double[512], bits=int64_t)
+    @cython.locals(bits=int64_t, side=int64_t, cells=int64_t)
     cdef void fold_pairs(self, Block block, int64_t* guess, Py_ssize_t at, Column truth, Py_ssize_t start, Py_ssize_t n)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef double tally(self, Py_ssize_t index) noexcept

@@ -43,21 +43,25 @@ class Tallies(Summary):
     ) -> None:
         """Add n (truth, guess) pairs. Those of few classes go through a small table first."""
         codes, w = truth.whole, block.w.real
-        bits = 16
+        bits = -1
         if n >= 128:
             bits = 0
             for i in range(n):
                 bits |= codes[start + i] | guess[at + i]
-        if bits >= 16:
+        side = bits + 1
+        cells = 2 * side * side  # two copies, so that neighbouring rows do not wait on one cell
+        if side <= 0 or cells > min(4 * n, block.room):
             for i in range(n):
                 self.add_pair(codes[start + i], guess[at + i], w[start + i])
             return
-        table = [0.0] * 512  # two copies, so that neighbouring rows do not wait on one cell
+        table = block.more_work.real
+        for i in range(cells):
+            table[i] = 0.0
         for i in range(n):
-            table[((16 * codes[start + i] + guess[at + i]) & 255) * 2 + (i & 1)] += w[start + i]
-        for actual in range(bits + 1):
-            for predicted in range(bits + 1):
-                cell = 2 * (16 * actual + predicted)
+            table[(side * codes[start + i] + guess[at + i]) * 2 + (i & 1)] += w[start + i]
+        for actual in range(side):
+            for predicted in range(side):
+                cell = 2 * (side * actual + predicted)
                 if table[cell] + table[cell + 1] > 0.0:
                     self.add_pair(actual, predicted, table[cell] + table[cell + 1])
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from streameval.intake import reduction, staging
+from streameval.intake import staging
 
 ROOT = Path(__file__).resolve().parents[2]
 LOOPBACK = {
@@ -46,4 +46,3 @@ def always_reduce(monkeypatch):
     monkeypatch.setattr(staging, "REDUCE_FROM", 1)
     monkeypatch.setattr(staging, "NARROWEST", 3)
     monkeypatch.setattr(staging, "PIECE_ITEMS", 50)
-    monkeypatch.setattr(reduction, "SPREAD_ROWS", 7)
