@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+from collections import deque
 from collections.abc import Iterable
 from typing import Any, Protocol
 
 from streameval.native import Array
 
+SPARES, SPARE_BYTES = 32, 1 << 18  # how many pinned arrays are kept for reuse, and how large
 CAPTURING = (
     "update() cannot be captured in a CUDA graph, since a replay would count nothing. "
     "Call it on the graph's outputs after each replay"
@@ -38,6 +40,9 @@ class Transport(Protocol):
     def fetch(self, array: Any) -> Any:
         """A host array that holds these values once the next event of its device has passed."""
 
+    def release(self, fetched: list[Any]) -> None:
+        """Take back host arrays that have arrived and will not be read again."""
+
     def send(self, values: Array, device: Any) -> Any:
         """These host values as an array on the device."""
 
@@ -54,6 +59,7 @@ class Cuda:
 
     def __init__(self) -> None:
         self.xp: Any = sys.modules["torch"]
+        self.spare: deque[Any] = deque(maxlen=SPARES)
 
     def holds(self, data: Any) -> bool:
         return isinstance(data, self.xp.Tensor) and bool(data.is_cuda)
@@ -64,11 +70,21 @@ class Cuda:
         return array.detach().to_dense()
 
     def fetch(self, array: Any) -> Any:
+        while self.spare:  # they come back in the order that the next batch asks for them
+            host = self.spare.popleft()
+            if host.shape == array.shape and host.dtype == array.dtype:
+                return host.copy_(array, non_blocking=True)
         # For this copy PyTorch allocates pinned memory, and reuses none before the copy is done.
         return array.contiguous().to("cpu", non_blocking=True)
+
+    def release(self, fetched: list[Any]) -> None:
+        for host in fetched:
+            # One that was made in inference mode could not be written outside it.
+            if host.nbytes <= SPARE_BYTES and not host.is_inference():
+                self.spare.append(host)
 
     def send(self, values: Array, device: Any) -> Any:
         return self.xp.from_numpy(values).pin_memory().to(device, non_blocking=True)
 
     def mark(self, devices: Iterable[Any]) -> list[Event]:
-        return [self.xp.cuda.current_stream(device).record_event() for device in devices]
+        return [self.xp.cuda.current_stream(each.index).record_event() for each in devices]

@@ -24,6 +24,7 @@ class Pending(NamedTuple):
 
     call: int
     arguments: list[Any]
+    fetched: list[Any]
     events: list[Event]
     start: int
     stop: int
@@ -75,7 +76,8 @@ class Queue:
             now = self.wall()
             arguments.append(lambda: now)
         start = self.batches[-1].stop if self.batches else 0
-        self.batches.append(Pending(call, arguments, events, start, start + self.stager.size, []))
+        stop = start + self.stager.size
+        self.batches.append(Pending(call, arguments, self.stager.fetched, events, start, stop, []))
 
     def _is_over_full(self) -> bool:
         """There is always room for one batch, whatever its size."""
@@ -97,6 +99,7 @@ class Queue:
                     raise
                 self.refused[batch.call] = error
         self.batches.popleft()
+        self.transport.release(batch.fetched)
 
     def _report(self, call: int | None) -> None:
         (first, cause), *others = self.refused.items()

@@ -62,7 +62,7 @@ class IntMap:
             self.put(slots[2 * slot], slots[2 * slot + 1])
 
     def translate(self, keys: native.Wholes, out: native.Wholes, n: int, own: int) -> bool:
-        """Look up n keys, and say whether all were found. Those in `range(own)` stay as they are."""
+        """Look up n keys, and say whether all were found. Those in `range(own)` are their codes."""
         signs = 0
         for i in range(n):
             key = keys[i]

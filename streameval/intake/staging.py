@@ -45,7 +45,7 @@ def pieces(scores: Any, column: Any, limit: int) -> Iterator[tuple[Any, Any]]:
 
 
 class Stager:
-    """Stages the updates of one accumulator. `devices` and `size` describe the latest."""
+    """Stages the updates of one accumulator. `devices`, `fetched` and `size` are of the latest."""
 
     def __init__(self, rules: Rules, transport: Transport) -> None:
         self.rules, self.transport = rules, transport
@@ -56,11 +56,12 @@ class Stager:
         pairs = sorted((label, self.positions[label]) for label in whole) or [(0, 0)]
         self.table = np.array(pairs, np.int64).T.copy()  # sorted labels, and their columns
         self.devices: set[Any] = set()
+        self.fetched: list[Any] = []
         self.size = 0
 
     def stage(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> list[Any]:
         """The arguments as `count` takes them, once `devices` have done what they were given."""
-        self.devices, self.size = set(), 0
+        self.devices, self.fetched, self.size = set(), [], 0
         truth = self._keep(y_true)
         if not self.transport.holds(y_pred):
             prediction = self._keep(y_pred)
@@ -71,7 +72,9 @@ class Stager:
     def _fetch(self, array: Any) -> Any:
         self.devices.add(array.device)
         self.size += array.nbytes
-        return self.transport.fetch(array)
+        host = self.transport.fetch(array)
+        self.fetched.append(host)
+        return host
 
     def _keep(self, data: Any) -> Any:
         """A copy for the host, which nothing that the caller does next can change."""
@@ -156,9 +159,9 @@ class Stager:
         if not transport.holds(y_true):
             return transport.send(self._host_columns(y_true, classes), device)
         truth = transport.borrow(y_true).reshape(-1)
-        truth = xp.asarray(truth, dtype=xp.int64, device=device, copy=True)
         if not self.positions:
-            return xp.clip(truth, 0, classes - 1)
+            return xp.clip(xp.asarray(truth, dtype=xp.int64, device=device), 0, classes - 1)
+        truth = xp.asarray(truth, dtype=xp.int64, device=device, copy=True)  # so, contiguous
         # Sent anew each time: one kept on the device might be read from another stream too early.
         table = transport.send(self.table, device)
         return table[1][xp.clip(xp.searchsorted(table[0], truth), 0, table.shape[1] - 1)]

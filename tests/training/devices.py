@@ -31,13 +31,15 @@ class InFlight:
     """A copy on its way to the host, which must not be looked at before it has arrived."""
 
     def __init__(self, transport, values):
-        self.values = values
+        self.values, self.released = values, False
         transport.copies.append(self)
         self.arrival = Mark(transport)
 
     def __array__(self, dtype=None, copy=None):
         if not self.arrival.query():
             pytest.fail("a copy was read before it arrived")
+        if self.released:
+            pytest.fail("a copy was read after it was given back")
         return self.values
 
 
@@ -58,6 +60,13 @@ class Simulated:
 
     def fetch(self, array):
         return InFlight(self, array.copy())
+
+    def release(self, fetched):
+        """Overwrites them, as the next batch would."""
+        for copy in fetched:
+            assert copy.arrival.query() and not copy.released
+            copy.released = True
+            copy.values[...] = 7
 
     def send(self, values, device):
         return values.copy()

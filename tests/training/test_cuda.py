@@ -149,6 +149,20 @@ def test_the_callers_modes_do_not_change_the_result(torch, gpu, mode):
     assert_same(m, expected)
 
 
+@pytest.mark.parametrize("make", [se.MAE, lambda: se.Rolling(se.MedianAE(), 1000)])
+def test_pinned_memory_is_reused_across_sizes_types_layouts_and_modes(torch, gpu, make):
+    m, expected = make(), make()
+    for step in range(60):
+        dtype = (torch.float32, torch.bfloat16)[step // 7 % 2]
+        batch = torch.randn(5 + step // 5 % 2, 2).to(dtype)
+        expected.update(*batch.T)
+        batch = gpu.put(batch)
+        with torch.inference_mode(step % 4 == 0), gpu.without_waiting():
+            m.update(batch[:, 0], batch[:, 1])
+        if step % 3:
+            assert_same(m, expected)
+
+
 @pytest.mark.parametrize("truth", [200, -1, 2**40, math.nan])
 def test_a_truth_out_of_range_is_an_invalid_row_and_not_a_device_assert(torch, gpu, truth):
     y_true, logits = classes(torch)

@@ -1,5 +1,7 @@
 """Class scores that are reduced on their device count as they would on the host."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy import special
@@ -123,6 +125,21 @@ def test_only_a_few_numbers_a_row_leave_the_device(metric, bytes_a_row):
     transport = attach(m)
     m.update(*map(on_device, logits(20, 1000)))
     assert transport.bytes_fetched == 20 * bytes_a_row
+
+
+@pytest.mark.parametrize("make", [se.ConfusionMatrix, lambda **o: suite(from_logits=True, **o)])
+@pytest.mark.parametrize("classes", [6, 19, 32, 33])
+@pytest.mark.large
+def test_a_batch_of_several_blocks_with_ignored_and_invalid_rows(make, classes, monkeypatch):
+    monkeypatch.setattr(staging, "PIECE_ITEMS", 100_000)
+    y_true, scores = logits(40_000, classes)
+    y_true[::11], scores[5::700, 1] = 255, np.nan
+    m = assert_as_on_the_host(lambda: make(ignore_label=255, on_invalid="skip"), y_true, scores)
+    kept = (y_true != 255) & ~np.isnan(scores[:, 1])
+    assert m.n == kept.sum()
+    if make is se.ConfusionMatrix:
+        pairs = Counter(zip(y_true[kept].tolist(), scores[kept].argmax(1).tolist(), strict=True))
+        assert {pair: m[pair] for pair in pairs} == pairs
 
 
 def test_an_empty_batch_changes_nothing():
