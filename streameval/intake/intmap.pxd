@@ -21,5 +21,5 @@ cdef class IntMap:
     cdef int64_t get(self, int64_t key) noexcept
     cdef void put(self, int64_t key, int64_t value)
     cdef void _grow(self)
-    @cython.locals(signs=int64_t, value=int64_t)
-    cdef bint translate(self, int64_t* keys, int64_t* out, Py_ssize_t n, int64_t own) noexcept
+    @cython.locals(signs=int64_t)
+    cdef bint translate(self, int64_t* keys, int64_t* out, Py_ssize_t n) noexcept

@@ -61,12 +61,15 @@ class IntMap:
         for slot in range(count):
             self.put(slots[2 * slot], slots[2 * slot + 1])
 
-    def translate(self, keys: native.Wholes, out: native.Wholes, n: int, own: int) -> bool:
-        """Look up n keys, and say whether all were found. Those in `range(own)` are their codes."""
+    def translate(self, keys: native.Wholes, out: native.Wholes, n: int) -> bool:
+        """Look up n keys, and say whether all were found."""
+        if self.size == 0:
+            for i in range(n):
+                out[i] = -1
+            return n == 0
         signs = 0
         for i in range(n):
-            key = keys[i]
-            value = key if 0 <= key < own else self.get(key) if self.size else -1
+            value = self.get(keys[i])
             out[i] = value
             signs |= value
         return signs >= 0

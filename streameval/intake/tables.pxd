@@ -34,7 +34,7 @@ cdef class Table:
     cdef void adopt(self, Table other)
     cpdef cnp.ndarray order(self)
     cdef IntMap _memo(self, Source source)
-    @cython.locals(signs=int64_t, own=int64_t)
+    @cython.locals(signs=int64_t)
     cdef bint look_up(self, Source source, Py_ssize_t start, Column column, Py_ssize_t n) except -1
     @cython.locals(signs=int64_t, last=int64_t)
     cdef bint are_codes(self, int64_t* values, int64_t* others, Py_ssize_t n) noexcept

@@ -184,8 +184,12 @@ class Table:
         if memo is self.by_value and self.are_codes(tokens, tokens, n):
             return True
         column.own()
-        own = self.identity if memo is self.by_value else 0
-        return memo.translate(tokens, column.whole, n, own)
+        if memo.size or memo is not self.by_value or self.identity == 0:
+            return memo.translate(tokens, column.whole, n)
+        codes, identity = column.whole, self.identity
+        for i in range(n):
+            codes[i] = tokens[i] if 0 <= tokens[i] < identity else -1
+        return False
 
     def are_codes(self, values: native.Wholes, others: native.Wholes, n: int) -> bool:
         """Whether the whole numbers in two columns are known labels, and their own codes."""
