@@ -14,9 +14,10 @@ from streameval.compose.delayed import DelayedLabels
 from streameval.compose.groups import GroupBy
 from streameval.compose.suite import Suite
 from streameval.compose.windows import Decayed, Rolling, TimeWindow
-from streameval.intake.errors import InvalidRow
-from streameval.metrics import engine as _engine
-from streameval.metrics.accumulator import Accumulator
+from streameval.core import engine as _engine
+from streameval.core.accumulator import Accumulator
+from streameval.core.metric import Metric
+from streameval.core.shards import from_state_dict, load, merge
 from streameval.metrics.agreement import (
     MCC,
     Accuracy,
@@ -28,7 +29,6 @@ from streameval.metrics.agreement import (
 from streameval.metrics.confusion import ConfusionMatrix
 from streameval.metrics.fit import R2, AdjustedR2, ExplainedVariance, PearsonR, ResidualStd
 from streameval.metrics.means import Mean, MeanLoss
-from streameval.metrics.metric import Metric
 from streameval.metrics.probability import (
     Brier,
     CalibrationError,
@@ -65,7 +65,7 @@ from streameval.metrics.regression import (
     Pinball,
     TweedieDeviance,
 )
-from streameval.metrics.shards import from_state_dict, load, merge
+from streameval.rows.errors import InvalidRow
 
 __version__ = "0.1.0"
 __all__ = [

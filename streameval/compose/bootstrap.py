@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from streameval.compose.wrapper import Pieces, Wrapper
-from streameval.intake.context import Context
+from streameval.core import options as checks
+from streameval.core.accumulator import Accumulator
+from streameval.core.formula import Formula
 from streameval.metrics import intervals
-from streameval.metrics import options as checks
-from streameval.metrics.accumulator import Accumulator
-from streameval.metrics.formula import Formula
+from streameval.rows.context import Context
 from streameval.summaries.reweighting import Replicates
 from streameval.summaries.summary import Summary
 

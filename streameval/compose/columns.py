@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from streameval.compose.wrapper import Keyed, Pieces
-from streameval.intake.context import Context
-from streameval.metrics import options as checks
-from streameval.metrics.accumulator import Accumulator
-from streameval.metrics.formula import Formula
-from streameval.metrics.ledger import Ledger
+from streameval.core import options as checks
+from streameval.core.accumulator import Accumulator
+from streameval.core.formula import Formula
+from streameval.core.state import Ledger
+from streameval.rows.context import Context
 from streameval.summaries.keyed import Columns
 from streameval.summaries.summary import Summary
 

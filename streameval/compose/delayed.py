@@ -14,12 +14,12 @@ from streameval.compose.join.single import label_one, predict_one
 from streameval.compose.join.waiting import Waiting
 from streameval.compose.windows import Duration, checked_ahead, timed
 from streameval.compose.wrapper import Pieces, Windowed
-from streameval.intake.context import Context
-from streameval.intake.errors import InvalidRow
-from streameval.intake.rules import Rules
-from streameval.metrics import options as checks
-from streameval.metrics.accumulator import Accumulator
-from streameval.metrics.ledger import Ledger
+from streameval.core import options as checks
+from streameval.core.accumulator import Accumulator
+from streameval.core.state import Ledger
+from streameval.rows.context import Context
+from streameval.rows.errors import InvalidRow
+from streameval.rows.schema import Rules
 from streameval.summaries.summary import Summary
 
 

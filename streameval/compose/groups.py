@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from streameval.compose.wrapper import Keyed, Pieces
-from streameval.intake import scalars
-from streameval.intake.context import Context
-from streameval.metrics import options as checks
-from streameval.metrics.accumulator import Accumulator, key_columns
-from streameval.metrics.formula import Formula
-from streameval.metrics.ledger import Ledger
+from streameval.core import options as checks
+from streameval.core.accumulator import Accumulator, key_columns
+from streameval.core.formula import Formula
+from streameval.core.state import Ledger
+from streameval.rows import scalars
+from streameval.rows.context import Context
 from streameval.summaries.keyed import Groups
 from streameval.summaries.summary import Summary
 

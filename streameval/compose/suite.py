@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, Self, Unpack
 
-from streameval.intake.rules import Rules
+from streameval.core import options as checks
+from streameval.core.accumulator import Accumulator
+from streameval.core.formula import Named
+from streameval.core.metric import Metric
+from streameval.core.options import LabelInputs, NumberInputs
 from streameval.metrics import agreement, fit, probability, ranking, rates, regression
-from streameval.metrics import options as checks
-from streameval.metrics.accumulator import Accumulator
-from streameval.metrics.formula import Named
-from streameval.metrics.metric import Metric
-from streameval.metrics.options import LabelInputs, NumberInputs
+from streameval.rows.schema import Rules
 from streameval.summaries.summary import Bundle, Summary
 from streameval.summaries.totals import OwnLoss
 

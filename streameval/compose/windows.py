@@ -9,11 +9,11 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from streameval.compose.wrapper import Pieces, Windowed
-from streameval.intake import scalars
-from streameval.intake.context import Context
-from streameval.intake.rules import Rules, Window
-from streameval.metrics import options as checks
-from streameval.metrics.accumulator import Accumulator
+from streameval.core import options as checks
+from streameval.core.accumulator import Accumulator
+from streameval.rows import scalars
+from streameval.rows.context import Context
+from streameval.rows.schema import Rules, Window
 from streameval.summaries.keyed import Panes, reach_of
 from streameval.summaries.reweighting import Decay
 from streameval.summaries.ring import Ring

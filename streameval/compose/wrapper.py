@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from streameval.compose.suite import template
-from streameval.intake.context import Context
-from streameval.intake.rules import Rules
-from streameval.metrics.accumulator import Accumulator
-from streameval.metrics.formula import Formula
+from streameval.core.accumulator import Accumulator
+from streameval.core.formula import Formula
+from streameval.rows.context import Context
+from streameval.rows.schema import Rules
 from streameval.summaries.summary import Summary
 
 Pieces = Iterator[tuple[dict[str, Any], Accumulator, Summary]]

@@ -1,7 +1,9 @@
 cimport cython
 
-from streameval.intake cimport scalars, shapes, source as sources
-from streameval.intake.context cimport Context
+from streameval.rows cimport scalars
+from streameval.intake cimport shapes
+from streameval.intake cimport source as sources
+from streameval.rows.context cimport Context
 from streameval.intake.source cimport Source
 
 cdef list order_of(Source source, names)

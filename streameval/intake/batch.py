@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from streameval.intake import scalars, shapes
+from streameval.intake import shapes
 from streameval.intake import source as sources
-from streameval.intake.context import Context
 from streameval.intake.reduction import Reduced
 from streameval.intake.source import Source
+from streameval.rows import scalars
+from streameval.rows.context import Context
 
 
 def order_of(source: Source, names: Any) -> list[int] | None:

@@ -3,14 +3,17 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.intake cimport block as blocks, context as contexts, row_reader, scalars
+from streameval.rows cimport block as blocks
+from streameval.rows cimport context as contexts
+from streameval.intake cimport row_reader
+from streameval.rows cimport scalars
 from streameval.intake.batch cimport Batch
-from streameval.intake.block cimport Block, Column
-from streameval.intake.context cimport Context
+from streameval.rows.block cimport Block, Column
+from streameval.rows.context cimport Context
 from streameval.intake.row_reader cimport RowReader
-from streameval.intake.screen cimport Screen
+from streameval.intake.mask cimport Screen
 from streameval.intake.source cimport Source
-from streameval.intake.tables cimport Table
+from streameval.rows.codebook cimport Table
 
 cdef Py_ssize_t MATRIX_ITEMS
 

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake import block as blocks
-from streameval.intake import context as contexts
-from streameval.intake import row_reader, scalars
+from streameval.intake import row_reader
 from streameval.intake.batch import Batch
-from streameval.intake.block import Block, Column
-from streameval.intake.context import Context
-from streameval.intake.errors import SKIP_HINT, InvalidRow
+from streameval.intake.mask import Screen
 from streameval.intake.row_reader import RowReader
-from streameval.intake.rules import WEIGHT, Range
-from streameval.intake.screen import Screen
 from streameval.intake.source import Source
-from streameval.intake.tables import Table
+from streameval.rows import block as blocks
+from streameval.rows import context as contexts
+from streameval.rows import scalars
+from streameval.rows.block import Block, Column
+from streameval.rows.codebook import Table
+from streameval.rows.context import Context
+from streameval.rows.errors import SKIP_HINT, InvalidRow
+from streameval.rows.schema import WEIGHT, Range
 
 MATRIX_ITEMS = 1 << 20
 A_LOSS = Range(-1e200, math.inf, "the loss is NaN or -inf for this row")

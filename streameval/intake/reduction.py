@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streameval.intake.rules import Rules
 from streameval.intake.source import Source, source_of
 from streameval.native import Array
+from streameval.rows.schema import Rules
 
 # The columns of a row's statistics. For logits, TOTAL and SQUARES sum exp(score - TOP) and its
 # square over every class but the best, which keeps their precision when the best is near certain.

@@ -2,9 +2,11 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval.intake cimport block as blocks, context as contexts, scalars
-from streameval.intake.block cimport Block, Column, Layout
-from streameval.intake.context cimport Context
+from streameval.rows cimport block as blocks
+from streameval.rows cimport context as contexts
+from streameval.rows cimport scalars
+from streameval.rows.block cimport Block, Column, Layout
+from streameval.rows.context cimport Context
 from streameval.intake.scores cimport ScoreReader
 
 cdef object NOT_GIVEN

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from streameval.intake import block as blocks
-from streameval.intake import context as contexts
-from streameval.intake import scalars
-from streameval.intake.block import Block, Column
-from streameval.intake.context import Context
-from streameval.intake.rules import PROBABILITY, REGRESSION, WEIGHT
 from streameval.intake.scores import ScoreReader
+from streameval.rows import block as blocks
+from streameval.rows import context as contexts
+from streameval.rows import scalars
+from streameval.rows.block import Block, Column
+from streameval.rows.context import Context
+from streameval.rows.schema import PROBABILITY, REGRESSION, WEIGHT
 
 NOT_GIVEN: Any = ...  # the default of y_pred and by=, for which None is a value
 

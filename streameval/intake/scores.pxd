@@ -4,11 +4,12 @@ from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.intake cimport context as contexts, scalars
+from streameval.rows cimport context as contexts
+from streameval.rows cimport scalars
 from streameval.intake.batch cimport Batch
-from streameval.intake.block cimport Block, Column
-from streameval.intake.context cimport Context
-from streameval.intake.screen cimport Screen
+from streameval.rows.block cimport Block, Column
+from streameval.rows.context cimport Context
+from streameval.intake.mask cimport Screen
 from streameval.intake.source cimport Source
 
 cdef int BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS

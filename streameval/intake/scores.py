@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake import context as contexts
-from streameval.intake import reduction, scalars
+from streameval.intake import reduction
 from streameval.intake.batch import Batch
-from streameval.intake.block import Block, Column
-from streameval.intake.context import Context
-from streameval.intake.errors import InvalidRow, Refused
-from streameval.intake.rules import FINITE
-from streameval.intake.screen import Screen
+from streameval.intake.mask import Screen
 from streameval.intake.source import Source
+from streameval.rows import context as contexts
+from streameval.rows import scalars
+from streameval.rows.block import Block, Column
+from streameval.rows.context import Context
+from streameval.rows.errors import InvalidRow, Refused
+from streameval.rows.schema import FINITE
 
 BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS = range(reduction.STATS + 1)
 NARROW = 48  # up to this many classes, one loop beats NumPy's reductions along short rows

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from streameval.intake.rules import MAX_CLASSES, Rules
+from streameval.rows.schema import MAX_CLASSES, Rules
 
 Shape = tuple[int, ...]
 

@@ -2,8 +2,9 @@ cimport cython
 cimport numpy as cnp
 
 from streameval cimport native
-from streameval.intake cimport intmap, scalars
-from streameval.intake.block cimport Column
+from streameval.rows cimport intmap
+from streameval.rows cimport scalars
+from streameval.rows.block cimport Column
 
 cdef object NDARRAY
 cdef dict TICKS_PER_SECOND

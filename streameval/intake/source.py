@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake import intmap, scalars
-from streameval.intake.block import Column
 from streameval.intake.containers import Described, converter
+from streameval.rows import intmap, scalars
+from streameval.rows.block import Column
 
 NDARRAY = np.ndarray
 TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}

@@ -10,7 +10,7 @@ import torch.distributed as dist
 from torch.utils import data
 
 from streameval import Accumulator
-from streameval.metrics import saving
+from streameval.core import saving
 
 A = TypeVar("A", bound=Accumulator)
 

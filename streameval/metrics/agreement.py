@@ -8,16 +8,16 @@ from typing import Any, ClassVar, Literal, Unpack
 
 import numpy as np
 
-from streameval.intake.context import Context
-from streameval.intake.rules import MAX_CLASSES, Rules
+from streameval.core import options as checks
+from streameval.core.formula import Average, Computed, Formula
+from streameval.core.metric import Metric
+from streameval.core.options import LabelInputs
 from streameval.metrics import intervals
-from streameval.metrics import options as checks
 from streameval.metrics.count_formulas import Agreement, MeanRecall, Rate
-from streameval.metrics.formula import Average, Computed, Formula
 from streameval.metrics.labels import LabelMetric, undefined_as
-from streameval.metrics.metric import Metric
-from streameval.metrics.options import LabelInputs
 from streameval.metrics.rates import Recall
+from streameval.rows.context import Context
+from streameval.rows.schema import MAX_CLASSES, Rules
 from streameval.summaries import totals
 from streameval.summaries.counts import Counts, Pairs
 from streameval.summaries.summary import Bundle

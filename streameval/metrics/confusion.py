@@ -7,13 +7,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from streameval.intake.errors import Refused
-from streameval.intake.tables import Sides
+from streameval.core.formula import Computed, Formula
+from streameval.core.options import LabelInputs
 from streameval.metrics.count_formulas import nested_pairs
-from streameval.metrics.formula import Computed, Formula
 from streameval.metrics.labels import Confusion, LabelMetric
-from streameval.metrics.options import LabelInputs
 from streameval.native import Array
+from streameval.rows.codebook import Sides
+from streameval.rows.errors import Refused
 from streameval.summaries.counts import BinaryCounts, Counts, Pairs
 
 Nested = dict[Any, dict[Any, float]]

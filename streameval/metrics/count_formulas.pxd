@@ -3,8 +3,8 @@ cimport numpy as cnp
 from libc cimport math
 
 from streameval cimport native
-from streameval.intake.context cimport Context
-from streameval.metrics.formula cimport Formula
+from streameval.rows.context cimport Context
+from streameval.core.formula cimport Formula
 from streameval.summaries cimport counts as tallies
 from streameval.summaries.counts cimport BinaryCounts, Counts, Pairs, Tallies
 from streameval.summaries.summary cimport Bundle

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake.context import Context
-from streameval.metrics.formula import Formula
+from streameval.core.formula import Formula
+from streameval.rows.context import Context
 from streameval.summaries import counts as tallies
 from streameval.summaries.counts import BinaryCounts, Counts, Pairs, Tallies
 from streameval.summaries.summary import Bundle

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import Unpack
 
-from streameval.intake.context import Context
-from streameval.metrics import options as checks
-from streameval.metrics.formula import Computed, Explained
-from streameval.metrics.metric import Metric
-from streameval.metrics.options import NumberInputs
+from streameval.core import options as checks
+from streameval.core.formula import Computed, Explained
+from streameval.core.metric import Metric
+from streameval.core.options import NumberInputs
 from streameval.metrics.regression import ROWS
+from streameval.rows.context import Context
 from streameval.summaries.moments import CoMoments, Moments
 from streameval.summaries.summary import Bundle
 from streameval.summaries.totals import SquaredError

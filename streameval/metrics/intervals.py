@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from streameval.metrics import options as checks
+from streameval.core import options as checks
 from streameval.summaries.bins import Bins
 from streameval.summaries.summary import Bundle
 

@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
-from streameval.intake.rules import Rules
-from streameval.metrics import options as checks
+from streameval.core import options as checks
+from streameval.core.formula import Formula
+from streameval.core.metric import Metric
 from streameval.metrics.count_formulas import by_class
-from streameval.metrics.formula import Formula
-from streameval.metrics.metric import Metric
+from streameval.rows.schema import Rules
 from streameval.summaries.counts import BinaryCounts, ClassCounts, Counts
 
 CLASSES = Rules(frozenset({"truth", "guess"}))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any, Self, Unpack
 
-from streameval.intake.rules import Rules
-from streameval.metrics.engine import UnaryEngine
-from streameval.metrics.formula import Average
-from streameval.metrics.metric import Metric
-from streameval.metrics.options import NumberInputs
+from streameval.core.engine import UnaryEngine
+from streameval.core.formula import Average
+from streameval.core.metric import Metric
+from streameval.core.options import NumberInputs
 from streameval.metrics.regression import ELEMENTS
 from streameval.native import Array
+from streameval.rows.schema import Rules
 from streameval.summaries import totals
 
 VALUES = Rules(frozenset({"y"}), elementwise=True)

@@ -25,7 +25,7 @@ from streameval.metrics.rates import F1, Precision, RateMetric, Recall
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from streameval.metrics.accumulator import Accumulator
+    from streameval.core.accumulator import Accumulator
 
 UNCOUNTED = ("skipped", "late", "pending", "expired", "duplicates")
 REPORTED = (Precision, Recall, F1)

@@ -9,13 +9,13 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from streameval.intake.context import Context
-from streameval.intake.rules import Rules
-from streameval.metrics import options as checks
-from streameval.metrics.formula import Average, Computed, Formula
-from streameval.metrics.metric import Metric
-from streameval.metrics.options import LabelInputs
+from streameval.core import options as checks
+from streameval.core.formula import Average, Computed, Formula
+from streameval.core.metric import Metric
+from streameval.core.options import LabelInputs
 from streameval.native import Array
+from streameval.rows.context import Context
+from streameval.rows.schema import Rules
 from streameval.summaries import totals
 from streameval.summaries.counts import Reliability
 from streameval.summaries.histogram import ConfidenceHistogram

@@ -9,13 +9,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from streameval.intake.context import Context
-from streameval.metrics import options as checks
-from streameval.metrics.formula import Computed
-from streameval.metrics.metric import Metric
-from streameval.metrics.options import NumberInputs
+from streameval.core import options as checks
+from streameval.core.formula import Computed
+from streameval.core.metric import Metric
+from streameval.core.options import NumberInputs
 from streameval.metrics.regression import ROWS
 from streameval.native import Array
+from streameval.rows.context import Context
 from streameval.summaries.histogram import ErrorHistogram
 from streameval.summaries.summary import Bundle
 

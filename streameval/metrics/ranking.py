@@ -7,17 +7,17 @@ import math
 from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Unpack, cast
 
-from streameval.intake.context import Context, Recode
-from streameval.intake.rules import Rules
+from streameval.core import options as checks
+from streameval.core.formula import Computed
+from streameval.core.metric import Metric
+from streameval.core.options import LabelInputs
+from streameval.core.state import Ledger
 from streameval.metrics import areas, curves, intervals
-from streameval.metrics import options as checks
-from streameval.metrics.formula import Computed
 from streameval.metrics.labels import SCORES, Confusion
-from streameval.metrics.ledger import Ledger
-from streameval.metrics.metric import Metric
-from streameval.metrics.options import LabelInputs
 from streameval.metrics.rates import AverageKind
 from streameval.native import Array
+from streameval.rows.context import Context, Recode
+from streameval.rows.schema import Rules
 from streameval.summaries.bins import Bins
 from streameval.summaries.histogram import ClassHistograms, Histogram
 from streameval.summaries.summary import Bundle

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Unpack
 
+from streameval.core import options as checks
+from streameval.core.options import LabelInputs
 from streameval.metrics import intervals
-from streameval.metrics import options as checks
 from streameval.metrics.count_formulas import Rate
 from streameval.metrics.labels import Confusion, LabelMetric, undefined_as
-from streameval.metrics.options import LabelInputs
 
 AverageKind = Literal["binary", "micro", "macro", "weighted"] | None
 

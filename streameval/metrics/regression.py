@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any, Unpack
 
-from streameval.intake import rules
-from streameval.intake.context import Context
-from streameval.intake.rules import REGRESSION, Rules
-from streameval.metrics import options as checks
-from streameval.metrics.formula import Average, Computed, Quotient
-from streameval.metrics.metric import Metric
-from streameval.metrics.options import NumberInputs
+from streameval.core import options as checks
+from streameval.core.formula import Average, Computed, Quotient
+from streameval.core.metric import Metric
+from streameval.core.options import NumberInputs
+from streameval.rows import schema
+from streameval.rows.context import Context
+from streameval.rows.schema import REGRESSION, Rules
 from streameval.summaries import totals
 from streameval.summaries.summary import Bundle
 from streameval.summaries.totals import Total
@@ -19,7 +19,7 @@ from streameval.summaries.tweedie import TweedieLoss
 
 ROWS = Rules(frozenset({"y", "p"}), p_range=REGRESSION)
 ELEMENTS = ROWS._replace(elementwise=True)
-ABOVE_MINUS_ONE = {"y_range": rules.above(-1.0), "p_range": rules.above(-1.0)}
+ABOVE_MINUS_ONE = {"y_range": schema.above(-1.0), "p_range": schema.above(-1.0)}
 
 
 class MAE(Metric):
@@ -212,9 +212,9 @@ class TweedieDeviance(Metric):
         power = checks.real("power", power, -100.0, 100.0)
         if 0.0 < power < 1.0:
             raise ValueError(f"no Tweedie distribution has a power between 0 and 1, as {power} is")
-        ranges: dict[str, Any] = {"p_range": rules.above(0.0)} if power else {}
+        ranges: dict[str, Any] = {"p_range": schema.above(0.0)} if power else {}
         if power >= 1.0:
-            ranges["y_range"] = rules.above(0.0) if power >= 2.0 else rules.at_least(0.0)
+            ranges["y_range"] = schema.above(0.0) if power >= 2.0 else schema.at_least(0.0)
         formula = Average(TweedieLoss(power) if power else totals.SquaredError())
         super().__init__({"power": power}, inputs, ELEMENTS.needing(**ranges), formula)
 

@@ -3,9 +3,9 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.intake.block cimport Block, Column
-from streameval.intake.context cimport Context, Recode
-from streameval.intake.intmap cimport IntMap
+from streameval.rows.block cimport Block, Column
+from streameval.rows.context cimport Context, Recode
+from streameval.rows.intmap cimport IntMap
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 

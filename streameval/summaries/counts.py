@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake import plain
-from streameval.intake.block import Block, Column
-from streameval.intake.context import Context, Recode
-from streameval.intake.intmap import IntMap
+from streameval.rows import codec
+from streameval.rows.block import Block, Column
+from streameval.rows.context import Context, Recode
+from streameval.rows.intmap import IntMap
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
@@ -95,15 +95,15 @@ class Tallies(Summary):
         raise NotImplementedError
 
     def dump(self) -> Any:
-        return {"sums": plain.write_array(self.array[: 2 * self.size])}
+        return {"sums": codec.write_array(self.array[: 2 * self.size])}
 
     def load(self, data: Any, context: Context) -> None:
-        sums = plain.read_array(data, "sums", np.float64)
+        sums = codec.read_array(data, "sums", np.float64)
         fits = len(sums) % 2 == 0 and 2 * self.size <= len(sums) <= 2 * self.most(context)
-        plain.require(fits and (np.abs(sums) < 1e300).all(), "the counts do not fit the labels")
+        codec.require(fits and (np.abs(sums) < 1e300).all(), "the counts do not fit the labels")
         self.reserve(len(sums) // 2)
         self.array[: len(sums)] = sums
-        plain.require((self.values() >= 0.0).all(), "a count is negative")
+        codec.require((self.values() >= 0.0).all(), "a count is negative")
 
 
 class Counts(Tallies):
@@ -264,13 +264,13 @@ class Pairs(Tallies):
         return len(self.pairs)
 
     def dump(self) -> Any:
-        return {**Tallies.dump(self), "pairs": plain.write_array(np.array(self.pairs, np.int64))}
+        return {**Tallies.dump(self), "pairs": codec.write_array(np.array(self.pairs, np.int64))}
 
     def load(self, data: Any, context: Context) -> None:
         classes = len(context.classes.labels)
-        for pair in plain.read_array(data, "pairs", np.int64).tolist():
+        for pair in codec.read_array(data, "pairs", np.int64).tolist():
             known = 0 <= pair // PAIR < classes and pair % PAIR < classes
-            plain.require(known and self.places.get(pair) < 0, "a pair of labels is unknown")
+            codec.require(known and self.places.get(pair) < 0, "a pair of labels is unknown")
             self._place(pair)
         Tallies.load(self, data, context)
 

@@ -4,8 +4,8 @@ from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.intake.block cimport Block
-from streameval.intake.context cimport Context, Recode
+from streameval.rows.block cimport Block
+from streameval.rows.context cimport Context, Recode
 from streameval.summaries cimport bins as binning, summary
 from streameval.summaries.bins cimport Bins, Compaction, Run
 from streameval.summaries.summary cimport Summary

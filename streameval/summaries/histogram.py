@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake import plain
-from streameval.intake.block import Block
-from streameval.intake.context import Context, Recode
+from streameval.rows import codec
+from streameval.rows.block import Block
+from streameval.rows.context import Context, Recode
 from streameval.summaries import bins as binning
 from streameval.summaries import summary
 from streameval.summaries.bins import Bins, Compaction, Run
@@ -201,20 +201,20 @@ class Histogram(Summary):
     def dump(self) -> Any:
         bins = self.settled()
         edges, mass = bins.edge_array[: 2 * bins.size], bins.mass_array[: 2 * bins.size]
-        arrays = {"edges": plain.write_array(edges), "mass": plain.write_array(mass)}
+        arrays = {"edges": codec.write_array(edges), "mass": codec.write_array(mass)}
         return {**Summary.dump(self), "heaviest": self.heaviest, **arrays}
 
     def load(self, data: Any, context: Context) -> None:
         Summary.load(self, data, context)
-        self.heaviest = plain.field(data, "heaviest", float)
-        plain.require(0.0 <= self.heaviest < 1e300, "a weight is out of range")
-        edges = plain.read_array(data, "edges", np.int64)
-        mass = plain.read_array(data, "mass", np.float64)
+        self.heaviest = codec.field(data, "heaviest", float)
+        codec.require(0.0 <= self.heaviest < 1e300, "a weight is out of range")
+        edges = codec.read_array(data, "edges", np.int64)
+        mass = codec.read_array(data, "mass", np.float64)
         fits = len(edges) == len(mass) <= 2 * self.max_bins and len(edges) % 2 == 0
         scores = ((edges >= -INFINITY_KEY) & (edges <= INFINITY_KEY)).all()
-        plain.require(fits and scores and ((mass >= 0) & (mass < 1e300)).all(), "a bin is invalid")
+        codec.require(fits and scores and ((mass >= 0) & (mass < 1e300)).all(), "a bin is invalid")
         self.bins, self.view = binning.bins_from(edges, mass), None
-        plain.require(self.bins.in_order(), "the bins are out of order")
+        codec.require(self.bins.in_order(), "the bins are out of order")
 
     def fits(self, weight: float) -> bool:
         total = self.bins.total(0) + self.bins.total(1)
@@ -315,8 +315,8 @@ class ClassHistograms(Summary):
         return {**Summary.dump(self), "classes": [each.dump() for each in self.histograms]}
 
     def load(self, data: Any, context: Context) -> None:
-        saved = plain.field(data, "classes", list)
-        plain.require(len(saved) <= len(context.classes.labels), "a histogram has no class")
+        saved = codec.field(data, "classes", list)
+        codec.require(len(saved) <= len(context.classes.labels), "a histogram has no class")
         self._extend(len(saved))
         Summary.load(self, data, context)
         for code in range(len(saved)):

@@ -2,10 +2,11 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval.intake cimport block as blocks, context as contexts
-from streameval.intake.block cimport Block, Column
-from streameval.intake.clock cimport Clock
-from streameval.intake.context cimport Context, Recode
+from streameval.rows cimport block as blocks
+from streameval.rows cimport context as contexts
+from streameval.rows.block cimport Block, Column
+from streameval.rows.clock cimport Clock
+from streameval.rows.context cimport Context, Recode
 from streameval.summaries.summary cimport Summary
 
 @cython.locals(key=Py_ssize_t, first=Py_ssize_t, low=int64_t, high=int64_t, shift=int, span=Py_ssize_t)

@@ -6,12 +6,12 @@ import math
 from typing import Any
 
 from streameval import native
-from streameval.intake import block as blocks
-from streameval.intake import context as contexts
-from streameval.intake import plain
-from streameval.intake.block import Block, Column
-from streameval.intake.clock import Clock
-from streameval.intake.context import Context, Recode
+from streameval.rows import block as blocks
+from streameval.rows import codec
+from streameval.rows import context as contexts
+from streameval.rows.block import Block, Column
+from streameval.rows.clock import Clock
+from streameval.rows.context import Context, Recode
 from streameval.summaries.summary import Summary
 
 
@@ -151,12 +151,12 @@ class Keyed(Summary):
         return {"keys": keys, "parts": [self.parts[key].dump() for key in keys]}
 
     def load(self, data: Any, context: Context) -> None:
-        keys, saved = plain.field(data, "keys", list), plain.field(data, "parts", list)
-        plain.require(len(keys) == len(saved), "a part is missing")
+        keys, saved = codec.field(data, "keys", list), codec.field(data, "parts", list)
+        codec.require(len(keys) == len(saved), "a part is missing")
         allowed = self.key_range(context)
         for key, part in zip(keys, saved, strict=True):
             known = type(key) is int and key in allowed and key not in self.parts
-            plain.require(known, "a part has an unknown or repeated key")
+            codec.require(known, "a part has an unknown or repeated key")
             self.part(key).load(part, context)
 
 

@@ -1,8 +1,8 @@
 cimport cython
 from libc cimport math
 
-from streameval.intake.block cimport Block
-from streameval.intake.context cimport Context, Recode
+from streameval.rows.block cimport Block
+from streameval.rows.context cimport Context, Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 

@@ -6,9 +6,9 @@ import math
 from typing import Any
 
 from streameval import native
-from streameval.intake import plain
-from streameval.intake.block import Block
-from streameval.intake.context import Context, Recode
+from streameval.rows import codec
+from streameval.rows.block import Block
+from streameval.rows.context import Context, Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
@@ -173,8 +173,8 @@ class CoMoments(Summary):
 
     def load(self, data: Any, context: Context) -> None:
         Summary.load(self, data, context)
-        self.y.load(plain.field(data, "y", dict), context)
-        self.p.load(plain.field(data, "p", dict), context)
+        self.y.load(codec.field(data, "y", dict), context)
+        self.p.load(codec.field(data, "p", dict), context)
 
     def fits(self, weight: float) -> bool:
         return self.y.fits(weight) and self.p.fits(weight)

@@ -4,10 +4,11 @@ from libc cimport math
 from libc.stdint cimport int64_t, uint64_t
 
 from streameval cimport native
-from streameval.intake cimport block as blocks, context as contexts
-from streameval.intake.block cimport Block
-from streameval.intake.clock cimport Clock
-from streameval.intake.context cimport Context, Recode
+from streameval.rows cimport block as blocks
+from streameval.rows cimport context as contexts
+from streameval.rows.block cimport Block
+from streameval.rows.clock cimport Clock
+from streameval.rows.context cimport Context, Recode
 from streameval.summaries.keyed cimport Keyed
 from streameval.summaries.summary cimport Summary
 

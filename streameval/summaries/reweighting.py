@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake import block as blocks
-from streameval.intake import context as contexts
-from streameval.intake import plain
-from streameval.intake.block import Block
-from streameval.intake.clock import Clock
-from streameval.intake.context import Context, Recode
+from streameval.rows import block as blocks
+from streameval.rows import codec
+from streameval.rows import context as contexts
+from streameval.rows.block import Block
+from streameval.rows.clock import Clock
+from streameval.rows.context import Context, Recode
 from streameval.summaries.keyed import Keyed
 from streameval.summaries.summary import Summary
 
@@ -175,14 +175,14 @@ class Decay(Reweighting):
         return range(1)
 
     def dump(self) -> Any:
-        times = {"origin": plain.write_real(self.origin), "newest": plain.write_real(self.newest)}
+        times = {"origin": codec.write_real(self.origin), "newest": codec.write_real(self.newest)}
         return {**Keyed.dump(self), **times}
 
     def load(self, data: Any, context: Context) -> None:
         Keyed.load(self, data, context)
-        self.origin = plain.field(data, "origin", float)
-        self.newest = plain.field(data, "newest", float)
+        self.origin = codec.field(data, "origin", float)
+        self.newest = codec.field(data, "newest", float)
         latest = 1e18 if self.by_rows else context.clock.latest
         sane = -1e15 <= self.origin <= 1e18 and -1e15 <= self.newest <= latest
         sane = sane and (self.newest - self.origin) / self.half_life <= 2 * HEADROOM
-        plain.require(sane if self.parts else self.origin == self.newest == NEVER, "bad decay")
+        codec.require(sane if self.parts else self.origin == self.newest == NEVER, "bad decay")

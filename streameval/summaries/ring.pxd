@@ -1,10 +1,10 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from streameval.intake cimport context as contexts
-from streameval.intake.block cimport Block
-from streameval.intake.clock cimport Clock
-from streameval.intake.context cimport Context, Recode
+from streameval.rows cimport context as contexts
+from streameval.rows.block cimport Block
+from streameval.rows.clock cimport Clock
+from streameval.rows.context cimport Context, Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from streameval.intake import context as contexts
-from streameval.intake import plain, stored
-from streameval.intake.block import Block
-from streameval.intake.clock import Clock
-from streameval.intake.context import Context, Recode
+from streameval.rows import block_codec, codec
+from streameval.rows import context as contexts
+from streameval.rows.block import Block
+from streameval.rows.clock import Clock
+from streameval.rows.context import Context, Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
@@ -166,15 +166,17 @@ class Ring(Summary):
         return 4 * self.held
 
     def dump(self) -> Any:
-        rows = stored.dump_rows(self.block, self.held) if self.held else {}
+        rows = block_codec.dump_rows(self.block, self.held) if self.held else {}
         return {"held": self.held, "position": self.position, "rows": rows}
 
     def load(self, data: Any, context: Context) -> None:
-        held, position = plain.field(data, "held", int), plain.field(data, "position", int)
+        held, position = codec.field(data, "held", int), codec.field(data, "position", int)
         width = max(1, context.width) if self.args[2] else 1
         capacity = self.args[1] * width
         placed = position < held == capacity or position == held < capacity
-        plain.require(placed and position % width == held % width == 0, "a window is inconsistent")
+        codec.require(placed and position % width == held % width == 0, "a window is inconsistent")
         if held:
-            self.block = stored.load_rows(plain.field(data, "rows", dict), held, width, context)
+            self.block = block_codec.load_rows(
+                codec.field(data, "rows", dict), held, width, context
+            )
             self.capacity, self.position, self.held = capacity, position, held

@@ -2,9 +2,9 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval.intake.block cimport Block
-from streameval.intake.clock cimport Clock
-from streameval.intake.context cimport Context, Recode
+from streameval.rows.block cimport Block
+from streameval.rows.clock cimport Clock
+from streameval.rows.context cimport Context, Recode
 
 cdef double INF
 cdef list NO_PARTS

@@ -6,10 +6,10 @@ import math
 from typing import Any, ClassVar
 
 from streameval import native
-from streameval.intake import plain
-from streameval.intake.block import Block
-from streameval.intake.clock import Clock
-from streameval.intake.context import Context, Recode
+from streameval.rows import codec
+from streameval.rows.block import Block
+from streameval.rows.clock import Clock
+from streameval.rows.context import Context, Recode
 
 INF = float("inf")
 NO_PARTS: list[Summary] = []
@@ -141,12 +141,12 @@ class Summary:
         return 2
 
     def dump(self) -> Any:
-        return {name: [plain.write_real(x) for x in getattr(self, name)] for name in self.SUMS}
+        return {name: [codec.write_real(x) for x in getattr(self, name)] for name in self.SUMS}
 
     def load(self, data: Any, context: Context) -> None:
         for name in self.SUMS:
-            pair = [plain.read_real(x) for x in plain.field(data, name, list)]
-            plain.require(len(pair) == 2 and math.fabs(pair[1]) < INF, f"{name!r} is not a sum")
+            pair = [codec.read_real(x) for x in codec.field(data, name, list)]
+            codec.require(len(pair) == 2 and math.fabs(pair[1]) < INF, f"{name!r} is not a sum")
             setattr(self, name, pair)
 
     def fits(self, weight: float) -> bool:
@@ -265,14 +265,14 @@ class Bundle(Summary):
 
     def load(self, data: Any, context: Context) -> None:
         Summary.load(self, data, context)
-        self.n, self.weighted = plain.field(data, "n", int), plain.field(data, "weighted", bool)
+        self.n, self.weighted = codec.field(data, "n", int), codec.field(data, "weighted", bool)
         weight = self.mass()
         possible = 0.0 <= weight < INF and ((self.n and self.weighted) or weight == self.n)
-        plain.require(possible and self.n <= context.counted, "the row counts do not agree")
-        saved = plain.field(data, "parts", list)
-        plain.require(len(saved) == len(self.parts()), "a summary is missing")
+        codec.require(possible and self.n <= context.counted, "the row counts do not agree")
+        saved = codec.field(data, "parts", list)
+        codec.require(len(saved) == len(self.parts()), "a summary is missing")
         for index in range(len(saved)):
             part = self.part(index)
             part.load(saved[index], context)
             empty = self.n > 0 or part.dump() == part.fresh().dump()
-            plain.require(empty and part.fits(weight), "a summary does not fit the rows' weight")
+            codec.require(empty and part.fits(weight), "a summary does not fit the rows' weight")

@@ -2,8 +2,8 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval.intake.block cimport Block, Column
-from streameval.intake.context cimport Recode
+from streameval.rows.block cimport Block, Column
+from streameval.rows.context cimport Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 

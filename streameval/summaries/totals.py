@@ -6,8 +6,8 @@ import math
 import sys
 from typing import Any, ClassVar
 
-from streameval.intake.block import Block, Column
-from streameval.intake.context import Recode
+from streameval.rows.block import Block, Column
+from streameval.rows.context import Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 

@@ -1,7 +1,7 @@
 cimport cython
 from libc cimport math
 
-from streameval.intake.block cimport Block
+from streameval.rows.block cimport Block
 from streameval.summaries.totals cimport Total
 
 cdef double INF

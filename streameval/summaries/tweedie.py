@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from streameval.intake.block import Block
+from streameval.rows.block import Block
 from streameval.summaries.totals import Total
 
 INF = float("inf")

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from streameval.intake import staging
+from streameval.device import staging
 
 ROOT = Path(__file__).resolve().parents[2]
 LOOPBACK = {

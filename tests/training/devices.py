@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from streameval.intake.device import Queue
+from streameval.device.queue import Queue
 
 
 class OnDevice(np.ndarray):

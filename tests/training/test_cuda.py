@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 import streameval as se
-from streameval.intake import staging
+from streameval.device import staging
 from tests.checks import assert_same
 
 pytestmark = pytest.mark.engine

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 import streameval as se
-from streameval.intake import device
+from streameval.device import queue as queues
 from tests.checks import assert_same
 from tests.subjects import SUBJECTS, for_each
 from tests.training.devices import Simulated, attach, numbers_on_device, on_device, queued
@@ -89,7 +89,7 @@ def test_replacing_the_rows_also_drops_those_on_their_way(forget):
 
 
 def test_update_waits_only_for_the_oldest_batch_of_a_full_queue(monkeypatch):
-    monkeypatch.setattr(device, "MAX_BATCHES", 3)
+    monkeypatch.setattr(queues, "MAX_BATCHES", 3)
     m = se.MAE()
     transport = attach(m)
     for done in range(1, 7):
@@ -98,7 +98,7 @@ def test_update_waits_only_for_the_oldest_batch_of_a_full_queue(monkeypatch):
 
 
 def test_the_queue_is_bounded_in_bytes_but_has_room_for_any_one_batch(monkeypatch):
-    monkeypatch.setattr(device, "MAX_BYTES", 1000)
+    monkeypatch.setattr(queues, "MAX_BYTES", 1000)
     m = se.MAE()
     transport = attach(m)
     errors(m, *[1.0] * 500)
@@ -300,7 +300,7 @@ def ctrl_c():
 
 
 def test_ctrl_c_just_as_a_batch_is_counted_does_not_count_it_twice(ctrl_c):
-    queue = device.Queue(se.MAE()._rules, Simulated())
+    queue = queues.Queue(se.MAE()._rules, Simulated())
     queue.submit(pytest.fail, 1, on_device([1.0]), [0.0], None, None, ...)
     queue.batches[0].arguments.clear()
     with pytest.raises(KeyboardInterrupt):

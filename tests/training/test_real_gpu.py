@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import streameval as se
-from streameval.intake import device
+from streameval.device import queue as queues
 from tests.checks import assert_same, fed
 from tests.training.test_cuda import all_of_logits, classes
 
@@ -47,12 +47,12 @@ def test_device_memory_stays_bounded_on_a_large_vocabulary(torch):
 
 def test_batches_queued_behind_a_busy_device_keep_their_own_values(torch):
     """One buffer is refilled for each, and they are more than the queue holds."""
-    count = 2 * device.MAX_BATCHES
+    count = 2 * queues.MAX_BATCHES
     m, values = se.Mean(), torch.zeros(1000, device="cuda")
     torch.cuda._sleep(500_000_000)
     for i in range(count):
         m.update(values.fill_(i))
-        assert len(m._ledger.queue.batches) <= device.MAX_BATCHES
+        assert len(m._ledger.queue.batches) <= queues.MAX_BATCHES
     assert (m.get(), m.n) == ((count - 1) / 2, 1000 * count)
 
 

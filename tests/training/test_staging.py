@@ -7,7 +7,7 @@ import pytest
 from scipy import special
 
 import streameval as se
-from streameval.intake import staging
+from streameval.device import staging
 from tests.checks import assert_same
 from tests.training.devices import attach, on_device, queued
 

@@ -9,10 +9,10 @@ from streameval.compose.join import halves, saved
 from streameval.compose.join.checker import Checker
 from streameval.compose.join.halves import IDS, NOT_AN_ID, PLAIN
 from streameval.compose.join.waiting import ID, KEY, NEVER, READY, TIME, VALUE, Half, Waiting
-from streameval.intake import plain, scalars
-from streameval.intake.errors import SKIP_HINT, InvalidRow, TooManyGroups
-from streameval.intake.rules import WEIGHT
-from streameval.metrics.ledger import Ledger
+from streameval.core.state import Ledger
+from streameval.rows import codec, scalars
+from streameval.rows.errors import SKIP_HINT, InvalidRow, TooManyGroups
+from streameval.rows.schema import WEIGHT
 
 T = TypeVar("T")
 FIRST_DATE = -62135596800.0
@@ -310,10 +310,10 @@ class Annex:
             saved.load(self.waiting, data, ledger.context)
             self.checker = self._checker_for(ledger, [self.waiting])
             self._hold(ledger, [self.waiting])
-        except plain.Damaged:
+        except codec.Damaged:
             raise
         except (ValueError, TypeError, RecursionError) as error:
-            raise plain.Damaged(f"a waiting row is not valid ({error})") from None
+            raise codec.Damaged(f"a waiting row is not valid ({error})") from None
 
 
 def _all_within(values: list[Any], low: float, high: float) -> bool:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from streameval.compose.join.halves import PLAIN
-from streameval.intake.errors import InvalidRow
-from streameval.intake.rules import Rules
-from streameval.metrics.engine import Engine
-from streameval.metrics.formula import Formula
-from streameval.metrics.ledger import Ledger
+from streameval.core.engine import Engine
+from streameval.core.formula import Formula
+from streameval.core.state import Ledger
+from streameval.rows.errors import InvalidRow
+from streameval.rows.schema import Rules
 from streameval.summaries.summary import Bundle
 
 NOTHING = Bundle([])

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from streameval.intake import scalars, shapes
-from streameval.intake.errors import InvalidRow, Refused
-from streameval.intake.rules import Rules
+from streameval.intake import shapes
 from streameval.intake.source import Source, source_of
+from streameval.rows import scalars
+from streameval.rows.errors import InvalidRow, Refused
+from streameval.rows.schema import Rules
 
 PLAIN = frozenset({float, int, str})
 IDS = frozenset({int, str})

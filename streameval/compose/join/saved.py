@@ -7,9 +7,9 @@ from typing import Any
 
 from streameval.compose.join import halves
 from streameval.compose.join.waiting import DUE, ID, KEY, TIME, VALUE, WEIGHT, Half, Waiting
-from streameval.intake import plain, scalars
-from streameval.intake.context import Context
-from streameval.intake.rules import LARGEST
+from streameval.rows import codec, scalars
+from streameval.rows.context import Context
+from streameval.rows.schema import LARGEST
 
 
 def dump(waiting: Waiting) -> dict[str, Any]:
@@ -28,55 +28,55 @@ def load(waiting: Waiting, data: Any, context: Context) -> None:
     """Fill a new `waiting`. The caller checks the predictions and labels themselves."""
     waiting.now = waiting.flushed = context.clock.latest
     waiting.follows_wall = context.clock.follows_wall
-    waiting.expired = plain.field(data, "expired", int)
-    waiting.duplicates = plain.field(data, "duplicates", int)
+    waiting.expired = codec.field(data, "expired", int)
+    waiting.duplicates = codec.field(data, "duplicates", int)
     if data.get("key_names") is not None:
-        waiting.names = names = tuple(plain.field(data, "key_names", list))
+        waiting.names = names = tuple(codec.field(data, "key_names", list))
         named = context.keys is not None and {str}.issuperset(map(type, names))
-        plain.require(named and len(set(names)) == len(names), "the keys' names are not valid")
+        codec.require(named and len(set(names)) == len(names), "the keys' names are not valid")
     waiting.names = halves.agreed(context.key_names, waiting.names)
     for name in ("predictions", "labels", "answers"):
         table = getattr(waiting, name)
-        for item in plain.field(data, name, list):
+        for item in codec.field(data, name, list):
             half = _read(waiting, item, name == "predictions")
-            plain.require(half[ID] not in table, "an id is repeated")
+            codec.require(half[ID] not in table, "an id is repeated")
             if name == "answers":
                 held = waiting.default is not None and half[ID] in waiting.predictions
-                plain.require(held, "a label is held for no prediction")
+                codec.require(held, "a label is held for no prediction")
             else:
-                plain.require(half[ID] not in waiting.predictions, "two halves were not joined")
-                plain.require(half[DUE] > waiting.now, "a waiting row is older than ttl")
+                codec.require(half[ID] not in waiting.predictions, "two halves were not joined")
+                codec.require(half[DUE] > waiting.now, "a waiting row is older than ttl")
             table[half[ID]] = half
     waiting.rebuild_heap()
-    for id, until, labelled in plain.field(data, "joined", list):
+    for id, until, labelled in codec.field(data, "joined", list):
         known = id in waiting.joined or id in waiting.predictions or id in waiting.labels
         sound = type(id) in halves.IDS and type(labelled) is bool and not known
-        plain.require(sound and math.isfinite(plain.read_real(until)), "a joined id is not valid")
+        codec.require(sound and math.isfinite(codec.read_real(until)), "a joined id is not valid")
         waiting.joined[id] = (float(until), labelled)
-    plain.require(len(waiting.joined) <= waiting.limit, "there are too many joined ids")
+    codec.require(len(waiting.joined) <= waiting.limit, "there are too many joined ids")
 
 
 def _read(waiting: Waiting, item: Any, is_prediction: bool) -> Half:
-    plain.require(type(item) is list and len(item) == 3 + 2 * is_prediction, "a row is cut short")
-    id, t = item[0], plain.read_real(item[1])
-    plain.require(type(id) in halves.IDS, halves.NOT_AN_ID)
-    plain.require(abs(t) <= 1e15, "a waiting row's time is out of range")
+    codec.require(type(item) is list and len(item) == 3 + 2 * is_prediction, "a row is cut short")
+    id, t = item[0], codec.read_real(item[1])
+    codec.require(type(id) in halves.IDS, halves.NOT_AN_ID)
+    codec.require(abs(t) <= 1e15, "a waiting row's time is out of range")
     waiting.serial += 1
     half = (t + waiting.ttl, waiting.serial, id, t, _read_value(item[2]))
     if not is_prediction:
         return half
-    w, key, names = plain.read_real(item[3]), scalars.key(plain.read_key(item[4])), waiting.names
-    plain.require(0.0 < w <= LARGEST, "a waiting row's weight is out of range")
+    w, key, names = codec.read_real(item[3]), scalars.key(codec.read_key(item[4])), waiting.names
+    codec.require(0.0 < w <= LARGEST, "a waiting row's weight is out of range")
     if "key" in waiting.rules.needs:
         fits = names == () or (names and isinstance(key, tuple) and len(key) == len(names))
     else:
         fits = key is None
-    plain.require(fits, "a waiting row's key does not fit")
+    codec.require(fits, "a waiting row's key does not fit")
     return (*half, w, key)
 
 
 def _written(half: Half) -> list[Any]:
-    rest = [half[WEIGHT], plain.write_key(half[KEY])] if len(half) > WEIGHT else []
+    rest = [half[WEIGHT], codec.write_key(half[KEY])] if len(half) > WEIGHT else []
     return [half[ID], half[TIME], _write_value(half[VALUE]), *rest]
 
 
@@ -85,7 +85,7 @@ def _write_value(value: Any) -> Any:
         return list(map(_write_value, value))
     if type(value) is dict:
         return {"scores": [[label, _write_value(score)] for label, score in value.items()]}
-    return None if value != value else plain.write_key(value)
+    return None if value != value else codec.write_key(value)
 
 
 def _read_value(item: Any) -> Any:
@@ -93,4 +93,4 @@ def _read_value(item: Any) -> Any:
         return tuple(map(_read_value, item))
     if type(item) is dict and "scores" in item:
         return {label: _read_value(score) for label, score in item["scores"]}
-    return plain.field(item, "float", float) if type(item) is dict else item
+    return codec.field(item, "float", float) if type(item) is dict else item

@@ -15,9 +15,9 @@ import numpy as np
 from streameval.compose.join.annex import FIRST_DATE, LAST_DATE
 from streameval.compose.join.halves import IDS, PLAIN, plain_value
 from streameval.compose.join.waiting import NEVER, READY
-from streameval.intake import scalars
-from streameval.intake.rules import LARGEST
-from streameval.metrics.ledger import Ledger
+from streameval.core.state import Ledger
+from streameval.rows import scalars
+from streameval.rows.schema import LARGEST
 
 SCALARS = (bool, np.generic)
 TIMES = (int, date, np.generic)

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from streameval.intake.clock import Clock
-from streameval.intake.rules import Rules
-from streameval.metrics.ledger import Ledger
+from streameval.core.state import Ledger
+from streameval.rows.clock import Clock
+from streameval.rows.schema import Rules
 
 NEVER = -math.inf
 READY = 2048  # joined rows are counted this many at a time, and before any reading

@@ -1,8 +1,8 @@
 cimport cython
 
 from streameval.intake cimport row_reader
-from streameval.metrics.formula cimport Formula
-from streameval.metrics.ledger cimport Ledger
+from streameval.core.formula cimport Formula
+from streameval.core.state cimport Ledger
 
 cdef class Engine:
     cdef readonly Ledger _ledger

@@ -2,7 +2,7 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval.intake.block cimport Block, Column
+from streameval.rows.block cimport Block, Column
 from streameval.intake.source cimport Source
 
 cdef double LARGEST

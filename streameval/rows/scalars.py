@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import floating, generic, integer
 
-from streameval.intake.errors import Refused
+from streameval.rows.errors import Refused
 
 NAN = float("nan")
 EPOCH = datetime(1970, 1, 1)

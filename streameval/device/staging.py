@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from streameval.intake import reduction, scalars, shapes
+from streameval.device.cuda import Transport
+from streameval.intake import reduction, shapes
 from streameval.intake.containers import Described, converter
-from streameval.intake.cuda import Transport
-from streameval.intake.errors import Refused
-from streameval.intake.rules import Rules
 from streameval.intake.source import source_of
+from streameval.rows import scalars
+from streameval.rows.errors import Refused
+from streameval.rows.schema import Rules
 
 # With fewer scores, launching the kernels costs more than the host would spend on them; with
 # fewer classes, the statistics are no smaller than the scores.

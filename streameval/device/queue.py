@@ -7,10 +7,10 @@ from collections.abc import Callable
 from itertools import starmap
 from typing import Any, NamedTuple
 
-from streameval.intake.cuda import Cuda, Event, Transport
-from streameval.intake.errors import InvalidRow
-from streameval.intake.rules import Rules
-from streameval.intake.staging import Stager
+from streameval.device.cuda import Cuda, Event, Transport
+from streameval.device.staging import Stager
+from streameval.rows.errors import InvalidRow
+from streameval.rows.schema import Rules
 
 MAX_BATCHES = 256
 MAX_BYTES = 1 << 28

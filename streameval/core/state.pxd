@@ -2,12 +2,13 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.intake cimport context as contexts, scalars
+from streameval.rows cimport context as contexts
+from streameval.rows cimport scalars
 from streameval.intake.batch cimport Batch
-from streameval.intake.block cimport Block
-from streameval.intake.context cimport Context
+from streameval.rows.block cimport Block
+from streameval.rows.context cimport Context
 from streameval.intake.reader cimport Reader
-from streameval.metrics.formula cimport Formula
+from streameval.core.formula cimport Formula
 from streameval.summaries.summary cimport Bundle, Summary
 
 cdef object NDARRAY

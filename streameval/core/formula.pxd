@@ -2,7 +2,7 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval.intake.context cimport Context
+from streameval.rows.context cimport Context
 from streameval.summaries.moments cimport Moments
 from streameval.summaries.summary cimport Bundle
 from streameval.summaries.totals cimport Total

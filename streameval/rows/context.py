@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake import plain
-from streameval.intake.clock import Clock
-from streameval.intake.errors import Refused, TooManyGroups
-from streameval.intake.rules import Rules
-from streameval.intake.tables import Keys, Sides, Table
+from streameval.rows import codec
+from streameval.rows.clock import Clock
+from streameval.rows.codebook import Keys, Sides, Table
+from streameval.rows.errors import Refused, TooManyGroups
+from streameval.rows.schema import Rules
 
 UNDECIDED, ONE_SCORE, CLASS_SCORES = 0, 1, 2
 MIXED_FORMS = "one score a row and a score for each class cannot be mixed in one accumulator"
@@ -223,10 +223,10 @@ class Context:
         if self.sides is not None:
             data["sides"] = self.sides.labels.copy()
         if self.keys is not None:
-            data["keys"] = [plain.write_key(key) for key in self.keys.labels]
+            data["keys"] = [codec.write_key(key) for key in self.keys.labels]
             data["key_names"] = None if self.key_names is None else list(self.key_names)
         if self.clock is not None:
-            data["latest"] = plain.write_real(self.clock.latest)
+            data["latest"] = codec.write_real(self.clock.latest)
             data["follows_wall"], data["late"] = self.clock.follows_wall, self.late
         if "chance" in self.rules.needs:
             data["form"] = self.form
@@ -240,55 +240,55 @@ class Context:
 
     def load(self, data: Any) -> None:
         """As a new context, take what `dump` wrote."""
-        self.counted = plain.field(data, "counted", int)
-        self.skipped = plain.field(data, "skipped", int)
+        self.counted = codec.field(data, "counted", int)
+        self.skipped = codec.field(data, "skipped", int)
         self._load_table(self.classes, data, "classes")
         self._load_table(self.sides, data, "sides")
         self._load_table(self.keys, data, "keys")
         if self.keys is not None:
             self._load_key_names(data)
         if self.clock is not None:
-            latest = plain.field(data, "latest", float)
-            plain.require(abs(latest) <= 1e15 or (latest < 0 and not self.counted), "bad clock")
-            self.clock.rewind(latest, plain.field(data, "follows_wall", bool))
-            self.late = plain.field(data, "late", int)
+            latest = codec.field(data, "latest", float)
+            codec.require(abs(latest) <= 1e15 or (latest < 0 and not self.counted), "bad clock")
+            self.clock.rewind(latest, codec.field(data, "follows_wall", bool))
+            self.late = codec.field(data, "late", int)
         if "chance" in self.rules.needs:
-            self.form = plain.field(data, "form", int)
-            plain.require(self.form <= CLASS_SCORES, "the form of the scores is unknown")
+            self.form = codec.field(data, "form", int)
+            codec.require(self.form <= CLASS_SCORES, "the form of the scores is unknown")
         if "absent" in self.rules.needs:
-            self.set_width(plain.field(data, "width", int))
-            plain.require(self.width <= 1_000_000, "there are too many columns")
+            self.set_width(codec.field(data, "width", int))
+            codec.require(self.width <= 1_000_000, "there are too many columns")
         if "ticket" in self.rules.needs:
             self._load_streams(data)
 
     def _load_table(self, table: Table | None, data: Any, name: str) -> None:
         if table is not None:
-            labels = plain.field(data, name, list)
+            labels = codec.field(data, name, list)
             if table is self.keys:
-                labels = [plain.read_key(key) for key in labels]
+                labels = [codec.read_key(key) for key in labels]
             try:
                 admit_all(table, labels)
             except Refused as refusal:
-                raise plain.Damaged(str(refusal)) from None
-            plain.require(table.labels == labels, f"{name!r} repeats or lacks a label")
+                raise codec.Damaged(str(refusal)) from None
+            codec.require(table.labels == labels, f"{name!r} repeats or lacks a label")
 
     def _load_key_names(self, data: Any) -> None:
         if data.get("key_names") is None:
-            plain.require(not self.keys.labels, "the keys have no names")
+            codec.require(not self.keys.labels, "the keys have no names")
             return
-        self.key_names = names = tuple(plain.field(data, "key_names", list))
-        plain.require({str}.issuperset(map(type, names)), "a key's name is not text")
+        self.key_names = names = tuple(codec.field(data, "key_names", list))
+        codec.require({str}.issuperset(map(type, names)), "a key's name is not text")
         for key in self.keys.labels:
             size = len(key) if isinstance(key, tuple) else 0
-            plain.require(not names or size == len(names), "a key does not fit its names")
+            codec.require(not names or size == len(names), "a key does not fit its names")
 
     def _load_streams(self, data: Any) -> None:
-        for entry in plain.field(data, "streams", list):
-            start, drawn = plain.field(entry, "start", int), plain.field(entry, "drawn", int)
-            plain.require(start < 2**52, "a random stream is out of range")
+        for entry in codec.field(data, "streams", list):
+            start, drawn = codec.field(entry, "start", int), codec.field(entry, "drawn", int)
+            codec.require(start < 2**52, "a random stream is out of range")
             self.streams[start] = drawn
         if data.get("stream") is not None:
-            self.stream = plain.field(data, "stream", int)
-            plain.require(self.stream in self.streams, "the random stream is not listed")
+            self.stream = codec.field(data, "stream", int)
+            codec.require(self.stream in self.streams, "the random stream is not listed")
             self.drawn = self.streams.pop(self.stream)
-        self.shard = None if data.get("shard") is None else plain.field(data, "shard", int)
+        self.shard = None if data.get("shard") is None else codec.field(data, "shard", int)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from streameval.intake.context import Context
+from streameval.rows.context import Context
 from streameval.summaries.moments import Moments
 from streameval.summaries.summary import Bundle, Summary
 from streameval.summaries.totals import Total

@@ -9,9 +9,9 @@ from typing import Any, Literal, TypedDict
 
 import numpy as np
 
-from streameval.intake import scalars
-from streameval.intake.errors import Refused
-from streameval.intake.rules import MAX_CLASSES
+from streameval.rows import scalars
+from streameval.rows.errors import Refused
+from streameval.rows.schema import MAX_CLASSES
 
 
 class NumberInputs(TypedDict, total=False):

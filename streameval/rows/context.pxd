@@ -3,8 +3,8 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.intake.clock cimport Clock
-from streameval.intake.tables cimport Keys, Sides, Table
+from streameval.rows.clock cimport Clock
+from streameval.rows.codebook cimport Keys, Sides, Table
 
 cdef int64_t UNDECIDED, ONE_SCORE, CLASS_SCORES
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from streameval import native
-from streameval.intake.block import Block, Column
-from streameval.intake.rules import LARGEST, Range
 from streameval.intake.source import Source
+from streameval.rows.block import Block, Column
+from streameval.rows.schema import LARGEST, Range
 
 
 def total_size(x: native.Reals, other: native.Reals, n: int) -> float:

@@ -7,12 +7,12 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
-from streameval.intake import scalars
-from streameval.intake.rules import Rules
-from streameval.metrics import options as checks
-from streameval.metrics.accumulator import Accumulator
-from streameval.metrics.formula import Formula
-from streameval.metrics.ledger import Ledger
+from streameval.core import options as checks
+from streameval.core.accumulator import Accumulator
+from streameval.core.formula import Formula
+from streameval.core.state import Ledger
+from streameval.rows import scalars
+from streameval.rows.schema import Rules
 from streameval.summaries.summary import Bundle
 
 

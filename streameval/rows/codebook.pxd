@@ -2,10 +2,10 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
-from streameval.intake cimport scalars
-from streameval.intake.block cimport Column
-from streameval.intake.intmap cimport IntMap
-from streameval.intake.screen cimport Screen
+from streameval.rows cimport scalars
+from streameval.rows.block cimport Column
+from streameval.rows.intmap cimport IntMap
+from streameval.intake.mask cimport Screen
 from streameval.intake.source cimport Source
 
 @cython.locals(small=int)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from streameval.intake import plain
-from streameval.intake.block import Block, layout_of
-from streameval.intake.context import Context
+from streameval.rows import codec
+from streameval.rows.block import Block, layout_of
+from streameval.rows.context import Context
 
 
 def _whole_limits(context: Context) -> dict[str, tuple[int, int]]:
@@ -39,37 +39,37 @@ def _real_limits(context: Context) -> dict[str, tuple[float, float]]:
 
 
 def dump_rows(block: Block, n: int) -> dict[str, Any]:
-    data = {name: plain.write_array(column.array[:n]) for name, column in block.columns.items()}
+    data = {name: codec.write_array(column.array[:n]) for name, column in block.columns.items()}
     if block.matrix is not None:
-        data["matrix"] = plain.write_array(block.matrix[:n])
+        data["matrix"] = codec.write_array(block.matrix[:n])
     return data
 
 
 def load_rows(data: Any, n: int, width: int, context: Context) -> Block:
     """A block of exactly the n rows that `dump_rows` wrote."""
     rules = context.rules
-    plain.require(len(plain.read_array(data, "w", np.float64)) == n, "a window lacks rows")
+    codec.require(len(codec.read_array(data, "w", np.float64)) == n, "a window lacks rows")
     block = Block(layout_of(rules.needs, len(rules.losses)), n)
     block.width, block.weighted = width, True
     wholes = _whole_limits(context)
     limits: dict[str, Any] = {**_real_limits(context), **wholes}
     present: Any = slice(None)
     for name, column in block.columns.items():  # sorted, so "absent" comes first
-        values = plain.read_array(data, name, np.int64 if name in wholes else np.float64)
-        plain.require(len(values) == n, f"a window lacks rows of {name!r}")
+        values = codec.read_array(data, name, np.int64 if name in wholes else np.float64)
+        codec.require(len(values) == n, f"a window lacks rows of {name!r}")
         low, high = limits.get(name, (-1e200, math.inf))
         checked = values if name in ("key", "pane", "t", "w", "ticket") else values[present]
-        plain.require(((low <= checked) & (checked <= high)).all(), f"{name!r} is out of range")
+        codec.require(((low <= checked) & (checked <= high)).all(), f"{name!r} is out of range")
         column.array[:] = values.view(np.float64)
         if name == "absent":
             present = values == 0
         if name in ("key", "pane"):
             rows = values.reshape(-1, block.width)
-            plain.require((rows == rows[:, :1]).all(), f"a row has two values of {name!r}")
+            codec.require((rows == rows[:, :1]).all(), f"a row has two values of {name!r}")
     if "matrix" in rules.needs:
-        values = plain.read_array(data, "matrix", np.float64)
+        values = codec.read_array(data, "matrix", np.float64)
         classes = len(values) // n
         fits = len(values) == n * classes and classes <= len(context.classes.labels)
-        plain.require(fits and (values >= 0).all(), "a window's class scores do not fit")
+        codec.require(fits and (values >= 0).all(), "a window's class scores do not fit")
         block.matrix = values.reshape(n, classes)
     return block

@@ -7,13 +7,13 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from streameval.intake.context import Context
-from streameval.intake.rules import Rules
-from streameval.metrics import options as checks
-from streameval.metrics import saving
-from streameval.metrics.engine import MEMBER, Engine
-from streameval.metrics.formula import Formula
-from streameval.metrics.ledger import Ledger
+from streameval.core import migration, saving
+from streameval.core import options as checks
+from streameval.core.engine import MEMBER, Engine
+from streameval.core.formula import Formula
+from streameval.core.state import Ledger
+from streameval.rows.context import Context
+from streameval.rows.schema import Rules
 from streameval.summaries.summary import Summary
 
 if TYPE_CHECKING:
@@ -364,3 +364,6 @@ def _unpickle(version: int, kind: type[A], options: dict[str, Any], data: Any) -
     accumulator = kind._from_options(options)
     accumulator._ledger.load(data)
     return accumulator
+
+
+migration.answer_to_old_name(_unpickle)

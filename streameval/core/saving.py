@@ -7,8 +7,8 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from streameval.intake import plain
-from streameval.metrics.engine import Engine
+from streameval.core.engine import Engine
+from streameval.rows import codec
 
 FORMAT = 1
 UNSAVED = ("clock",)  # a function, which belongs to the process
@@ -57,10 +57,10 @@ def describe(value: Any) -> Any:
 
 def build(data: Any, depth: int = 0) -> Any:
     """The empty accumulator that `describe` described."""
-    plain.require(depth < 32, "the wrappers nest too deeply")
-    kind = type_named(plain.field(data, "type", str))
-    options = dict(plain.field(data, "options", dict))
-    plain.require(options.keys().isdisjoint(UNSAVED), "it holds a clock")
+    codec.require(depth < 32, "the wrappers nest too deeply")
+    kind = type_named(codec.field(data, "type", str))
+    options = dict(codec.field(data, "options", dict))
+    codec.require(options.keys().isdisjoint(UNSAVED), "it holds a clock")
     try:
         if "metric" in options and "." not in data["type"]:
             options["metric"] = build(options["metric"], depth + 1)
@@ -68,7 +68,7 @@ def build(data: Any, depth: int = 0) -> Any:
             options["members"] = [[name, build(m, depth + 1)] for name, m in options["members"]]
         return kind._from_options(options)
     except (TypeError, AttributeError, KeyError, NotImplementedError) as error:
-        raise plain.Damaged(f"its options are not those of {data['type']} ({error})") from None
+        raise codec.Damaged(f"its options are not those of {data['type']} ({error})") from None
 
 
 def difference(mine: Any, theirs: Any) -> str | None:
@@ -99,13 +99,13 @@ def difference(mine: Any, theirs: Any) -> str | None:
 def check_format(data: Any) -> None:
     if not isinstance(data, dict) or "streameval" not in data:
         raise ValueError("this is not a streameval state: it has no format version")
-    version = plain.field(data, "streameval", int)
+    version = codec.field(data, "streameval", int)
     if version > FORMAT:
         raise ValueError(
             f"the state has format version {version}, and this streameval reads up to {FORMAT}; "
             "upgrade streameval"
         )
-    plain.require(version == FORMAT, "its format version is unknown")
+    codec.require(version == FORMAT, "its format version is unknown")
 
 
 def write(path: str | os.PathLike[str], data: dict[str, Any]) -> None:

@@ -2,7 +2,7 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval.intake cimport scalars
+from streameval.rows cimport scalars
 
 cdef double FURTHEST, LAST_PANE, NEVER
 

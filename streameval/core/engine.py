@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from streameval.core.formula import Formula
+from streameval.core.state import Ledger
 from streameval.intake import row_reader
-from streameval.metrics.formula import Formula
-from streameval.metrics.ledger import Ledger
 
 MEMBER = "this is a member of a suite and can only be read; change the suite, or take a copy()"
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake import context as contexts
-from streameval.intake import plain, scalars
+from streameval.core.formula import Formula
 from streameval.intake.batch import Batch
-from streameval.intake.block import Block
 from streameval.intake.containers import on_gpu
-from streameval.intake.context import Context
-from streameval.intake.errors import TooManyGroups
 from streameval.intake.reader import Reader
-from streameval.intake.rules import Rules
-from streameval.metrics.formula import Formula
+from streameval.rows import codec, scalars
+from streameval.rows import context as contexts
+from streameval.rows.block import Block
+from streameval.rows.context import Context
+from streameval.rows.errors import TooManyGroups
+from streameval.rows.schema import Rules
 from streameval.summaries.summary import Bundle, Summary
 
 NDARRAY = np.ndarray
@@ -113,7 +113,7 @@ class Ledger:
             if not (may_be_on_gpu(y_pred) or may_be_on_gpu(y_true) or may_be_on_gpu(w)):
                 self.count(y_true, y_pred, w, t, by)
                 return
-            from streameval.intake.device import Queue
+            from streameval.device.queue import Queue
 
             self.queue = Queue(self.rules)
         self.queue.submit(self.count, self.calls, y_true, y_pred, w, t, by)
@@ -327,8 +327,8 @@ class Ledger:
 
     def load(self, data: Any) -> None:
         """As a new ledger, take what `dump` wrote."""
-        self.context.load(plain.field(data, "context", dict))
-        self.state.load(plain.field(data, "state", dict), self.context)
-        plain.require(self.state.rows() <= self.context.counted, "the row counts do not agree")
+        self.context.load(codec.field(data, "context", dict))
+        self.state.load(codec.field(data, "state", dict), self.context)
+        codec.require(self.state.rows() <= self.context.counted, "the row counts do not agree")
         if self.annex is not None:
-            self.annex.load(plain.field(data, "waiting", dict), self)
+            self.annex.load(codec.field(data, "waiting", dict), self)

@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from streameval.intake import scalars
-from streameval.intake.rules import Rules
+from streameval.rows import scalars
+from streameval.rows.schema import Rules
 
 FURTHEST = 1e15  # seconds from the epoch; floats still tell whole seconds apart there
 LAST_PANE = 4e18

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from streameval.metrics import saving
-from streameval.metrics.accumulator import A, Accumulator, Path
+from streameval.core import saving
+from streameval.core.accumulator import A, Accumulator, Path
 
 
 def merge(shards: Iterable[A]) -> A:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake import scalars
-from streameval.intake.block import Column
-from streameval.intake.errors import InvalidRow, Refused, TooManyGroups
-from streameval.intake.intmap import IntMap
-from streameval.intake.rules import MAX_CLASSES
-from streameval.intake.screen import Screen
+from streameval.intake.mask import Screen
 from streameval.intake.source import Source
+from streameval.rows import scalars
+from streameval.rows.block import Column
+from streameval.rows.errors import InvalidRow, Refused, TooManyGroups
+from streameval.rows.intmap import IntMap
+from streameval.rows.schema import MAX_CLASSES
 
 
 def small_number(value: Any) -> int:

@@ -1,0 +1,1 @@
+"""The accumulator: its state, its lock, and how it is saved."""

@@ -1,0 +1,1 @@
+"""What the layers share: the schema, blocks of rows, codebooks, the clock, errors and the codec."""
