@@ -1,6 +1,7 @@
 """Compiles every module that has a .pxd beside it. Without a C compiler, all stay interpreted."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -25,6 +26,7 @@ DIRECTIVES = {
     "cdivision": True,
 }
 JOBS = os.cpu_count() or 1
+CIMPORT = re.compile(r"^from (streameval[\w.]*) cimport (.+)", re.MULTILINE)
 
 
 class AllOrNothing(build_ext):
@@ -57,19 +59,28 @@ def extensions():
         )
 
 
-def declarations_changed():
+def forget_stale_c():
     """Cython misses what `from package cimport module` depends on, and would keep stale C."""
-    newest = max(path.stat().st_mtime for path in Path("streameval").rglob("*.pxd"))
-    return any(path.stat().st_mtime < newest for path in Path("build/streameval").rglob("*.c"))
+    for generated in Path("build/streameval").rglob("*.c"):
+        needed, seen = [generated.relative_to("build").with_suffix(".pxd")], set()
+        for declarations in needed:
+            if declarations.exists() and declarations not in seen:
+                seen.add(declarations)
+                for package, names in CIMPORT.findall(declarations.read_text(encoding="utf-8")):
+                    folder = Path(*package.split("."))
+                    needed.append(folder.with_suffix(".pxd"))
+                    needed += [folder / f"{name}.pxd" for name in re.findall(r"\w+", names)]
+        if any(path.stat().st_mtime > generated.stat().st_mtime for path in seen):
+            generated.unlink()
 
 
 if __name__ == "__main__":
+    forget_stale_c()
     setup(
         ext_modules=cythonize(
             list(extensions()),
             build_dir="build",
             compiler_directives=DIRECTIVES,
-            force=declarations_changed(),
         ),
         cmdclass={"build_ext": AllOrNothing},
     )

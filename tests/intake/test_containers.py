@@ -168,7 +168,7 @@ def test_any_text_is_a_label_of_its_own(carry, n):
         *[Decimal(3), Fraction(3), pa.scalar(3), [3], [[3]], range(3, 4), array.array("i", [3])],
         *[[Decimal(3)], pa.array([Decimal(3)]), pl.Series([Decimal(3)])],
     ],
-    ids=repr,
+    ids=lambda value: type(value).__name__,
 )
 def test_one_number_may_come_in_any_form(three):
     assert fed(se.MAE(), three, 1).get() == fed(se.MAE(), 1, three).get() == 2
