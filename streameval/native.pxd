@@ -11,20 +11,20 @@ cdef inline bytes bytes_at(size_t address, Py_ssize_t size):
 cdef inline bint zeroes_fields() noexcept:
     return True
 
-cdef inline double* reals(cnp.ndarray array, Py_ssize_t start) noexcept:
+cdef inline double* f64(cnp.ndarray array, Py_ssize_t start) noexcept:
     return <double*>cnp.PyArray_DATA(array) + start
 
-cdef inline int64_t* wholes(cnp.ndarray array, Py_ssize_t start) noexcept:
+cdef inline int64_t* i64(cnp.ndarray array, Py_ssize_t start) noexcept:
     return <int64_t*>cnp.PyArray_DATA(array) + start
 
-cdef inline float* singles(cnp.ndarray array, Py_ssize_t start) noexcept:
+cdef inline float* f32(cnp.ndarray array, Py_ssize_t start) noexcept:
     return <float*>cnp.PyArray_DATA(array) + start
 
-cdef inline bint holds_singles(cnp.ndarray array) noexcept:
+cdef inline bint holds_f32(cnp.ndarray array) noexcept:
     return cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT and cnp.PyArray_ISCARRAY_RO(array)
 
-cdef inline bint holds_reals(cnp.ndarray array) noexcept:
+cdef inline bint holds_f64(cnp.ndarray array) noexcept:
     return cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(array)
 
-cdef inline bint holds_wholes(cnp.ndarray array) noexcept:
+cdef inline bint holds_i64(cnp.ndarray array) noexcept:
     return cnp.PyArray_TYPE(array) == cnp.NPY_INT64 and cnp.PyArray_ISCARRAY_RO(array)

@@ -13,38 +13,38 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, Any]
-Reals: TypeAlias = MutableSequence[float]
-Wholes: TypeAlias = MutableSequence[int]
+F64: TypeAlias = MutableSequence[float]
+I64: TypeAlias = MutableSequence[int]
 
 thread_id = threading.get_ident
 
 
-def reals(array: Array, start: int) -> Reals:
+def f64(array: Array, start: int) -> F64:
     """The memory of a contiguous array of 8-byte items as doubles, from item `start` on."""
-    return cast(Reals, array.reshape(-1).view(np.float64).data[start:])
+    return cast(F64, array.reshape(-1).view(np.float64).data[start:])
 
 
-def wholes(array: Array, start: int) -> Wholes:
+def i64(array: Array, start: int) -> I64:
     """The same memory as 64-bit integers."""
-    return cast(Wholes, array.reshape(-1).view(np.int64).data[start:])
+    return cast(I64, array.reshape(-1).view(np.int64).data[start:])
 
 
-def singles(array: Array, start: int) -> Reals:
+def f32(array: Array, start: int) -> F64:
     """The memory of a contiguous float32 array."""
-    return cast(Reals, array.reshape(-1).view(np.float32).data[start:])
+    return cast(F64, array.reshape(-1).view(np.float32).data[start:])
 
 
-def holds_singles(array: Array) -> bool:
+def holds_f32(array: Array) -> bool:
     """Whether `singles` gives the array's values."""
     return bool(array.dtype == np.float32 and array.flags.c_contiguous and array.flags.aligned)
 
 
-def holds_reals(array: Array) -> bool:
+def holds_f64(array: Array) -> bool:
     """Whether `reals` gives the array's values."""
     return bool(array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned)
 
 
-def holds_wholes(array: Array) -> bool:
+def holds_i64(array: Array) -> bool:
     """Whether `wholes` gives the array's values."""
     return bool(array.dtype == np.int64 and array.flags.c_contiguous and array.flags.aligned)
 

@@ -17,14 +17,14 @@ from streameval.summaries.reweighting import Replicates
 from streameval.summaries.summary import Summary
 
 
-def _original(state: Any) -> Summary:
-    original: Summary = state.parts.get(0) or state.inner.fresh()
+def _original(summary: Any) -> Summary:
+    original: Summary = summary.parts.get(0) or summary.inner.fresh()
     return original
 
 
 class _Original(Formula):
-    def value(self, state: Any, context: Context) -> Any:
-        return self.args[0].value(_original(state), context)
+    def value(self, summary: Any, context: Context) -> Any:
+        return self.args[0].value(_original(summary), context)
 
 
 def _percentiles(value: Any, resampled: list[Any], level: float, absent: float) -> Any:
@@ -68,11 +68,11 @@ class Bootstrap(Wrapper):
     def __init__(self, metric: Accumulator, replicates: int = 200, seed: int | None = None) -> None:
         replicates = checks.whole("replicates", replicates, 2, 100_000)
         seed = None if seed is None else checks.whole("seed", seed, 0, 2**64)
-        rules = self._take(metric, "ticket")
+        schema = self._take(metric, "ticket")
         self._start(
             {"replicates": replicates, "seed": seed},
-            rules.needing("ticket", seed=seed),
-            Replicates(self._inner._blank, replicates),
+            schema.needing("ticket", seed=seed),
+            Replicates(self._inner._template, replicates),
             _Original((), self._inner._own_formula),
         )
 
@@ -83,17 +83,17 @@ class Bootstrap(Wrapper):
         """
         level = intervals.checked_level(level)
         read = self._inner._own_formula.value
-        with self._ledger as ledger:
-            state: Any = ledger.covered(None)
-            value = read(_original(state), ledger.context)
-            resampled = [read(part, ledger.context) for i, part in state.parts.items() if i]
+        with self._state as state:
+            summary: Any = state.covered(None)
+            value = read(_original(summary), state.context)
+            resampled = [read(part, state.context) for i, part in summary.parts.items() if i]
         # A pair of labels that a replicate lacks has weight 0 there; anything else is undefined.
         absent = 0.0 if self.bigger_is_better is None and isinstance(value, dict) else math.nan
         return _percentiles(value, resampled, level, absent)
 
     def original(self) -> Any:
         """A copy of the inner accumulator, with the rows as they came."""
-        return self._copy_of(lambda ledger: [_original(ledger.state)])
+        return self._copy_of(lambda state: [_original(state.summary)])
 
     def __getitem__(self, key: Any) -> Any:
         """A copy of one member, group or column of `original()`."""
@@ -101,5 +101,5 @@ class Bootstrap(Wrapper):
 
     __iter__ = None
 
-    def _pieces(self, state: Summary, context: Context, now: float) -> Pieces:
-        return self._inner._pieces(_original(state), context, now)
+    def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
+        return self._inner._pieces(_original(summary), context, now)

@@ -16,15 +16,15 @@ from streameval.compose.windows import Duration, checked_ahead, timed
 from streameval.compose.wrapper import Pieces, Windowed
 from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
-from streameval.core.state import Ledger
+from streameval.core.state import State
 from streameval.rows.context import Context
 from streameval.rows.errors import InvalidRow
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
 
 
-def _require_held(rules: Rules, ttl: float) -> None:
-    window = rules.window
+def _require_held(schema: Schema, ttl: float) -> None:
+    window = schema.window
     if window is not None and window.panes:
         held = window.lag + window.period - window.period / window.panes
         if ttl > held * (1 + 1e-12):
@@ -34,13 +34,13 @@ def _require_held(rules: Rules, ttl: float) -> None:
             )
 
 
-def _checked_default(rules: Rules, given: Any) -> Any:
+def _checked_default(schema: Schema, given: Any) -> Any:
     label = halves.plain_value(given)
-    strict = rules._replace(needs=rules.needs - {"absent"}, on_invalid="raise")
+    strict = schema._replace(needs=schema.needs - {"absent"}, on_invalid="raise")
     try:
-        if type(label) not in PLAIN or label == rules.ignore_label:
+        if type(label) not in PLAIN or label == schema.ignore_label:
             raise InvalidRow("y_true", 0, label, "it must be one label or number that counts")
-        Checker(strict, Ledger(strict, NOTHING)).label(label)
+        Checker(strict, State(strict, NOTHING)).label(label)
     except InvalidRow as error:
         reason = error.reason.partition(". Fix the row")[0]
         raise ValueError(f"default_label is {given!r}: {reason}") from None
@@ -49,7 +49,7 @@ def _checked_default(rules: Rules, given: Any) -> Any:
 
 def _on_clock(metric: Accumulator, wall: Any) -> Accumulator:
     """The template with the nest's wall clock, which may have been given further out."""
-    if metric._rules.wall in (None, wall):
+    if metric._schema.wall in (None, wall):
         return metric
     options = {**metric._options, "metric": _on_clock(metric._options["metric"], wall)}
     return metric._from_options(options | {"clock": wall} if "clock" in options else options)
@@ -90,32 +90,34 @@ class DelayedLabels(Windowed):
         max_ahead: Duration | str | None = "auto",
         clock: Callable[[], float] = time.time,
     ) -> None:
-        rules = self._take(metric)
+        schema = self._take(metric)
         if not self._inner.takes:
             raise ValueError("Mean has no predictions, so there is nothing to join labels to")
         options: dict[str, Any] = {
             "ttl": checks.duration("ttl", ttl),
             "default_label": None
             if default_label is None
-            else _checked_default(rules, default_label),
+            else _checked_default(schema, default_label),
             "max_pending": checks.whole("max_pending", max_pending, 1, 2**40),
             "max_ahead": checked_ahead(max_ahead),
             "clock": clock,
         }
-        _require_held(rules, options["ttl"])
-        self._keyed = "key" in rules.needs
-        self._by_row = "absent" not in rules.needs and not rules.losses
-        self._start(options, timed(rules, options["max_ahead"], 60.0, clock), self._inner._blank)
+        _require_held(schema, options["ttl"])
+        self._keyed = "key" in schema.needs
+        self._by_row = "absent" not in schema.needs and not schema.losses
+        self._start(
+            options, timed(schema, options["max_ahead"], 60.0, clock), self._inner._template
+        )
 
-    def _new_ledger(self) -> Ledger:
-        ledger, options = super()._new_ledger(), self._options
+    def _new_state(self) -> State:
+        state, options = super()._new_state(), self._options
         default = options["default_label"]
-        checker = Checker(self._rules, ledger)
+        checker = Checker(self._schema, state)
         if default is not None and not checker.columns:
             checker.label(default)
-        waiting = Waiting(self._rules, options["ttl"], default, options["max_pending"])
-        ledger.annex = Annex(waiting, checker)
-        return ledger
+        waiting = Waiting(self._schema, options["ttl"], default, options["max_pending"])
+        state.join = Annex(waiting, checker)
+        return state
 
     def predict(self, id: Any, y_pred: Any, w: Any = None, *, t: Any = None, by: Any = ...) -> None:
         """Take one prediction or a batch. If any is refused, nothing of the call is taken.
@@ -132,31 +134,31 @@ class DelayedLabels(Windowed):
             InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
             ValueError: The shapes do not line up, or `max_pending` or `max_groups` would be passed.
         """
-        ledger = self._ledger
-        ledger.acquire()
+        state = self._state
+        state.acquire()
         try:
-            if self._by_row and predict_one(ledger, id, y_pred, w, t, by):
+            if self._by_row and predict_one(state, id, y_pred, w, t, by):
                 return
             ids, single = halves.ids_of(id)
             n = len(ids)
-            names, keys = self._keys(ledger.annex, by, n)
+            names, keys = self._keys(state.join, by, n)
             columns = [
                 ids,
                 [...] * n if t is None else halves.beside("t", t, n),
-                halves.rows_of("y_pred", y_pred, n, single, self._rules),
+                halves.rows_of("y_pred", y_pred, n, single, self._schema),
                 [1.0] * n if w is None else halves.beside("w", w, n),
                 keys,
             ]
-            ledger.annex.take_predictions(ledger, columns, names)
+            state.join.take_predictions(state, columns, names)
         except KeyboardInterrupt:
-            ledger.annex.waiting.mend()
+            state.join.waiting.mend()
             raise
         finally:
-            ledger.release()
+            state.release()
 
-    def _keys(self, annex: Annex, by: Any, n: int) -> tuple[Any, list[Any]]:
+    def _keys(self, join: Annex, by: Any, n: int) -> tuple[Any, list[Any]]:
         if self._keyed:
-            return halves.keys_of(by, n, annex.waiting.names)
+            return halves.keys_of(by, n, join.waiting.names)
         if by is not ... and by is not None:
             raise TypeError("by= is only for an accumulator with GroupBy")
         return None, [None] * n
@@ -174,42 +176,42 @@ class DelayedLabels(Windowed):
             InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
             ValueError: The shapes do not line up, or `max_pending` would be passed.
         """
-        ledger = self._ledger
-        ledger.acquire()
+        state = self._state
+        state.acquire()
         try:
-            if self._by_row and label_one(ledger, id, y_true, t):
+            if self._by_row and label_one(state, id, y_true, t):
                 return
             ids, single = halves.ids_of(id)
             n = len(ids)
             times = [...] * n if t is None else halves.beside("t", t, n)
-            truths = halves.rows_of("y_true", y_true, n, single, self._rules)
-            ledger.annex.take_labels(ledger, [ids, times, truths])
+            truths = halves.rows_of("y_true", y_true, n, single, self._schema)
+            state.join.take_labels(state, [ids, times, truths])
         except KeyboardInterrupt:
-            ledger.annex.waiting.mend()
+            state.join.waiting.mend()
             raise
         finally:
-            ledger.release()
+            state.release()
 
     def update(
         self, y_true: Any, y_pred: Any = ..., w: Any = None, *, t: Any = None, by: Any = ...
     ) -> None:
         """Count rows that have both halves already, without ids, and then move the clock on."""
-        with self._ledger as ledger:
-            annex, waiting = ledger.annex, ledger.annex.waiting
-            checker = annex.trying(ledger, lambda checker: checker.rows(y_true, y_pred, w))
+        with self._state as state:
+            join, waiting = state.join, state.join.waiting
+            checker = join.trying(state, lambda checker: checker.rows(y_true, y_pred, w))
             if self._keyed and waiting.predictions:
                 names, keys = halves.keys_of(by, None, waiting.names)
-                annex.reserve(ledger, set(keys))
+                join.reserve(state, set(keys))
                 by = {name: by[name] for name in names} if names else by
             else:
-                annex.keys, annex.most_keys = set(), 0
-            ledger.count(y_true, y_pred, w, t, by)
-            annex.checker = checker
-            annex.catch_up(ledger)
+                join.keys, join.most_keys = set(), 0
+            state.count(y_true, y_pred, w, t, by)
+            join.checker = checker
+            join.catch_up(state)
 
     def _tally(self, name: str) -> int:
-        with self._ledger as ledger:
-            count: int = getattr(ledger.annex.waiting, name)
+        with self._state as state:
+            count: int = getattr(state.join.waiting, name)
             return count
 
     @property
@@ -235,10 +237,10 @@ class DelayedLabels(Windowed):
         """What to read at a later time: a copy, where rows come of age by then."""
         if now is None or self._options["default_label"] is None:
             return self
-        ledger = self._copied_ledger()
-        ledger.annex.waiting.settle(ledger.now(now))
-        ledger.annex.waiting.flush(ledger)
-        return self._with(ledger)
+        state = self._copied_state()
+        state.join.waiting.settle(state.now(now))
+        state.join.waiting.flush(state)
+        return self._with(state)
 
     def get(self, now: Any = None) -> Any:
         """The value of the rows counted so far, or of those that would be by the time `now`."""
@@ -252,8 +254,8 @@ class DelayedLabels(Windowed):
         """One flat dict for each group and pane, as `pandas` and `polars.DataFrame` accept."""
         return Accumulator.records(self._at(now), now)
 
-    def _pieces(self, state: Summary, context: Context, now: float) -> Pieces:
-        return self._inner._pieces(state, context, now)
+    def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
+        return self._inner._pieces(summary, context, now)
 
     def joined(self) -> Any:
         """A copy of the inner accumulator, windows and all, with the rows counted so far.
@@ -261,15 +263,15 @@ class DelayedLabels(Windowed):
         It is the way to `series()`, `total()` or `interval()`, and is quick to save and merge
         however many rows wait.
         """
-        inner = _on_clock(self._inner, self._rules.wall)
-        with self._ledger as ledger:
-            copy = ledger.extract(inner._rules, inner._blank, [ledger.state])
-            copy.context.counted = ledger.context.counted
+        inner = _on_clock(self._inner, self._schema.wall)
+        with self._state as state:
+            copy = state.extract(inner._schema, inner._template, [state.summary])
+            copy.context.counted = state.context.counted
         return inner._with(copy)
 
-    def _absorb(self, copies: list[Ledger]) -> None:
-        with self._ledger as ledger:
-            merged = ledger.copy()
+    def _absorb(self, copies: list[State]) -> None:
+        with self._state as state:
+            merged = state.copy()
             merged.absorb(copies)
-            merged.annex.absorb(merged, [copy.annex.waiting for copy in copies])
-            ledger.become(merged)
+            merged.join.absorb(merged, [copy.join.waiting for copy in copies])
+            state.become(merged)

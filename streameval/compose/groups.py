@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from streameval.compose.wrapper import Keyed, Pieces
+from streameval.compose.wrapper import KeyedWrapper, Pieces
 from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator, key_columns
 from streameval.core.formula import Formula
-from streameval.core.state import Ledger
+from streameval.core.state import State
 from streameval.rows import scalars
 from streameval.rows.context import Context
 from streameval.summaries.keyed import Groups
 from streameval.summaries.summary import Summary
 
 
-def _in_order(state: Any, context: Context) -> Iterator[tuple[Any, Summary]]:
-    keys, parts = context.keys.labels, state.parts
+def _in_order(summary: Any, context: Context) -> Iterator[tuple[Any, Summary]]:
+    keys, parts = context.keys.labels, summary.parts
     try:
         codes = sorted(parts, key=keys.__getitem__)
     except TypeError:
@@ -26,12 +26,12 @@ def _in_order(state: Any, context: Context) -> Iterator[tuple[Any, Summary]]:
 
 
 class _ByGroup(Formula):
-    def value(self, state: Any, context: Context) -> Any:
+    def value(self, summary: Any, context: Context) -> Any:
         read = self.args[0].value
-        return {key: read(part, context) for key, part in _in_order(state, context)}
+        return {key: read(part, context) for key, part in _in_order(summary, context)}
 
 
-class GroupBy(Keyed):
+class GroupBy(KeyedWrapper):
     """One accumulator for each key given in `update(..., by=key)`.
 
     `by` is one key, one for each row, or a dict of those for keys of several columns. A missing
@@ -50,21 +50,24 @@ class GroupBy(Keyed):
 
     def __init__(self, metric: Accumulator, max_groups: int = 1_000_000) -> None:
         max_groups = checks.whole("max_groups", max_groups, 1, 2**40)
-        rules = self._take(metric, "key", "; for several keys pass a dict as by=")
+        schema = self._take(metric, "key", "; for several keys pass a dict as by=")
         self._start(
             {"max_groups": max_groups},
-            rules.needing("key", max_groups=max_groups),
-            Groups(self._inner._blank),
+            schema.needing("key", max_groups=max_groups),
+            Groups(self._inner._template),
             _ByGroup((), self._inner._own_formula),
         )
 
     def __getitem__(self, key: Any) -> Any:
         """A copy of one group."""
 
-        def group(ledger: Ledger) -> list[Summary]:
-            state: Any = ledger.state
-            part = state.parts.get(ledger.context.keys.codes.get(scalars.key(key)))
-            if part is None or not part.covered(ledger.context.clock, ledger.now(None)).mass():
+        def group(state: State) -> list[Summary]:
+            summary: Any = state.summary
+            part = summary.parts.get(state.context.keys.codes.get(scalars.key(key)))
+            if (
+                part is None
+                or not part.covered(state.context.clock, state.now(None)).total_weight()
+            ):
                 raise KeyError(key)
             return [part]
 
@@ -74,12 +77,12 @@ class GroupBy(Keyed):
         """All the groups merged; of windows that count rows, what they now cover."""
         if not self._inner.mergeable:
             return self.snapshot().total()
-        return self._copy_of(lambda ledger: list(ledger.state.parts.values()))
+        return self._copy_of(lambda state: list(state.summary.parts.values()))
 
-    def _pieces(self, state: Summary, context: Context, now: float) -> Pieces:
+    def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
         names = key_columns(context)
-        for key, part in _in_order(state, context):
+        for key, part in _in_order(summary, context):
             keys = dict(zip(names, key if context.key_names else (key,), strict=True))
             for columns, leaf, piece in self._inner._pieces(part, context, now):
-                if piece.mass():
+                if piece.total_weight():
                     yield {**keys, **columns}, leaf, piece

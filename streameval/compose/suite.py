@@ -11,8 +11,8 @@ from streameval.core.formula import Named
 from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs, NumberInputs
 from streameval.metrics import agreement, fit, probability, ranking, rates, regression
-from streameval.rows.schema import Rules
-from streameval.summaries.summary import Bundle, Summary
+from streameval.rows.schema import Schema
+from streameval.summaries.summary import Summary, SummarySet
 from streameval.summaries.totals import OwnLoss
 
 COUNTERS = ("counted", "skipped", "late", "pending", "expired", "duplicates")
@@ -61,14 +61,14 @@ def _filled(name: Any, metric: Any, shared: dict[str, Any]) -> Metric:
     return member._from_options({**member._options, **given}) if given else member
 
 
-def _joint_rules(members: dict[str, Metric]) -> Rules:
+def _joint_schema(members: dict[str, Metric]) -> Schema:
     agreed: dict[str, Any] = {}
     for option, default in checks.LABEL_INPUTS.items():
         values = {
             name: member._options.get(option, default)
             for name, member in members.items()
             if option in member.INPUTS
-            and (option != "pos_label" or member._rules.needs & {"side", "chance"})
+            and (option != "pos_label" or member._schema.needs & {"side", "chance"})
         }
         first = next(iter(values), "")
         for name, value in values.items():
@@ -78,20 +78,20 @@ def _joint_rules(members: dict[str, Metric]) -> Rules:
                     f"read the same input. Give {option}= once, to the suite"
                 )
         agreed[option] = values.get(first, default)
-    each = [member._rules for member in members.values()]
-    rules = each[0]
+    each = [member._schema for member in members.values()]
+    schema = each[0]
     for other in each[1:]:
-        rules = rules.joined(other)
-    needs, by_class = rules.needs, rules.needs & {"rank", "matrix"}
+        schema = schema.joined(other)
+    needs, by_class = schema.needs, schema.needs & {"rank", "matrix"}
     if any("p" not in other.needs and "y" in other.needs for other in each) and len(needs) > 1:
         raise ValueError("Mean takes values and no predictions, so it cannot share a suite")
     if "y" in needs and (by_class or agreed["from_logits"]):
         raise ValueError("regression metrics cannot share a suite with class scores or logits")
-    if rules.binary and by_class:
+    if schema.binary and by_class:
         raise ValueError(
             'binary and multiclass score metrics conflict; use average="macro" for all'
         )
-    return rules._replace(losses=tuple(loss for other in each for loss in other.losses), **agreed)
+    return schema._replace(losses=tuple(loss for other in each for loss in other.losses), **agreed)
 
 
 class Suite(Accumulator):
@@ -130,7 +130,7 @@ class Suite(Accumulator):
         losses = 0
         for name, member in self._members.items():
             wanted = member._own_formula.summaries
-            if member._rules.losses:
+            if member._schema.losses:
                 wanted, losses = (OwnLoss(losses),), losses + 1
             for summary in wanted:
                 if slots.setdefault((type(summary), summary.args), len(slots)) == len(summaries):
@@ -138,8 +138,8 @@ class Suite(Accumulator):
             places = tuple(slots[type(summary), summary.args] for summary in wanted)
             self._formulas[name] = member._own_formula.placed(places)
         options = {"members": [[name, member] for name, member in self._members.items()]}
-        rules = _joint_rules(self._members)
-        super().__init__(options, rules, Bundle(summaries), Named(self._formulas))
+        schema = _joint_schema(self._members)
+        super().__init__(options, schema, SummarySet(summaries), Named(self._formulas))
 
     @classmethod
     def _from_options(cls, options: dict[str, Any]) -> Self:
@@ -195,8 +195,8 @@ class Suite(Accumulator):
     def __getitem__(self, name: str) -> Any:
         if name not in self._members:
             raise KeyError(f"{name!r} is not in the suite, which has {self.names}")
-        member = self._members[name]._with(self._ledger)
-        member._wire(self._ledger, self._formulas[name], True)
+        member = self._members[name]._with(self._state)
+        member._wire(self._state, self._formulas[name], True)
         return member
 
     def __iter__(self) -> Iterator[str]:

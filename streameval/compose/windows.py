@@ -13,7 +13,7 @@ from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
 from streameval.rows import scalars
 from streameval.rows.context import Context
-from streameval.rows.schema import Rules, Window
+from streameval.rows.schema import Schema, Window
 from streameval.summaries.keyed import Panes, reach_of
 from streameval.summaries.reweighting import Decay
 from streameval.summaries.ring import Ring
@@ -29,23 +29,23 @@ def checked_ahead(max_ahead: Any) -> float | str | None:
     return max_ahead if max_ahead in (None, "auto") else checks.duration("max_ahead", max_ahead, 0)
 
 
-def timed(rules: Rules, max_ahead: Any, default: float, clock: Callable[[], float]) -> Rules:
-    """Rules with a clock. A nest has only one, so a layer's choice overrides others' defaults."""
+def timed(schema: Schema, max_ahead: Any, default: float, clock: Callable[[], float]) -> Schema:
+    """Schema with a clock. A nest has only one, so a layer's choice overrides others' defaults."""
     if not callable(clock):
         raise TypeError("clock must be a function that returns epoch seconds")
-    inner_wall = rules.wall or time.time
+    inner_wall = schema.wall or time.time
     if time.time not in (clock, inner_wall) and clock != inner_wall:
         raise ValueError("a nest of wrappers has one clock; give clock= to one of them")
     if max_ahead == "auto":
-        ahead = max(rules.max_ahead, default) if rules.ahead_is_default else rules.max_ahead
+        ahead = max(schema.max_ahead, default) if schema.ahead_is_default else schema.max_ahead
     else:
         ahead = math.inf if max_ahead is None else max_ahead
-        if not rules.ahead_is_default and ahead != rules.max_ahead:
+        if not schema.ahead_is_default and ahead != schema.max_ahead:
             raise ValueError("a nest of wrappers has one clock; give max_ahead= to one of them")
-    return rules.needing(
+    return schema.needing(
         "t",
         max_ahead=ahead,
-        ahead_is_default=rules.ahead_is_default and max_ahead == "auto",
+        ahead_is_default=schema.ahead_is_default and max_ahead == "auto",
         wall=inner_wall if clock is time.time else clock,
     )
 
@@ -67,9 +67,9 @@ class Rolling(Windowed):
 
     def __init__(self, metric: Accumulator, rows: int = 1000) -> None:
         rows = checks.whole("rows", rows, 1, 10**9)
-        rules = self._take(metric)
-        blank = Ring(self._inner._blank, rows, "absent" in rules.needs)
-        self._start({"rows": rows}, rules._replace(ordered=True), blank)
+        schema = self._take(metric)
+        template = Ring(self._inner._template, rows, "absent" in schema.needs)
+        self._start({"rows": rows}, schema._replace(ordered=True), template)
 
 
 class TimeWindow(Windowed):
@@ -119,27 +119,29 @@ class TimeWindow(Windowed):
             "max_ahead": checked_ahead(max_ahead),
             "clock": clock,
         }
-        rules = timed(self._take(metric, "pane"), options["max_ahead"], max(60.0, pane), clock)
+        schema = timed(self._take(metric, "pane"), options["max_ahead"], max(60.0, pane), clock)
         window = Window(span or pane, count, options["lag"], options["origin"])
-        blank = Panes(self._inner._blank, reach_of(count, window.lag, pane))
-        self._start(options, rules.needing("pane", window=window), blank)
+        template = Panes(self._inner._template, reach_of(count, window.lag, pane))
+        self._start(options, schema.needing("pane", window=window), template)
 
-    def _panes(self, state: Any, context: Context, now: float) -> list[tuple[float, Summary]]:
+    def _panes(self, summary: Any, context: Context, now: float) -> list[tuple[float, Summary]]:
         clock = context.clock
-        return [(clock.pane_start(pane), state.parts[pane]) for pane in state.within(clock, now)]
+        return [
+            (clock.pane_start(pane), summary.parts[pane]) for pane in summary.within(clock, now)
+        ]
 
     def series(self, now: Any = None) -> list[tuple[float, Any]]:
         """The start, in epoch seconds, and the value of each covered pane that has rows."""
         read = self._own_formula.value
-        with self._ledger as ledger:
-            context, moment = ledger.context, ledger.now(now)
+        with self._state as state:
+            context, moment = state.context, state.now(now)
             return [
                 (start, read(part.covered(context.clock, moment), context))
-                for start, part in self._panes(ledger.state, context, moment)
+                for start, part in self._panes(state.summary, context, moment)
             ]
 
-    def _pieces(self, state: Summary, context: Context, now: float) -> Pieces:
-        for start, part in self._panes(state, context, now):
+    def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
+        for start, part in self._panes(summary, context, now):
             try:
                 began = EPOCH + timedelta(seconds=start)
             except OverflowError:
@@ -183,7 +185,7 @@ class Decayed(Windowed):
         max_ahead: Duration | str | None = "auto",
         clock: Callable[[], float] = time.time,
     ) -> None:
-        rules = self._take(metric)
+        schema = self._take(metric)
         if (half_life is None) == (half_life_rows is None):
             raise ValueError("give one of half_life= and half_life_rows=")
         if _never_recovers(self._inner):
@@ -194,9 +196,9 @@ class Decayed(Windowed):
         options: dict[str, Any]
         if half_life is None:
             life = checks.real("half_life_rows", half_life_rows, 1e-6, 1e15)
-            options, rules = {"half_life_rows": life}, rules._replace(ordered=True)
+            options, schema = {"half_life_rows": life}, schema._replace(ordered=True)
         else:
             life = checks.duration("half_life", half_life)
             options = {"half_life": life, "max_ahead": checked_ahead(max_ahead), "clock": clock}
-            rules = timed(rules, options["max_ahead"], 60.0, clock)
-        self._start(options, rules, Decay(self._inner._blank, life, half_life is None))
+            schema = timed(schema, options["max_ahead"], 60.0, clock)
+        self._start(options, schema, Decay(self._inner._template, life, half_life is None))

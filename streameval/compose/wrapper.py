@@ -9,7 +9,7 @@ from streameval.compose.suite import template
 from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
 from streameval.rows.context import Context
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
 
 Pieces = Iterator[tuple[dict[str, Any], Accumulator, Summary]]
@@ -21,22 +21,26 @@ class Wrapper(Accumulator):
     OUTERMOST: ClassVar[bool] = False
     _inner: Accumulator
 
-    def _take(self, metric: Accumulator, column: str = "", advice: str = "") -> Rules:
+    def _take(self, metric: Accumulator, column: str = "", advice: str = "") -> Schema:
         """Keep the template, and return its rules. `column` is one that must not be taken."""
         name = type(self).__name__
         self._inner = template(metric, name)
         if getattr(metric, "OUTERMOST", False):
             raise ValueError(f"{type(metric).__name__} must be outermost: put {name} inside it")
-        rules: Rules = self._inner._rules
-        if column in rules.needs:
+        schema: Schema = self._inner._schema
+        if column in schema.needs:
             raise ValueError(f"a nest of wrappers can hold only one {name}{advice}")
-        return rules
+        return schema
 
     def _start(
-        self, options: dict[str, Any], rules: Rules, blank: Summary, formula: Formula | None = None
+        self,
+        options: dict[str, Any],
+        schema: Schema,
+        empty: Summary,
+        formula: Formula | None = None,
     ) -> None:
         options = {"metric": self._inner, **options}
-        Accumulator.__init__(self, options, rules, blank, formula or self._inner._own_formula)
+        Accumulator.__init__(self, options, schema, empty, formula or self._inner._own_formula)
         self._without_windows: Accumulator | None = None
 
     @property
@@ -59,8 +63,8 @@ class Wrapper(Accumulator):
     @property
     def late(self) -> int:
         """How many rows were already older than the time window when they came."""
-        with self._ledger as ledger:
-            return ledger.context.late
+        with self._state as state:
+            return state.context.late
 
     def _remark(self) -> str:
         late = self.late
@@ -72,29 +76,29 @@ class Wrapper(Accumulator):
     def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
         return self._inner._leaves(value)
 
-    def _bare(self) -> Accumulator:
-        if not self._blank.windowed:
+    def _unwindowed(self) -> Accumulator:
+        if not self._template.windowed:
             return self
         if self._without_windows is None:
-            options = {**self._options, "metric": self._inner._bare()}
+            options = {**self._options, "metric": self._inner._unwindowed()}
             self._without_windows = self._from_options(options)
         return self._without_windows
 
     def _copy_of(self, parts: Any) -> Any:
         """The template, filled with what `parts(ledger)` picks out of the state."""
         inner = self._inner
-        with self._ledger as ledger:
-            return inner._with(ledger.extract(inner._rules, inner._blank, parts(ledger)))
+        with self._state as state:
+            return inner._with(state.extract(inner._schema, inner._template, parts(state)))
 
 
 class Windowed(Wrapper):
     """A wrapper that decides which rows count, and leaves the form of the value as it is."""
 
-    def _bare(self) -> Accumulator:
-        return self._inner._bare()
+    def _unwindowed(self) -> Accumulator:
+        return self._inner._unwindowed()
 
-    def _pieces(self, state: Summary, context: Context, now: float) -> Pieces:
-        return self._bare()._pieces(state.covered(context.clock, now), context, now)
+    def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
+        return self._unwindowed()._pieces(summary.covered(context.clock, now), context, now)
 
     def __getitem__(self, key: Any) -> Any:
         """A copy of one member, group or column of what is now covered."""
@@ -103,11 +107,11 @@ class Windowed(Wrapper):
     __iter__ = None
 
 
-class Keyed(Wrapper):
+class KeyedWrapper(Wrapper):
     """A wrapper whose value is a dict of the inner values."""
 
     def _shortfall(self, value: Any) -> float:
-        way = "total()" if "key" in self._rules.needs else "mean()"
+        way = "total()" if "key" in self._schema.needs else "mean()"
         raise TypeError(f"{type(self).__name__} has several values; rank its {way} instead")
 
     def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
@@ -118,7 +122,7 @@ class Keyed(Wrapper):
 
     def _one(self, parts: Any) -> Any:
         one = self._copy_of(parts)
-        one._ledger.context.skipped = one._ledger.context.late = 0  # not kept for each part
+        one._state.context.skipped = one._state.context.late = 0  # not kept for each part
         return one
 
     def __iter__(self) -> Iterator[Any]:

@@ -11,9 +11,9 @@ from streameval.core import migration, saving
 from streameval.core import options as checks
 from streameval.core.engine import MEMBER, Engine
 from streameval.core.formula import Formula
-from streameval.core.state import Ledger
+from streameval.core.state import State
 from streameval.rows.context import Context
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
 
 if TYPE_CHECKING:
@@ -30,34 +30,41 @@ class Accumulator(Engine):
     """
 
     _options: dict[str, Any]
-    _rules: Rules
-    _blank: Summary
-    _own_formula: Formula  # reads `_blank`; a suite's member reads through `_formula` instead
+    _schema: Schema
+    _template: Summary
+    _own_formula: Formula  # a suite's member reads the suite's state by `_formula` instead
 
-    def __init__(self, options: dict[str, Any], rules: Rules, blank: Summary, formula: Formula):
-        self._options, self._rules, self._blank, self._own_formula = options, rules, blank, formula
-        self._wire(self._new_ledger(), formula, False)
+    def __init__(
+        self, options: dict[str, Any], schema: Schema, template: Summary, formula: Formula
+    ):
+        self._options, self._schema, self._template, self._own_formula = (
+            options,
+            schema,
+            template,
+            formula,
+        )
+        self._wire(self._new_state(), formula, False)
 
     @classmethod
     def _from_options(cls, options: dict[str, Any]) -> Self:
         return cls(**options)
 
-    def _new_ledger(self) -> Ledger:
-        return Ledger(self._rules, self._blank)
+    def _new_state(self) -> State:
+        return State(self._schema, self._template)
 
-    def _with(self, ledger: Ledger) -> Self:
+    def _with(self, state: State) -> Self:
         """An accumulator with these options around another ledger."""
         other = type(self).__new__(type(self))
         other.__dict__.update(self.__dict__)
-        other._wire(ledger, self._own_formula, False)
+        other._wire(state, self._own_formula, False)
         return other
 
-    def _replace(self, ledger: Ledger) -> None:
+    def _replace(self, state: State) -> None:
         if self._is_member:
             raise TypeError(MEMBER)
-        self._ledger.acquire()
-        self._ledger.become(ledger)
-        self._ledger.release()
+        self._state.acquire()
+        self._state.become(state)
+        self._state.release()
 
     @property
     def options(self) -> dict[str, Any]:
@@ -93,18 +100,18 @@ class Accumulator(Engine):
     @property
     def mergeable(self) -> bool:
         """False if it depends on the order of rows, which shards do not share."""
-        return not self._rules.ordered
+        return not self._schema.ordered
 
     @property
     def keywords(self) -> frozenset[str]:
         """Which of `"t"` and `"by"` its `update` takes."""
-        needs = self._rules.needs
+        needs = self._schema.needs
         return frozenset(word for word, need in (("t", "t"), ("by", "key")) if need in needs)
 
     @property
     def takes(self) -> frozenset[str]:
         """What `y_pred` may be: `"number"`, `"label"`, `"score"` or `"class_scores"`."""
-        needs = self._rules.needs
+        needs = self._schema.needs
         if "y" in needs:
             return frozenset({"number"} if "p" in needs else ())
         labels, scores = needs & {"guess", "called"}, needs & {"p", "chance"}
@@ -115,36 +122,36 @@ class Accumulator(Engine):
     @property
     def n(self) -> int:
         """How many rows the value covers."""
-        with self._ledger as ledger:
-            return ledger.covered(None).rows()
+        with self._state as state:
+            return state.covered(None).rows()
 
     @property
     def total_weight(self) -> float:
         """The total weight of those rows."""
-        with self._ledger as ledger:
-            return ledger.covered(None).mass()
+        with self._state as state:
+            return state.covered(None).total_weight()
 
     @property
     def counted(self) -> int:
         """How many rows were ever counted, including those that have left a window."""
-        with self._ledger as ledger:
-            return ledger.context.counted
+        with self._state as state:
+            return state.context.counted
 
     @property
     def skipped(self) -> int:
         """How many invalid rows were dropped under `on_invalid="skip"`."""
-        with self._ledger as ledger:
-            return ledger.context.skipped
+        with self._state as state:
+            return state.context.skipped
 
-    def _copied_ledger(self) -> Ledger:
-        with self._ledger as ledger:
+    def _copied_state(self) -> State:
+        with self._state as state:
             if self._is_member:
-                return ledger.select(self._rules, self._blank, self._formula.slots)
-            return ledger.copy()
+                return state.select(self._schema, self._template, self._formula.slots)
+            return state.copy()
 
     def copy(self) -> Self:
         """An accumulator with the same options and rows, which shares nothing that changes."""
-        return self._with(self._copied_ledger())
+        return self._with(self._copied_state())
 
     def fresh(self, shard: int | None = None) -> Self:
         """An accumulator with the same options and no rows.
@@ -152,13 +159,13 @@ class Accumulator(Engine):
         Args:
             shard: A number that gives a seeded `Bootstrap` a random stream of its own.
         """
-        ledger = self._new_ledger()
-        ledger.context.shard = None if shard is None else checks.whole("shard", shard, 0, 2**62)
-        return self._with(ledger)
+        state = self._new_state()
+        state.context.shard = None if shard is None else checks.whole("shard", shard, 0, 2**62)
+        return self._with(state)
 
     def reset(self) -> None:
         """Forget every row."""
-        self._replace(self.fresh(self._ledger.context.shard)._ledger)
+        self._replace(self.fresh(self._state.context.shard)._state)
 
     def merge(self, *others: Accumulator) -> Self:
         """Take in the rows of other accumulators, which stay as they are, and return this one.
@@ -168,7 +175,7 @@ class Accumulator(Engine):
         """
         if self._is_member:
             raise TypeError(MEMBER)
-        if self._rules.ordered:
+        if self._schema.ordered:
             raise ValueError(
                 "cannot merge: the last N rows depend on an order that shards do not share. "
                 "Merge the snapshot() of each instead"
@@ -182,32 +189,34 @@ class Accumulator(Engine):
             if type(other) is not type(self) or other._options != self._options:
                 self._require_same("merge", saving.describe(other))
         single = len(others) == 1 and not others[0]._is_member
-        if single and self._ledger.absorb_directly(others[0]._ledger):
+        if single and self._state.absorb_directly(others[0]._state):
             return self
         # Copying first means that no one waits for a lock while holding another.
-        self._absorb([other._copied_ledger() for other in others])
+        self._absorb([other._copied_state() for other in others])
         return self
 
-    def _absorb(self, copies: list[Ledger]) -> None:
-        with self._ledger as ledger:
-            ledger.absorb(copies)
+    def _absorb(self, copies: list[State]) -> None:
+        with self._state as state:
+            state.absorb(copies)
 
     def _require_same(self, action: str, description: Any) -> None:
         found = saving.difference(saving.describe(self), description)
         if found:
             raise ValueError(f"cannot {action}: {found}")
 
-    def _bare(self) -> Accumulator:
+    def _unwindowed(self) -> Accumulator:
         """The template without its windows."""
         return self
 
     def snapshot(self, now: Any = None) -> Any:
         """A copy without windows, decay or pending rows, that holds what they now cover."""
-        bare = self._bare()
-        if bare is self and now is None:
+        unwindowed = self._unwindowed()
+        if unwindowed is self and now is None:
             return self.copy()
-        with self._ledger as ledger:
-            return bare._with(ledger.extract(bare._rules, bare._blank, [ledger.covered(now)]))
+        with self._state as state:
+            return unwindowed._with(
+                state.extract(unwindowed._schema, unwindowed._template, [state.covered(now)])
+            )
 
     def _shortfall(self, value: Any) -> float:
         """How bad a value of this accumulator is, on a scale where less is better."""
@@ -240,23 +249,25 @@ class Accumulator(Engine):
     @property
     def key_names(self) -> tuple[str, ...]:
         """The columns of `records()` that hold group keys."""
-        return key_columns(self._ledger.context) if "key" in self._rules.needs else ()
+        return key_columns(self._state.context) if "key" in self._schema.needs else ()
 
     def _pieces(
-        self, state: Summary, context: Context, now: float
+        self, summary: Summary, context: Context, now: float
     ) -> Iterator[tuple[dict[str, Any], Accumulator, Summary]]:
         """Each group's pane: its columns, and a template with the state that it can read."""
-        yield {}, self, state
+        yield {}, self, summary
 
     def records(self, now: Any = None) -> list[dict[str, Any]]:
         """One flat dict for each group and pane, as `pandas` and `polars.DataFrame` accept."""
         if self._is_member:
             return self.copy().records(now)
-        with self._ledger as ledger:
+        with self._state as state:
             records = []
-            for columns, leaf, state in self._pieces(ledger.state, ledger.context, ledger.now(now)):
-                record = {**columns, "n": state.rows()}
-                values = leaf._flat(leaf._own_formula.value(state, ledger.context), "")
+            for columns, leaf, summary in self._pieces(
+                state.summary, state.context, state.now(now)
+            ):
+                record = {**columns, "n": summary.rows()}
+                values = leaf._flat(leaf._own_formula.value(summary, state.context), "")
                 record.update((k + "_" * (k in record), v) for k, v in values.items())
                 records.append(record)
         blanks = {name: math.nan for record in records for name in record}
@@ -264,9 +275,9 @@ class Accumulator(Engine):
 
     def _dump(self) -> dict[str, Any]:
         if self._is_member:
-            return self._copied_ledger().dump()
-        with self._ledger as ledger:
-            return ledger.dump()
+            return self._copied_state().dump()
+        with self._state as state:
+            return state.dump()
 
     def state_dict(self) -> dict[str, Any]:
         """The options and the state as plain, strict-JSON data."""
@@ -276,9 +287,9 @@ class Accumulator(Engine):
         """Replace the rows by those of a `state_dict()` with the same type and options."""
         saving.check_format(state)
         self._require_same("load this state", saving.describe(saving.build(state)))
-        ledger = self._new_ledger()
-        ledger.load(state)
-        self._replace(ledger)
+        loaded = self._new_state()
+        loaded.load(state)
+        self._replace(loaded)
 
     def save(self, path: Path) -> None:
         """Write the state as JSON. The file is replaced in one step, or not at all."""
@@ -362,7 +373,7 @@ def _brief(value: Any) -> str:
 def _unpickle(version: int, kind: type[A], options: dict[str, Any], data: Any) -> A:
     saving.check_format({"streameval": version})
     accumulator = kind._from_options(options)
-    accumulator._ledger.load(data)
+    accumulator._state.load(data)
     return accumulator
 
 

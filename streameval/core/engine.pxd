@@ -2,14 +2,14 @@ cimport cython
 
 from streameval.intake cimport row_reader
 from streameval.core.formula cimport Formula
-from streameval.core.state cimport Ledger
+from streameval.core.state cimport State
 
 cdef class Engine:
-    cdef readonly Ledger _ledger
+    cdef readonly State _state
     cdef readonly Formula _formula
     cdef readonly bint _is_member
 
-    cpdef void _wire(self, Ledger ledger, Formula formula, bint is_member)
+    cpdef void _wire(self, State state, Formula formula, bint is_member)
     @cython.final
     cdef inline int _update(self, y_true, y_pred, w, t, by) except -1
 

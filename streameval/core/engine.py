@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from streameval.core.formula import Formula
-from streameval.core.state import Ledger
+from streameval.core.state import State
 from streameval.intake import row_reader
 
 MEMBER = "this is a member of a suite and can only be read; change the suite, or take a copy()"
@@ -14,8 +14,8 @@ MEMBER = "this is a member of a suite and can only be read; change the suite, or
 class Engine:
     """A ledger and the formula that reads it. `Accumulator` adds the rest of the interface."""
 
-    def _wire(self, ledger: Ledger, formula: Formula, is_member: bool) -> None:
-        self._ledger, self._formula, self._is_member = ledger, formula, is_member
+    def _wire(self, state: State, formula: Formula, is_member: bool) -> None:
+        self._state, self._formula, self._is_member = state, formula, is_member
 
     def update(
         self, y_true: Any, y_pred: Any = ..., w: Any = None, *, t: Any = None, by: Any = ...
@@ -37,14 +37,14 @@ class Engine:
         self._update(y_true, y_pred, w, t, by)
 
     def _update(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
-        ledger = self._ledger
-        if ledger is None or self._is_member:
+        state = self._state
+        if state is None or self._is_member:
             raise TypeError(MEMBER if self._is_member else "__init__ was not called")
-        if ledger.reader.unary and y_pred is not row_reader.NOT_GIVEN:
+        if state.reader.unary and y_pred is not row_reader.NOT_GIVEN:
             if w is not None:
                 raise TypeError("Mean takes update(value, w), with no prediction")
             w, y_pred = y_pred, row_reader.NOT_GIVEN
-        ledger.take(y_true, y_pred, w, t, by)
+        state.take(y_true, y_pred, w, t, by)
 
     def get(self, now: Any = None) -> Any:
         """The value so far: a float, or a dict for several. NaN where it is undefined.
@@ -54,10 +54,10 @@ class Engine:
         Args:
             now: For time windows and decay, a time to read at, instead of the clock's.
         """
-        ledger = self._ledger
-        if ledger is None:
+        state = self._state
+        if state is None:
             raise TypeError("__init__ was not called")
-        return ledger.read(self._formula, now)
+        return state.read(self._formula, now)
 
 
 class UnaryEngine(Engine):

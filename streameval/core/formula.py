@@ -8,7 +8,7 @@ from typing import Any
 
 from streameval.rows.context import Context
 from streameval.summaries.moments import Moments
-from streameval.summaries.summary import Bundle, Summary
+from streameval.summaries.summary import Summary, SummarySet
 from streameval.summaries.totals import Total
 
 NAN = float("nan")
@@ -32,10 +32,10 @@ class Formula:
         formula._place(slots)
         return formula
 
-    def parts(self, state: Any) -> list[Any]:
-        return [state.part(slot) for slot in self.slots]
+    def parts(self, summary: Any) -> list[Any]:
+        return [summary.part(slot) for slot in self.slots]
 
-    def value(self, state: Any, context: Context) -> Any:
+    def value(self, summary: Any, context: Context) -> Any:
         raise NotImplementedError
 
 
@@ -46,8 +46,8 @@ class Average(Formula):
         Formula.__init__(self, (total,), total, root)
         self.root = root
 
-    def value(self, state: Any, context: Context) -> Any:
-        rows: Bundle = state
+    def value(self, summary: Any, context: Context) -> Any:
+        rows: SummarySet = summary
         total: Total = rows.part(self.first)
         weight = rows.weight[0] + rows.weight[1]
         if weight <= 0.0:
@@ -63,8 +63,8 @@ class Quotient(Formula):
         Formula.__init__(self, (top, bottom), top, bottom, factor)
         self.factor = factor
 
-    def value(self, state: Any, context: Context) -> Any:
-        rows: Bundle = state
+    def value(self, summary: Any, context: Context) -> Any:
+        rows: SummarySet = summary
         top: Total = rows.part(self.first)
         bottom: Total = rows.part(self.second)
         if bottom.value() == 0.0:
@@ -79,8 +79,8 @@ class Explained(Formula):
         Formula.__init__(self, (residuals, truths), residuals, truths, features)
         self.features = features
 
-    def value(self, state: Any, context: Context) -> Any:
-        rows: Bundle = state
+    def value(self, summary: Any, context: Context) -> Any:
+        rows: SummarySet = summary
         residuals: Total = rows.part(self.first)
         truths: Moments = rows.part(self.second)
         if not truths.spread() > 0.0 or rows.n <= self.features + 1:
@@ -99,10 +99,10 @@ class Computed(Formula):
     ) -> None:
         Formula.__init__(self, summaries, function, summaries, empty)
 
-    def value(self, state: Any, context: Context) -> Any:
+    def value(self, summary: Any, context: Context) -> Any:
         function, _, empty = self.args
-        if state.mass() > 0.0:
-            return function(state, context, *self.parts(state))
+        if summary.total_weight() > 0.0:
+            return function(summary, context, *self.parts(summary))
         return NAN if empty is None else empty()
 
 
@@ -112,8 +112,8 @@ class Named(Formula):
     def __init__(self, formulas: dict[str, Formula]) -> None:
         Formula.__init__(self, (), formulas)
 
-    def value(self, state: Any, context: Context) -> Any:
+    def value(self, summary: Any, context: Context) -> Any:
         values = {}
         for name, formula in self.args[0].items():
-            values[name] = formula.value(state, context)
+            values[name] = formula.value(summary, context)
         return values

@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
-from streameval.core.state import Ledger
+from streameval.core.state import State
 from streameval.rows import scalars
-from streameval.rows.schema import Rules
-from streameval.summaries.summary import Bundle
+from streameval.rows.schema import Schema
+from streameval.summaries.summary import SummarySet
 
 
 def _number_of(value: Any, what: str) -> float:
@@ -38,12 +38,12 @@ class Metric(Accumulator):
     INPUTS: ClassVar[dict[str, Any]] = checks.NUMBER_INPUTS
 
     def __init__(
-        self, options: dict[str, Any], inputs: Mapping[str, Any], rules: Rules, formula: Formula
+        self, options: dict[str, Any], inputs: Mapping[str, Any], schema: Schema, formula: Formula
     ) -> None:
         if inputs:
             checked = checks.inputs(type(self).__name__, inputs, self.INPUTS)
-            options, rules = {**options, **checked}, rules._replace(**checked)
-        Accumulator.__init__(self, options, rules, Bundle(list(formula.summaries)), formula)
+            options, schema = {**options, **checked}, schema._replace(**checked)
+        Accumulator.__init__(self, options, schema, SummarySet(list(formula.summaries)), formula)
 
     def _stem(self) -> str:
         return self.KEY
@@ -77,6 +77,6 @@ class Metric(Accumulator):
             else:
                 yield name, (key,), item
 
-    def _parts(self, ledger: Ledger) -> list[Any]:
+    def _parts(self, state: State) -> list[Any]:
         """This metric's summaries. The caller holds the lock."""
-        return self._formula.parts(ledger.state)
+        return self._formula.parts(state.summary)

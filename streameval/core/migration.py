@@ -1,4 +1,4 @@
-"""What earlier formats of saved states and pickles looked like, and how to bring them up to date."""
+"""Brings the saved states and pickles of earlier formats up to date."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 
 def answer_to_old_name(unpickle: Callable[..., Any]) -> None:
-    """Pickles of format 1 name the function that rebuilds them by a module that no longer exists."""
+    """Pickles of format 1 look for the function that rebuilds them in another module."""
     module = types.ModuleType("streameval.metrics.accumulator")
     vars(module)["_unpickle"] = unpickle
     sys.modules[module.__name__] = module

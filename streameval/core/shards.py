@@ -25,7 +25,7 @@ def from_state_dict(state: dict[str, Any]) -> Any:
     """The accumulator that a `state_dict()` describes."""
     saving.check_format(state)
     accumulator = saving.build(state)
-    accumulator._ledger.load(state)
+    accumulator._state.load(state)
     return accumulator
 
 

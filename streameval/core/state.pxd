@@ -9,25 +9,25 @@ from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 from streameval.intake.reader cimport Reader
 from streameval.core.formula cimport Formula
-from streameval.summaries.summary cimport Bundle, Summary
+from streameval.summaries.summary cimport SummarySet, Summary
 
 cdef object NDARRAY
 
 cdef bint may_be_on_gpu(data) except -1
 
 @cython.final
-cdef class Ledger:
-    cdef readonly object rules
-    cdef readonly Summary blank, state
+cdef class State:
+    cdef readonly object schema
+    cdef readonly Summary template, summary
     cdef readonly Context context
     cdef Reader reader
-    cdef public object queue, annex
+    cdef public object queue, join
     cdef unsigned long owner
     cdef Py_ssize_t starving, swept
     cdef int64_t calls
 
-    cdef void _hold(self, Context context, Summary state)
-    cpdef void become(self, Ledger other)
+    cdef void _hold(self, Context context, Summary summary)
+    cpdef void become(self, State other)
     cpdef void acquire(self)
     @cython.locals(tries=Py_ssize_t)
     cdef void _wait(self, unsigned long me)
@@ -47,10 +47,10 @@ cdef class Ledger:
     cdef read(self, Formula formula, now)
     cpdef Summary covered(self, now)
     cdef bint sweep(self) except -1
-    cpdef Ledger copy(self)
-    cpdef Ledger extract(self, rules, Summary blank, list parts)
-    @cython.locals(source=Bundle, target=Bundle, mine=object, bundle=object)
-    cpdef Ledger select(self, rules, Summary blank, tuple slots)
-    cpdef bint absorb_directly(self, Ledger other) except -1
-    @cython.locals(other=Ledger)
+    cpdef State copy(self)
+    cpdef State extract(self, schema, Summary template, list parts)
+    @cython.locals(source=SummarySet, target=SummarySet, mine=object, summaries=object)
+    cpdef State select(self, schema, Summary template, tuple slots)
+    cpdef bint absorb_directly(self, State other) except -1
+    @cython.locals(other=State)
     cpdef void absorb(self, list others)

@@ -17,8 +17,8 @@ from streameval.rows import context as contexts
 from streameval.rows.block import Block
 from streameval.rows.context import Context
 from streameval.rows.errors import TooManyGroups
-from streameval.rows.schema import Rules
-from streameval.summaries.summary import Bundle, Summary
+from streameval.rows.schema import Schema
+from streameval.summaries.summary import Summary, SummarySet
 
 NDARRAY = np.ndarray
 
@@ -27,29 +27,29 @@ def may_be_on_gpu(data: Any) -> bool:
     return not (data is None or type(data) is NDARRAY or scalars.is_plain(data)) and on_gpu(data)
 
 
-class Ledger:
-    """A context and a state. `with ledger:` takes the lock and brings both up to date.
+class State:
+    """A context and a state. `with state:` takes the lock and brings both up to date.
 
     The lock is a flag tested and set under the GIL, since a real one costs more than a row.
     `queue` holds batches still on their way from a GPU, and `annex` rows that wait for a label.
     """
 
-    def __init__(self, rules: Rules, blank: Summary) -> None:
-        self.rules, self.blank = rules, blank
+    def __init__(self, schema: Schema, template: Summary) -> None:
+        self.schema, self.template = schema, template
         self.owner = self.starving = 0
         self.queue: Any = None
-        self.annex: Any = None
-        self._hold(Context(rules), blank.fresh())
+        self.join: Any = None
+        self._hold(Context(schema), template.fresh())
 
-    def _hold(self, context: Context, state: Summary) -> None:
-        self.context, self.state = context, state
+    def _hold(self, context: Context, summary: Summary) -> None:
+        self.context, self.summary = context, summary
         self.reader = Reader(context)
         self.calls = self.swept = 0
 
-    def become(self, other: Ledger) -> None:
+    def become(self, other: State) -> None:
         """Take over another ledger's contents. The caller holds the lock."""
-        self.context, self.state, self.reader = other.context, other.state, other.reader
-        self.queue, self.annex = other.queue, other.annex
+        self.context, self.summary, self.reader = other.context, other.summary, other.reader
+        self.queue, self.join = other.queue, other.join
         self.calls, self.swept = other.calls, other.swept
 
     def acquire(self) -> None:
@@ -80,10 +80,10 @@ class Ledger:
     def catch_up(self) -> None:
         if self.queue is not None:
             self.queue.drain(self.count)
-        if self.annex is not None:
-            self.annex.catch_up(self)
+        if self.join is not None:
+            self.join.catch_up(self)
 
-    def __enter__(self) -> Ledger:
+    def __enter__(self) -> State:
         self.acquire()
         try:
             self.catch_up()
@@ -102,7 +102,7 @@ class Ledger:
             self.calls += 1
             single = self.queue is None and type(y_true) is not NDARRAY
             if single and self.reader.read_row(y_true, y_pred, w, t, by):
-                self.state.fold(self.reader.row, 0, 1)
+                self.summary.fold(self.reader.row, 0, 1)
             else:
                 self._take_batch(y_true, y_pred, w, t, by)
         finally:
@@ -115,7 +115,7 @@ class Ledger:
                 return
             from streameval.device.queue import Queue
 
-            self.queue = Queue(self.rules)
+            self.queue = Queue(self.schema)
         self.queue.submit(self.count, self.calls, y_true, y_pred, w, t, by)
 
     def count(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, wall: Any = None) -> None:
@@ -150,21 +150,21 @@ class Ledger:
 
     def _makes_room(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> bool:
         """Whether the batch's own times age out enough groups. It is tried on a copy."""
-        trial = self.extract(self.rules, self.blank, [self.state])
+        trial = self.extract(self.schema, self.template, [self.summary])
         trial.context.clock.wall = self.context.clock.wall
         try:
             trial._count_past_limit(y_true, y_pred, w, t, by)
         except TooManyGroups:
             return False
-        return len(trial.context.keys.labels) <= self.rules.max_groups
+        return len(trial.context.keys.labels) <= self.schema.max_groups
 
     def _count_past_limit(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
         keys = self.context.keys
-        keys.limit = 2 * self.rules.max_groups
+        keys.limit = 2 * self.schema.max_groups
         try:
             self._count(y_true, y_pred, w, t, by)
         finally:
-            keys.limit = self.rules.max_groups
+            keys.limit = self.schema.max_groups
         self.sweep()
 
     def _count(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
@@ -185,16 +185,16 @@ class Ledger:
                 n = reader.read(batch, block, 0, batch.n)
         except BaseException:
             context.undo()
-            reader.screen.culprit = None
+            reader.mask.culprit = None
             raise
         else:
             if scratch is None:
                 if n:
-                    self.state.fold(block, 0, n)
+                    self.summary.fold(block, 0, n)
             elif was_empty:
-                self.state = scratch
+                self.summary = scratch
             else:
-                self.state.merge(scratch, contexts.SAME)
+                self.summary.merge(scratch, contexts.SAME)
             context.forget_if_unused()
         finally:
             if block is not None:
@@ -202,7 +202,7 @@ class Ledger:
 
     def _folded(self, batch: Batch, block: Block, step: int) -> Summary:
         """A batch too long to check at once goes into scratch, where a refusal costs nothing."""
-        scratch = self.blank.fresh()
+        scratch = self.template.fresh()
         start = 0
         while start < batch.n:
             n = self.reader.read(batch, block, start, min(step, batch.n - start))
@@ -223,7 +223,7 @@ class Ledger:
         """One `get`."""
         self.acquire()
         try:
-            if self.queue is not None or self.annex is not None:
+            if self.queue is not None or self.join is not None:
                 self.catch_up()
             return formula.value(self.covered(now), self.context)
         finally:
@@ -231,57 +231,57 @@ class Ledger:
 
     def covered(self, now: Any) -> Summary:
         """The state with each window replaced by what it covers. Only to be read."""
-        if now is None and not self.state.windowed:
-            return self.state
-        return self.state.covered(self.context.clock, self.now(now))
+        if now is None and not self.summary.windowed:
+            return self.summary
+        return self.summary.covered(self.context.clock, self.now(now))
 
     def sweep(self) -> bool:
         """Drop what has aged out, and say whether that freed any group's key."""
         context = self.context
-        if self.state.windowed:
-            self.state.expire(context.clock, self.now(None))
+        if self.summary.windowed:
+            self.summary.expire(context.clock, self.now(None))
         if context.keys is None:
             return False
         self.swept = len(context.keys.labels)
         live: set[int] = set()
-        self.state.mark_keys(live)
+        self.summary.mark_keys(live)
         if len(live) == self.swept:
             return False
         self.swept = len(live)
-        state = self.blank.fresh()
-        state.merge(self.state, context.keep_keys(live))
-        self.state = state
+        summary = self.template.fresh()
+        summary.merge(self.summary, context.keep_keys(live))
+        self.summary = summary
         return True
 
-    def copy(self) -> Ledger:
-        copy = self.extract(self.rules, self.blank, [self.state])
+    def copy(self) -> State:
+        copy = self.extract(self.schema, self.template, [self.summary])
         copy.context.counted = self.context.counted
-        copy.annex = None if self.annex is None else self.annex.copy()
+        copy.join = None if self.join is None else self.join.copy()
         return copy
 
-    def extract(self, rules: Rules, blank: Summary, parts: list[Summary]) -> Ledger:
+    def extract(self, schema: Schema, template: Summary, parts: list[Summary]) -> State:
         """A ledger of its own for some inner parts of this state, merged."""
-        ledger = Ledger(rules, blank)
-        ledger.context.adopt(self.context)
+        state = State(schema, template)
+        state.context.adopt(self.context)
         for part in parts:
-            ledger.state.merge(part, contexts.SAME)
-        ledger.context.counted = ledger.state.rows() * max(1, ledger.context.width)
-        return ledger
+            state.summary.merge(part, contexts.SAME)
+        state.context.counted = state.summary.rows() * max(1, state.context.width)
+        return state
 
-    def select(self, rules: Rules, blank: Summary, slots: tuple[int, ...]) -> Ledger:
+    def select(self, schema: Schema, template: Summary, slots: tuple[int, ...]) -> State:
         """A ledger of its own for one member of a suite."""
-        ledger = Ledger(rules, blank)
-        ledger.context.adopt(self.context)
-        mine: Any = self.state
-        bundle: Any = ledger.state
-        source: Bundle = mine
-        target: Bundle = bundle
+        state = State(schema, template)
+        state.context.adopt(self.context)
+        mine: Any = self.summary
+        summaries: Any = state.summary
+        source: SummarySet = mine
+        target: SummarySet = summaries
         target.select(source, slots, contexts.SAME)
-        return ledger
+        return state
 
-    def absorb_directly(self, other: Ledger) -> bool:
+    def absorb_directly(self, other: State) -> bool:
         """Merge without copying the source, if it is free right now. Never waits with a lock."""
-        simple = self.annex is None and other.queue is None and not other.state.windowed
+        simple = self.join is None and other.queue is None and not other.summary.windowed
         if other is self or not simple:
             return False
         self.acquire()
@@ -299,7 +299,7 @@ class Ledger:
             self.owner = 0
         return True
 
-    def absorb(self, others: list[Ledger]) -> None:
+    def absorb(self, others: list[State]) -> None:
         """Merge other ledgers that no one else can change: all of them, or none."""
         if self.context.keys is not None:
             self.sweep()
@@ -307,7 +307,7 @@ class Ledger:
         self.context.begin()
         try:
             for other in others:
-                if other.state.windowed:
+                if other.summary.windowed:
                     other.sweep()
                 recodes.append(self.context.absorb(other.context))
         except BaseException:
@@ -315,20 +315,20 @@ class Ledger:
             raise
         for i in range(len(others)):
             other = others[i]
-            self.state.merge(other.state, recodes[i])
+            self.summary.merge(other.summary, recodes[i])
 
     def dump(self) -> dict[str, Any]:
-        ledger = self
-        if self.state.windowed:
-            ledger = self.copy()
-            ledger.sweep()
-        data = {"context": ledger.context.dump(), "state": ledger.state.dump()}
-        return data if self.annex is None else {**data, "waiting": self.annex.dump()}
+        state = self
+        if self.summary.windowed:
+            state = self.copy()
+            state.sweep()
+        data = {"context": state.context.dump(), "state": state.summary.dump()}
+        return data if self.join is None else {**data, "waiting": self.join.dump()}
 
     def load(self, data: Any) -> None:
         """As a new ledger, take what `dump` wrote."""
         self.context.load(codec.field(data, "context", dict))
-        self.state.load(codec.field(data, "state", dict), self.context)
-        codec.require(self.state.rows() <= self.context.counted, "the row counts do not agree")
-        if self.annex is not None:
-            self.annex.load(codec.field(data, "waiting", dict), self)
+        self.summary.load(codec.field(data, "state", dict), self.context)
+        codec.require(self.summary.rows() <= self.context.counted, "the row counts do not agree")
+        if self.join is not None:
+            self.join.load(codec.field(data, "waiting", dict), self)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from streameval.device.cuda import Cuda, Event, Transport
 from streameval.device.staging import Stager
 from streameval.rows.errors import InvalidRow
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 
 MAX_BATCHES = 256
 MAX_BYTES = 1 << 28
@@ -41,10 +41,10 @@ class Queue:
     batch leaves the queue only after its fate is noted, and no total is kept beside the batches.
     """
 
-    def __init__(self, rules: Rules, transport: Transport | None = None) -> None:
+    def __init__(self, schema: Schema, transport: Transport | None = None) -> None:
         self.transport: Transport = transport or Cuda()
-        self.stager = Stager(rules, self.transport)
-        self.wall = rules.wall
+        self.stager = Stager(schema, self.transport)
+        self.wall = schema.wall
         self.batches: deque[Pending] = deque()
         self.refused: dict[int, Exception] = {}
 

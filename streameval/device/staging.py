@@ -14,7 +14,7 @@ from streameval.intake.containers import Described, converter
 from streameval.intake.source import source_of
 from streameval.rows import scalars
 from streameval.rows.errors import Refused
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 
 # With fewer scores, launching the kernels costs more than the host would spend on them; with
 # fewer classes, the statistics are no smaller than the scores.
@@ -48,11 +48,11 @@ def pieces(scores: Any, column: Any, limit: int) -> Iterator[tuple[Any, Any]]:
 class Stager:
     """Stages the updates of one accumulator. `devices`, `fetched` and `size` are of the latest."""
 
-    def __init__(self, rules: Rules, transport: Transport) -> None:
-        self.rules, self.transport = rules, transport
-        self.wanted = reduction.Wanted.by(rules)
-        self.reduces = not rules.binary and "matrix" not in rules.needs
-        self.positions = {label: i for i, label in enumerate(rules.labels or ())}
+    def __init__(self, schema: Schema, transport: Transport) -> None:
+        self.schema, self.transport = schema, transport
+        self.wanted = reduction.Wanted.by(schema)
+        self.reduces = not schema.binary and "matrix" not in schema.needs
+        self.positions = {label: i for i, label in enumerate(schema.labels or ())}
         whole = (k for k in self.positions if isinstance(k, int) and -(2**63) <= k < 2**63)
         pairs = sorted((label, self.positions[label]) for label in whole) or [(0, 0)]
         self.table = np.array(pairs, np.int64).T.copy()  # sorted labels, and their columns
@@ -113,9 +113,9 @@ class Stager:
         shape = tuple(scores.shape)
         on_device = self.transport.holds(y_true)
         y_shape = tuple(y_true.shape) if on_device else source_of("y_true", y_true).shape()
-        if y_shape == shape or 0 in shape or "absent" in self.rules.needs:
+        if y_shape == shape or 0 in shape or "absent" in self.schema.needs:
             return self._fetch(scores)
-        rows, axis = shapes.plan(y_shape, shape, self.rules)  # bad shapes are refused at once
+        rows, axis = shapes.plan(y_shape, shape, self.schema)  # bad shapes are refused at once
         xp = self.transport.xp
         if not (
             self.reduces

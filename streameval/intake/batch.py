@@ -63,14 +63,14 @@ class Batch:
             return None
         if y.size == 0 and p.size == 0:
             return None
-        rules = context.rules
-        rows, axis = shapes.plan(y.shape(), p.shape(), rules)
+        schema = context.schema
+        rows, axis = shapes.plan(y.shape(), p.shape(), schema)
         if axis is not None:
             shape = shapes.without_trailing_one(p.shape())
             self.classes = shape[axis]
             name_row(p, y_pred)
             if p.names is not None:
-                reorder(p, order_of(p, rules.labels or range(self.classes)))
+                reorder(p, order_of(p, schema.labels or range(self.classes)))
             if len(shape) == 1:
                 p.reshape((1, self.classes))
             elif len(shape) != p.ndim:
@@ -96,7 +96,7 @@ class Batch:
             self.p = sources.source_of("y_pred", rows)
 
     def _line_up_columns(self, context: Context, y_true: Any, y_pred: Any) -> Any:
-        names = context.rules.column_names
+        names = context.schema.column_names
         self.y = self._columns_of("y_true", y_true, names)
         self.p = self._columns_of("y_pred", y_pred, names)
         self.n = self.y.size

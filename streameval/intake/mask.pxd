@@ -13,7 +13,7 @@ cdef double total_size(double* x, double* other, Py_ssize_t n) noexcept
 cdef bint all_within(double* x, Py_ssize_t n, double low, double high) noexcept
 
 @cython.final
-cdef class Screen:
+cdef class RowMask:
     cdef Column marks
     cdef Source culprit
     cdef str reason
@@ -25,7 +25,7 @@ cdef class Screen:
     cdef void drop_equal(self, Column column, double value) noexcept
     @cython.locals(signs=int64_t)
     cdef bint hides_gaps(self, Column codes) noexcept
-    cdef void blame(self, Py_ssize_t row, Source source, str reason) noexcept
+    cdef void reject(self, Py_ssize_t row, Source source, str reason) noexcept
     cdef bint passes(self, Column column, double low, double high) noexcept
     cdef bint both_pass(self, Column one, Column other) noexcept
     @cython.locals(low=double, high=double)

@@ -10,7 +10,7 @@ from streameval.rows.block import Block, Column
 from streameval.rows.schema import LARGEST, Range
 
 
-def total_size(x: native.Reals, other: native.Reals, n: int) -> float:
+def total_size(x: native.F64, other: native.F64, n: int) -> float:
     """The sum of the sizes in two columns. It bounds every item, and is NaN if any is.
 
     This is the first pass over the caller's memory, and two streams at once arrive sooner.
@@ -28,7 +28,7 @@ def total_size(x: native.Reals, other: native.Reals, n: int) -> float:
     return total
 
 
-def all_within(x: native.Reals, n: int, low: float, high: float) -> bool:
+def all_within(x: native.F64, n: int, low: float, high: float) -> bool:
     """A quick test that may give a false alarm, but never a false pass."""
     if low <= -LARGEST and high >= LARGEST:
         return total_size(x, x, n) <= LARGEST
@@ -45,7 +45,7 @@ def all_within(x: native.Reals, n: int, low: float, high: float) -> bool:
     return outside == 0.0
 
 
-class Screen:
+class RowMask:
     """Marks rows as absent or invalid. The first mark on a row stands."""
 
     def begin(self, block: Block, n: int) -> None:
@@ -56,11 +56,11 @@ class Screen:
         self.marked = self.faults = self.first = 0
 
     def is_out(self, row: int) -> bool:
-        return self.marked > 0 and self.marks.whole[row] != 0
+        return self.marked > 0 and self.marks.i64[row] != 0
 
     def drop(self, row: int) -> bool:
         """Leave a row out, and say whether it was still in."""
-        marks = self.marks.whole
+        marks = self.marks.i64
         if self.marked == 0:
             for i in range(self.n):
                 marks[i] = 0
@@ -71,7 +71,7 @@ class Screen:
         return True
 
     def drop_equal(self, column: Column, value: float) -> None:
-        x = column.real
+        x = column.f64
         for i in range(self.n):
             if x[i] == value:
                 self.drop(i)
@@ -80,33 +80,33 @@ class Screen:
         """Whether some rows are out, and among them all whose code is negative."""
         if self.marked == 0:
             return False
-        marks, x = self.marks.whole, codes.whole
+        marks, x = self.marks.i64, codes.i64
         signs = 0
         for i in range(self.n):
             signs |= x[i] & (marks[i] - 1)
         return signs >= 0
 
-    def blame(self, row: int, source: Source, reason: str) -> None:
+    def reject(self, row: int, source: Source, reason: str) -> None:
         if self.drop(row):
             if self.faults == 0 or row < self.first:
                 self.first, self.culprit, self.reason = row, source, reason
             self.faults += 1
 
     def passes(self, column: Column, low: float, high: float) -> bool:
-        return all_within(column.real, self.n, low, high)
+        return all_within(column.f64, self.n, low, high)
 
     def both_pass(self, one: Column, other: Column) -> bool:
         """Whether two columns surely hold nothing but regression values."""
-        return total_size(one.real, other.real, self.n) <= LARGEST
+        return total_size(one.f64, other.f64, self.n) <= LARGEST
 
     def check(self, column: Column, source: Source, allowed: Range) -> None:
         """Blame the rows whose number is out of range."""
         low, high = allowed[0], allowed[1]
-        x = column.real
+        x = column.f64
         if not self.passes(column, low, high):
             for i in range(self.n):
                 if not low <= x[i] <= high:
-                    self.blame(i, source, allowed[2])
+                    self.reject(i, source, allowed[2])
 
     def remove(self, block: Block) -> int:
         """Close up the block over the rows that are out, and return how many items remain.
@@ -114,9 +114,9 @@ class Screen:
         Where a row is several items wide it goes only if all of them are out. Otherwise those
         items stay, zeroed and flagged absent, so that rows keep their width.
         """
-        marks, width = self.marks.whole, block.width
+        marks, width = self.marks.i64, block.width
         if block.absent is not None:
-            absent, n, any_out = block.absent.whole, self.n, self.marked > 0
+            absent, n, any_out = block.absent.i64, self.n, self.marked > 0
             for i in range(n):
                 absent[i] = marks[i] if any_out else 0
         if self.marked == 0:
@@ -148,11 +148,11 @@ class Screen:
             fixed = column is block.absent or (column is block.w and not block.weighted)
             if not (shared or fixed):
                 for i in range(n):
-                    if block.absent.whole[i]:
-                        column.whole[i] = 0
+                    if block.absent.i64[i]:
+                        column.i64[i] = 0
             column = column.next
         if block.key is not None:  # an absent item was given no code for a new key
-            keys = block.key.whole
+            keys = block.key.i64
             for row in range(n // block.width):
                 code = keys[row * block.width]
                 for i in range(block.width):

@@ -10,14 +10,14 @@ import numpy as np
 from streameval import native
 from streameval.intake import row_reader
 from streameval.intake.batch import Batch
-from streameval.intake.mask import Screen
+from streameval.intake.mask import RowMask
 from streameval.intake.row_reader import RowReader
 from streameval.intake.source import Source
 from streameval.rows import block as blocks
 from streameval.rows import context as contexts
 from streameval.rows import scalars
 from streameval.rows.block import Block, Column
-from streameval.rows.codebook import Table
+from streameval.rows.codebook import Codebook
 from streameval.rows.context import Context
 from streameval.rows.errors import SKIP_HINT, InvalidRow
 from streameval.rows.schema import WEIGHT, Range
@@ -31,7 +31,7 @@ class Reader(RowReader):
 
     def __init__(self, context: Context) -> None:
         RowReader.__init__(self, context)
-        self.screen = Screen()
+        self.mask = RowMask()
 
     def open(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> Batch:
         """Check the shapes of a batch, which `read` then takes block by block."""
@@ -82,8 +82,8 @@ class Reader(RowReader):
 
     def read(self, batch: Batch, block: Block, start: int, n: int) -> int:
         """Fill the block from n items of the batch, and return how many it holds."""
-        context, screen = self.context, self.screen
-        screen.begin(block, n)
+        context, mask = self.context, self.mask
+        mask.begin(block, n)
         block.width = batch.width
         if self.ignore_label is not None:
             self._drop_ignored(batch.y, block, start)
@@ -92,10 +92,10 @@ class Reader(RowReader):
             batch.y.numbers(block.y, start, n, False)
             if not self.unary:
                 batch.p.numbers(block.p, start, n, False)
-            if not (self.unbounded and screen.both_pass(block.y, block.p)):
-                screen.check(block.y, batch.y, self.y_range)
+            if not (self.unbounded and mask.both_pass(block.y, block.p)):
+                mask.check(block.y, batch.y, self.y_range)
                 if not self.unary:
-                    screen.check(block.p, batch.p, self.p_range)
+                    mask.check(block.p, batch.p, self.p_range)
             for i in range(len(self.losses)):
                 self._read_loss(batch, block, i)
         if batch.t is not None:
@@ -103,26 +103,26 @@ class Reader(RowReader):
         uncoded: list[Any] | None = None
         if self.labelled and batch.blank:
             for i in range(n):
-                screen.blame(i, batch.p, "the prediction is missing")
+                mask.reject(i, batch.p, "the prediction is missing")
         elif self.labelled:
             uncoded = self._read_labels(batch, block, start)
         if batch.by is not None and not context.keys.look_up(batch.by, start, block.key, n):
             uncoded = [*(uncoded or ()), (context.keys, batch.by, block.key)]
-        if screen.faults:
+        if mask.faults:
             self._refuse_or_skip(batch, start)
         if batch.t is not None:
             self._drop_late(block)
         if uncoded is not None:
             for table, source, column in uncoded:
-                table.resolve(source, start, column, block.extra(1), screen, True)
+                table.resolve(source, start, column, block.extra(1), mask, True)
         if block.chance is not None and context.form == contexts.ONE_SCORE:
             row_reader.spell_out(block, self._p(block), self._side(block), n, self.logits)
-        context.counted += n - screen.marked
-        n = screen.remove(block)
+        context.counted += n - mask.marked
+        n = mask.remove(block)
         if block.ticket is not None:
             for i in range(n):
                 first = i % batch.width == 0
-                block.ticket.whole[i] = context.ticket() if first else block.ticket.whole[i - 1]
+                block.ticket.i64[i] = context.ticket() if first else block.ticket.i64[i - 1]
         return n
 
     def _p(self, block: Block) -> Column:
@@ -132,78 +132,78 @@ class Reader(RowReader):
         return block.extra(3) if block.side is None else block.side
 
     def _drop_ignored(self, y: Source, block: Block, start: int) -> None:
-        screen = self.screen
+        mask = self.mask
         if isinstance(self.ignore_label, str):
-            items = y.items(start, screen.n)
-            for i in range(screen.n):
+            items = y.items(start, mask.n)
+            for i in range(mask.n):
                 if isinstance(items[i], str) and items[i] == self.ignore_label:
-                    screen.drop(i)
+                    mask.drop(i)
             return
         ignored = scalars.number(self.ignore_label)
         column = block.extra(1)
-        y.numbers(column, start, screen.n, False)
-        screen.drop_equal(column, ignored)
+        y.numbers(column, start, mask.n, False)
+        mask.drop_equal(column, ignored)
         column.own()
 
     def _read_weights(self, batch: Batch, block: Block, start: int) -> None:
         if batch.w is None:
             block.unweight()
             return
-        screen = self.screen
-        batch.w.numbers(block.w, start, screen.n, False)
+        mask = self.mask
+        batch.w.numbers(block.w, start, mask.n, False)
         block.weighted = True
-        if not screen.passes(block.w, 5e-324, self.heaviest):
-            screen.drop_equal(block.w, 0.0)
-            screen.check(block.w, batch.w, WEIGHT)
+        if not mask.passes(block.w, 5e-324, self.heaviest):
+            mask.drop_equal(block.w, 0.0)
+            mask.check(block.w, batch.w, WEIGHT)
 
     def _read_loss(self, batch: Batch, block: Block, index: int) -> None:
         """A user's loss may fail, so it runs here, on valid rows only, and not in the commit."""
-        screen = self.screen
+        mask = self.mask
         column: Column = block.losses[index]
         rows = block.extra(1)
-        y, p = np.empty(screen.n - screen.marked), np.empty(screen.n - screen.marked)
-        truths, predictions = native.reals(y, 0), native.reals(p, 0)
+        y, p = np.empty(mask.n - mask.marked), np.empty(mask.n - mask.marked)
+        truths, predictions = native.f64(y, 0), native.f64(p, 0)
         n = 0
-        for i in range(screen.n):
-            if not screen.is_out(i):
-                rows.whole[n], truths[n], predictions[n] = i, block.y.real[i], block.p.real[i]
+        for i in range(mask.n):
+            if not mask.is_out(i):
+                rows.i64[n], truths[n], predictions[n] = i, block.y.f64[i], block.p.f64[i]
                 n += 1
         if n:
             losses = np.asarray(self.losses[index](y, p))
             if losses.shape != (n,):
                 raise ValueError(f"loss() must return one value a row, not shape {losses.shape}")
             column.array[rows.array[:n].view(np.int64)] = losses
-            screen.check(column, batch.p, A_LOSS)
+            mask.check(column, batch.p, A_LOSS)
 
     def _read_times(self, t: Source, block: Block, start: int) -> None:
-        screen = self.screen
-        t.numbers(block.t, start, screen.n, True)
-        for i in range(screen.n):
-            flaw = self.context.clock.flaw(block.t.real[i])
+        mask = self.mask
+        t.numbers(block.t, start, mask.n, True)
+        for i in range(mask.n):
+            flaw = self.context.clock.flaw(block.t.f64[i])
             if flaw is not None:
-                screen.blame(i, t, flaw)
+                mask.reject(i, t, flaw)
 
     def _drop_late(self, block: Block) -> None:
         """Move the clock row by row, so that batching does not change which rows are late."""
-        screen, clock = self.screen, self.context.clock
+        mask, clock = self.mask, self.context.clock
         now = clock.latest
-        for i in range(screen.n):
-            if not screen.is_out(i):
-                now = max(now, block.t.real[i])
-            if not self._stamp(block, i, block.t.real[i], now):
-                self.context.late += screen.drop(i)
+        for i in range(mask.n):
+            if not mask.is_out(i):
+                now = max(now, block.t.f64[i])
+            if not self._stamp(block, i, block.t.f64[i], now):
+                self.context.late += mask.drop(i)
         clock.rewind(now, clock.follows_wall)
 
     def _read_labels(self, batch: Batch, block: Block, start: int) -> list[Any] | None:
         """Returns the (table, source, column) that still have rows without a code."""
-        context, screen = self.context, self.screen
+        context, mask = self.context, self.mask
         by_class = batch.classes > 0 or batch.dicts
         sided = self.binary or not by_class
         uncoded: list[Any] = []
         truth = block.extra(4) if block.truth is None else block.truth
         if not (by_class or self.numbers) and (block.p is not None or block.chance is not None):
-            batch.p.numbers(self._p(block), start, screen.n, False)
-            screen.check(self._p(block), batch.p, self.p_range)
+            batch.p.numbers(self._p(block), start, mask.n, False)
+            mask.check(self._p(block), batch.p, self.p_range)
         classes_done = self._take_codes(context.classes, batch, block.truth, block.guess, start)
         sides_done = self._take_codes(context.sides, batch, block.side, block.called, start)
         if (block.truth is not None or not sided) and not classes_done:
@@ -212,9 +212,9 @@ class Reader(RowReader):
             truth = self._side(block)
             self._code(context.sides, batch.y, truth, block, start, uncoded)
         if batch.dicts:
-            self._score_reader().read_dicts(batch, block, start, self._p(block), screen)
+            self._score_reader().read_dicts(batch, block, start, self._p(block), mask)
         elif by_class:
-            self.scores.read_array(batch, block, start, truth, self._p(block), screen)
+            self.scores.read_array(batch, block, start, truth, self._p(block), mask)
         else:
             if block.guess is not None and not classes_done:
                 self._code(context.classes, batch.p, block.guess, block, start, uncoded)
@@ -223,44 +223,44 @@ class Reader(RowReader):
         return uncoded or None
 
     def _take_codes(
-        self, table: Table, batch: Batch, truth: Column, guess: Column, start: int
+        self, table: Codebook, batch: Batch, truth: Column, guess: Column, start: int
     ) -> bool:
         """Fill both columns in one pass, if both arguments' labels are already their codes."""
-        y, p, n = batch.y, batch.p, self.screen.n
+        y, p, n = batch.y, batch.p, self.mask.n
         if truth is None or guess is None or batch.classes or not (y.is_whole and p.is_whole):
             return False
         if y.categories is not None or p.categories is not None or table.identity == 0:
             return False
         y.tokens(truth, start, n)
         p.tokens(guess, start, n)
-        return table.are_codes(truth.whole, guess.whole, n)
+        return table.are_codes(truth.i64, guess.i64, n)
 
     def _code(
         self,
-        table: Table,
+        table: Codebook,
         source: Source,
         column: Column,
         block: Block,
         start: int,
         later: list[Any],
     ) -> None:
-        if table.look_up(source, start, column, self.screen.n) or self.screen.hides_gaps(column):
+        if table.look_up(source, start, column, self.mask.n) or self.mask.hides_gaps(column):
             return
         # A row that may yet be dropped must not bring in its label, so then it has to wait.
         waits = self.skips or block.pane is not None
-        table.resolve(source, start, column, block.extra(1), self.screen, not waits)
+        table.resolve(source, start, column, block.extra(1), self.mask, not waits)
         if waits:
             later.append((table, source, column))
 
     def _refuse_or_skip(self, batch: Batch, start: int) -> None:
-        screen = self.screen
-        culprit, screen.culprit = screen.culprit, None
+        mask = self.mask
+        culprit, mask.culprit = mask.culprit, None
         if self.skips or culprit is None:
-            self.context.skipped += screen.faults
+            self.context.skipped += mask.faults
             return
-        row = start + screen.first
+        row = start + mask.first
         name = "value" if self.unary and culprit is batch.y else culprit.name
-        reason = f"{screen.reason}. {SKIP_HINT}"
+        reason = f"{mask.reason}. {SKIP_HINT}"
         if self.columns:
             reason = f"in column {row % batch.width}, {reason}"
         raise InvalidRow(name, row // batch.width, batch.shown(culprit, row), reason)

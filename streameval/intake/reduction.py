@@ -13,7 +13,7 @@ import numpy as np
 
 from streameval.intake.source import Source, source_of
 from streameval.native import Array
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 
 # The columns of a row's statistics. For logits, TOTAL and SQUARES sum exp(score - TOP) and its
 # square over every class but the best, which keeps their precision when the best is near certain.
@@ -29,9 +29,9 @@ class Wanted(NamedTuple):
     logits: bool
 
     @classmethod
-    def by(cls, rules: Rules) -> Wanted:
-        needs = rules.needs
-        return cls(rules.probabilities, "square" in needs, "rank" in needs, rules.from_logits)
+    def by(cls, schema: Schema) -> Wanted:
+        needs = schema.needs
+        return cls(schema.probabilities, "square" in needs, "rank" in needs, schema.from_logits)
 
     @property
     def truth(self) -> bool:

@@ -25,7 +25,7 @@ def number_of(value: Any) -> float:
 
 def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool) -> None:
     """Fill the probability columns from one score a row."""
-    score, positive, chance = p.real, side.whole, block.chance.real
+    score, positive, chance = p.f64, side.i64, block.chance.f64
     if logits:
         for i in range(n):
             chance[i] = -math.fabs(score[i])
@@ -37,13 +37,13 @@ def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool) -> No
                 miss = (1.0 if wrong else chance[i]) / (1.0 + chance[i])
             else:
                 miss = score[i] - positive[i]
-            block.square.real[i] = 2.0 * miss * miss
+            block.square.f64[i] = 2.0 * miss * miss
     if block.confidence is not None:
         for i in range(n):
             stated = score[i]
             if logits:
                 stated = (1.0 if stated >= 0.0 else chance[i]) / (1.0 + chance[i])
-            block.confidence.real[i], block.hit.whole[i] = stated, positive[i]
+            block.confidence.f64[i], block.hit.i64[i] = stated, positive[i]
     if logits:
         block.chance.log1p(n)
         for i in range(n):
@@ -58,19 +58,19 @@ class RowReader:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        rules = context.rules
-        needs = rules.needs
-        self.layout = blocks.layout_of(needs, len(rules.losses))
+        schema = context.schema
+        needs = schema.needs
+        self.layout = blocks.layout_of(needs, len(schema.losses))
         self.numbers = "y" in needs
         self.unary = self.numbers and "p" not in needs
         self.labelled = context.classes is not None or context.sides is not None
         self.needs_classes = "rank" in needs or "matrix" in needs
         self.columns = "absent" in needs
         self.wrapped = context.clock is not None or context.keys is not None or "ticket" in needs
-        self.binary, self.logits, self.losses = rules.binary, rules.from_logits, rules.losses
-        self.skips, self.ignore_label = rules.on_invalid == "skip", rules.ignore_label
-        self.y_range, self.p_range = rules.y_range, rules.p_range
-        if rules.probabilities and not self.logits:
+        self.binary, self.logits, self.losses = schema.binary, schema.from_logits, schema.losses
+        self.skips, self.ignore_label = schema.on_invalid == "skip", schema.ignore_label
+        self.y_range, self.p_range = schema.y_range, schema.p_range
+        if schema.probabilities and not self.logits:
             self.p_range = self.p_range.within(PROBABILITY)
         self.y_low, self.y_high = self.y_range[0], self.y_range[1]
         self.p_low, self.p_high = self.p_range[0], self.p_range[1]
@@ -101,12 +101,12 @@ class RowReader:
             y = number_of(y_true)
             if not self.y_low <= y <= self.y_high:
                 return False
-            row.y.real[0] = y
+            row.y.f64[0] = y
             if not self.unary:
                 p = number_of(y_pred)
                 if not self.p_low <= p <= self.p_high:
                     return False
-                row.p.real[0] = p
+                row.p.f64[0] = p
         if self.labelled and not self._label_row(row, y_true, y_pred):
             return False
         if self.ignore_label is not None and y_true == self.ignore_label:
@@ -114,7 +114,7 @@ class RowReader:
         weight = 1.0 if w is None else scalars.plain_number(w)
         if not 0.0 < weight <= self.heaviest:
             return False
-        row.w.real[0], row.weighted = weight, weight != 1.0
+        row.w.f64[0], row.weighted = weight, weight != 1.0
         plain = not self.wrapped and t is None and by is NOT_GIVEN
         if not (plain or self._place_row(row, t, by)):
             return False
@@ -136,15 +136,15 @@ class RowReader:
             if truth < 0:
                 return False
             if row.truth is not None:
-                row.truth.whole[0] = truth
+                row.truth.i64[0] = truth
         p = row.work if row.p is None else row.p
         side = row.more_work if row.side is None else row.side
         if sided and context.sides is not None:
-            side.whole[0] = context.sides.find_plain(y_true)
-            if side.whole[0] < 0:
+            side.i64[0] = context.sides.find_plain(y_true)
+            if side.i64[0] < 0:
                 return False
         if by_class:
-            truth = side.whole[0] if self.binary else truth
+            truth = side.i64[0] if self.binary else truth
             return self._score_reader().read_dict(row, 0, p, y_pred, truth) is None
         if not self._predict_row(row, p, y_pred):
             return False
@@ -154,16 +154,16 @@ class RowReader:
 
     def _predict_row(self, row: Block, p: Column, y_pred: Any) -> bool:
         if row.p is not None or row.chance is not None:
-            p.real[0] = number_of(y_pred)
-            if not self.p_low <= p.real[0] <= self.p_high:
+            p.f64[0] = number_of(y_pred)
+            if not self.p_low <= p.f64[0] <= self.p_high:
                 return False
         if row.guess is not None:
-            row.guess.whole[0] = self.context.classes.find_plain(y_pred)
-            if row.guess.whole[0] < 0:
+            row.guess.i64[0] = self.context.classes.find_plain(y_pred)
+            if row.guess.i64[0] < 0:
                 return False
         if row.called is not None:
-            row.called.whole[0] = self.context.sides.find_plain(y_pred)
-            return row.called.whole[0] >= 0
+            row.called.i64[0] = self.context.sides.find_plain(y_pred)
+            return row.called.i64[0] >= 0
         return True
 
     def _place_row(self, row: Block, t: Any, by: Any) -> bool:
@@ -176,8 +176,8 @@ class RowReader:
                 by = tuple([by.get(name, NOT_GIVEN) for name in names])
             elif names or not (by is None or scalars.is_plain(by)):
                 return False
-            row.key.whole[0] = context.keys.find(by)
-            if row.key.whole[0] < 0:
+            row.key.i64[0] = context.keys.find(by)
+            if row.key.i64[0] < 0:
                 return False
         if clock is not None:
             moment = clock.wall() if t is None else scalars.plain_seconds(t)
@@ -186,10 +186,10 @@ class RowReader:
             now = max(moment, clock.latest if t is None else clock.now())
             if not self._stamp(row, 0, moment, now):
                 return False
-            row.t.real[0] = moment
+            row.t.f64[0] = moment
             clock.rewind(now, clock.follows_wall or t is None)
         if row.ticket is not None:
-            row.ticket.whole[0] = context.ticket()
+            row.ticket.i64[0] = context.ticket()
         return True
 
     def _stamp(self, block: Block, row: int, moment: float, now: float) -> bool:
@@ -197,5 +197,5 @@ class RowReader:
         if block.pane is None:
             return True
         clock = self.context.clock
-        block.pane.whole[row] = clock.pane(moment)
-        return moment == now or block.pane.whole[row] >= clock.first_pane(now)
+        block.pane.i64[row] = clock.pane(moment)
+        return moment == now or block.pane.i64[row] >= clock.first_pane(now)

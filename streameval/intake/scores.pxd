@@ -9,7 +9,7 @@ from streameval.rows cimport scalars
 from streameval.intake.batch cimport Batch
 from streameval.rows.block cimport Block, Column
 from streameval.rows.context cimport Context
-from streameval.intake.mask cimport Screen
+from streameval.intake.mask cimport RowMask
 from streameval.intake.source cimport Source
 
 cdef int BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS
@@ -30,11 +30,11 @@ cdef class ScoreReader:
     cdef int64_t _code(self, Py_ssize_t column) noexcept
     cdef int64_t _column(self, int64_t code, Py_ssize_t classes) except? -2
     @cython.locals(step=Py_ssize_t, count=Py_ssize_t, best_alone=bint, positive=bint)
-    cdef void read_array(self, Batch batch, Block block, Py_ssize_t start, Column truth, Column p, Screen screen)
+    cdef void read_array(self, Batch batch, Block block, Py_ssize_t start, Column truth, Column p, RowMask mask)
     @cython.locals(code=int64_t, direct=Py_ssize_t, labels=list)
-    cdef void _find_columns(self, Batch batch, Column own, Py_ssize_t start, Column truth, Screen screen)
+    cdef void _find_columns(self, Batch batch, Column own, Py_ssize_t start, Column truth, RowMask mask)
     @cython.locals(top=Source, best=Source)
-    cdef void _read_best(self, Batch batch, Block block, Py_ssize_t start, Screen screen)
+    cdef void _read_best(self, Batch batch, Block block, Py_ssize_t start, RowMask mask)
     cdef int64_t _find_slowly(self, Py_ssize_t row, label) except -2
     cdef cnp.ndarray _reduce_rows(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t count)
     @cython.locals(best=Py_ssize_t, searching=Py_ssize_t, rank=Py_ssize_t, level=Py_ssize_t, softmax=bint, top=double, low=double, total=double, squares=double)
@@ -47,5 +47,5 @@ cdef class ScoreReader:
     cdef _ranked(self, scores)
     @cython.locals(own=int64_t[1], j=Py_ssize_t, best=Py_ssize_t)
     cdef str read_dict(self, Block block, Py_ssize_t row, Column p, dict scores, int64_t truth)
-    cdef void read_dicts(self, Batch batch, Block block, Py_ssize_t start, Column p, Screen screen)
+    cdef void read_dicts(self, Batch batch, Block block, Py_ssize_t start, Column p, RowMask mask)
     cdef int64_t _admit(self, str argument, Py_ssize_t row, label) except -1

@@ -10,7 +10,7 @@ import numpy as np
 from streameval import native
 from streameval.intake import reduction
 from streameval.intake.batch import Batch
-from streameval.intake.mask import Screen
+from streameval.intake.mask import RowMask
 from streameval.intake.source import Source
 from streameval.rows import context as contexts
 from streameval.rows import scalars
@@ -47,10 +47,10 @@ class ScoreReader:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.wanted = reduction.Wanted.by(context.rules)
+        self.wanted = reduction.Wanted.by(context.schema)
         self.probabilities, self.squares, self.ranks, self.logits = self.wanted
-        self.binary = context.rules.binary
-        self.keeps_matrix = "matrix" in context.rules.needs
+        self.binary = context.schema.binary
+        self.keeps_matrix = "matrix" in context.schema.needs
         self.values = self.terms = Column(0)
         self.stats = Column(STATS)
         self.codes = Column(0)  # the class code of each column
@@ -66,7 +66,7 @@ class ScoreReader:
     def name_columns(self, classes: int) -> None:
         """Admit the labels of an array's columns."""
         context, table = self.context, self.context.classes
-        named = context.rules.labels
+        named = context.schema.labels
         self.columns = None
         if self.binary:
             if classes != 2:
@@ -90,24 +90,24 @@ class ScoreReader:
                 self.columns[codes] = np.arange(classes)
 
     def _code(self, column: int) -> int:
-        return column if self.columns is None else self.codes.whole[column]
+        return column if self.columns is None else self.codes.i64[column]
 
     def _column(self, code: int, classes: int) -> int:
         if self.binary:
             return self.positive if code == 1 else 1 - self.positive
         if self.columns is None:
             return code if code < classes else -1
-        return native.wholes(self.columns, 0)[code] if 0 <= code < self.columns.shape[0] else -1
+        return native.i64(self.columns, 0)[code] if 0 <= code < self.columns.shape[0] else -1
 
     def read_array(
-        self, batch: Batch, block: Block, start: int, truth: Column, p: Column, screen: Screen
+        self, batch: Batch, block: Block, start: int, truth: Column, p: Column, mask: RowMask
     ) -> None:
-        classes, n = batch.classes, screen.n
+        classes, n = batch.classes, mask.n
         own = block.extra(1)
-        self._find_columns(batch, own, start, truth, screen)
+        self._find_columns(batch, own, start, truth, mask)
         best_alone = block.guess is not None and not (self.probabilities or self.ranks)
         if best_alone and batch.reduced is not None:
-            self._read_best(batch, block, start, screen)
+            self._read_best(batch, block, start, mask)
             return
         if self.keeps_matrix:
             block.matrix = np.zeros((n, len(self.context.classes.labels)))
@@ -118,25 +118,25 @@ class ScoreReader:
             first = at * step
             count = min(step, n - first)
             stats = self._reduce_rows(batch, block, start, first, count)
-            numbers = native.reals(stats, 0)
+            numbers = native.f64(stats, 0)
             for i in range(count):
                 row = first + i
-                flaw = self._finish(block, row, numbers, i * STATS, own.whole[row])
+                flaw = self._finish(block, row, numbers, i * STATS, own.i64[row])
                 if self.binary:
-                    positive = own.whole[row] == self.positive
-                    self._take_side(block, row, p, numbers, i * STATS, own.whole[row], positive, 2)
+                    positive = own.i64[row] == self.positive
+                    self._take_side(block, row, p, numbers, i * STATS, own.i64[row], positive, 2)
                 if flaw is not None:
-                    screen.blame(row, batch.p, flaw)
+                    mask.reject(row, batch.p, flaw)
                 elif block.guess is not None:
-                    block.guess.whole[row] = self._code(int(numbers[i * STATS + BEST]))
+                    block.guess.i64[row] = self._code(int(numbers[i * STATS + BEST]))
             native.check_signals()
 
     def _find_columns(
-        self, batch: Batch, own: Column, start: int, truth: Column, screen: Screen
+        self, batch: Batch, own: Column, start: int, truth: Column, mask: RowMask
     ) -> None:
         """Write the column of each row's truth, and blame the rows that have none."""
-        classes, n = batch.classes, screen.n
-        codes, out = truth.whole, own.whole
+        classes, n = batch.classes, mask.n
+        codes, out = truth.i64, own.i64
         direct = classes if self.columns is None and not self.binary else 0
         labels: list[Any] | None = None
         for i in range(n):
@@ -144,7 +144,7 @@ class ScoreReader:
             if 0 <= code < direct:
                 out[i] = code
                 continue
-            if screen.is_out(i):
+            if mask.is_out(i):
                 out[i] = 0
                 continue
             if code < 0:
@@ -154,22 +154,22 @@ class ScoreReader:
                     code = self._find_slowly(start + i, labels[i])
             out[i] = self._column(code, classes)
             if out[i] < 0:
-                screen.blame(i, batch.y, NO_COLUMN)
+                mask.reject(i, batch.y, NO_COLUMN)
                 out[i] = 0
 
-    def _read_best(self, batch: Batch, block: Block, start: int, screen: Screen) -> None:
+    def _read_best(self, batch: Batch, block: Block, start: int, mask: RowMask) -> None:
         """Where only the predicted class counts, reduced scores are read a column at a time."""
         top: Source = batch.reduced.columns[TOP]
         best: Source = batch.reduced.columns[BEST]
         values, guess = block.extra(2), block.guess
-        top.numbers(values, start, screen.n, False)
-        screen.check(values, batch.p, A_TOP)
-        best.tokens(guess, start, screen.n)
+        top.numbers(values, start, mask.n, False)
+        mask.check(values, batch.p, A_TOP)
+        best.tokens(guess, start, mask.n)
         if self.columns is not None:
-            found = guess.whole
+            found = guess.i64
             guess.own()
-            for i in range(screen.n):
-                guess.whole[i] = self._code(found[i])
+            for i in range(mask.n):
+                guess.i64[i] = self._code(found[i])
 
     def _find_slowly(self, row: int, label: Any) -> int:
         if self.binary:
@@ -193,7 +193,7 @@ class ScoreReader:
                 return np.asarray(reduction.reduce_scores(np, scores, columns, self.wanted))
         self._reserve(count * classes, count)
         batch.p.numbers(self.values, (start + first) * classes, count * classes, False)
-        self._reduce(self.values.real, count, classes, native.wholes(own.array, first))
+        self._reduce(self.values.f64, count, classes, native.i64(own.array, first))
         self.values.own()
         return self.stats.array
 
@@ -206,9 +206,9 @@ class ScoreReader:
         p.numbers(values, start * classes, count * classes, False)
         return values.array.reshape(count, classes)
 
-    def _reduce(self, x: native.Reals, rows: int, classes: int, own: native.Wholes) -> None:
+    def _reduce(self, x: native.F64, rows: int, classes: int, own: native.I64) -> None:
         """`reduction.reduce_scores` for short rows. An `own` of -1 is a class without a score."""
-        stats, terms = self.stats.real, self.terms.real
+        stats, terms = self.stats.f64, self.terms.f64
         softmax = self.probabilities and self.logits
         for row in range(rows):
             at, out = row * classes, row * STATS
@@ -258,7 +258,7 @@ class ScoreReader:
         block: Block,
         row: int,
         p: Column,
-        stats: native.Reals,
+        stats: native.F64,
         at: int,
         own: int,
         positive: bool,
@@ -270,13 +270,13 @@ class ScoreReader:
         if right and k == 1:
             other = -INF if self.logits else 0.0
         if self.logits:
-            p.real[row] = mine - other if positive else other - mine
+            p.f64[row] = mine - other if positive else other - mine
         else:
-            p.real[row] = mine if positive else other
+            p.f64[row] = mine if positive else other
         if block.called is not None:
-            block.called.whole[row] = right == positive
+            block.called.i64[row] = right == positive
 
-    def _finish(self, block: Block, row: int, stats: native.Reals, at: int, own: int) -> str | None:
+    def _finish(self, block: Block, row: int, stats: native.F64, at: int, own: int) -> str | None:
         """Fill one row's columns from its statistics, or say why it is invalid."""
         top, mine, total = stats[at + TOP], stats[at + OWN], stats[at + TOTAL]
         if not -INF < top < INF:
@@ -287,7 +287,7 @@ class ScoreReader:
                 return NOT_PROBABILITIES
         right = stats[at + BEST] == own
         if block.rank is not None:
-            block.rank.real[row] = stats[at + RANK]
+            block.rank.f64[row] = stats[at + RANK]
         if block.chance is None:
             return None
         squares = stats[at + SQUARES]
@@ -295,12 +295,12 @@ class ScoreReader:
             mine = mine - top - math.log1p(total)
             top = 1.0 / (1.0 + total)
             squares = (1.0 + squares) * top * top
-        block.chance.real[row] = mine
+        block.chance.f64[row] = mine
         if block.square is not None:
             chance = math.exp(mine) if self.logits else mine
-            block.square.real[row] = max(0.0, squares - 2.0 * chance + 1.0)
+            block.square.f64[row] = max(0.0, squares - 2.0 * chance + 1.0)
         if block.confidence is not None:
-            block.confidence.real[row], block.hit.whole[row] = top, right
+            block.confidence.f64[row], block.hit.i64[row] = top, right
         return None
 
     def _ranked(self, scores: Any) -> Any:
@@ -327,7 +327,7 @@ class ScoreReader:
         if k == 0:
             return NOT_FINITE
         if self.context.named:  # ties then fall as they would between columns
-            named = self.context.rules.labels
+            named = self.context.schema.labels
             scores = {label: scores[label] for label in named if label in scores}
             if len(scores) < k:
                 return UNNAMED
@@ -341,45 +341,45 @@ class ScoreReader:
             side = sides.find(label) if self.binary else 0
             if code < 0 or side < 0 or j == k:
                 return NO_COLUMN
-            self.codes.whole[j], self.values.real[j] = code, scalars.number(score)
+            self.codes.i64[j], self.values.f64[j] = code, scalars.number(score)
             if (side if self.binary else code) == truth:
                 own[0] = j
             j += 1  # noqa: SIM113 (enumerate would lose the compiled dict loop)
-        self._reduce(self.values.real, 1, k, own)
-        flaw = self._finish(block, row, self.stats.real, 0, own[0])
+        self._reduce(self.values.f64, 1, k, own)
+        flaw = self._finish(block, row, self.stats.f64, 0, own[0])
         if self.binary:
-            self._take_side(block, row, p, self.stats.real, 0, own[0], truth == 1, k)
+            self._take_side(block, row, p, self.stats.f64, 0, own[0], truth == 1, k)
         if flaw is None and block.guess is not None:
-            best = int(self.stats.real[BEST])
-            block.guess.whole[row] = self.codes.whole[best]
+            best = int(self.stats.f64[BEST])
+            block.guess.i64[row] = self.codes.i64[best]
         return flaw
 
-    def read_dicts(self, batch: Batch, block: Block, start: int, p: Column, screen: Screen) -> None:
+    def read_dicts(self, batch: Batch, block: Block, start: int, p: Column, mask: RowMask) -> None:
         table, sides = self.context.classes, self.context.sides
-        truths, dicts = batch.y.items(start, screen.n), batch.p.items(start, screen.n)
-        for i in range(screen.n):
-            if screen.is_out(i):
+        truths, dicts = batch.y.items(start, mask.n), batch.p.items(start, mask.n)
+        for i in range(mask.n):
+            if mask.is_out(i):
                 continue
             if not isinstance(dicts[i], dict):
-                screen.blame(i, batch.p, "it must be a dict of scores, like the other rows")
+                mask.reject(i, batch.p, "it must be a dict of scores, like the other rows")
                 continue
             known = 0 if table is None else len(table.labels)
             known_sides = 0 if sides is None else len(sides.labels)
             truth = self._admit("y_true", start + i, truths[i])
             for label in dicts[i]:
-                if not self.context.named or label in self.context.rules.labels:
+                if not self.context.named or label in self.context.schema.labels:
                     self._admit("y_pred", start + i, label)
             flaw = self.read_dict(block, i, p, dict(dicts[i]), truth)
             if flaw is not None:
-                screen.blame(i, batch.p, flaw)
+                mask.reject(i, batch.p, flaw)
                 if table is not None:
                     table.truncate(known)
                 if sides is not None:
                     sides.truncate(known_sides)
         if self.keeps_matrix:
-            scores = np.full((screen.n, max(1, len(table.labels))), -INF if self.logits else 0.0)
-            for i in range(screen.n):
-                if not screen.is_out(i):
+            scores = np.full((mask.n, max(1, len(table.labels))), -INF if self.logits else 0.0)
+            for i in range(mask.n):
+                if not mask.is_out(i):
                     for label, score in dicts[i].items():
                         scores[i, table.find(label)] = scalars.number(score)
             block.matrix = self._ranked(scores)

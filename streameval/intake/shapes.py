@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from streameval.rows.schema import MAX_CLASSES, Rules
+from streameval.rows.schema import MAX_CLASSES, Schema
 
 Shape = tuple[int, ...]
 
@@ -15,11 +15,11 @@ def _mismatch(y_shape: Shape, p_shape: Shape, remark: str) -> ValueError:
     return ValueError(f"y_true has shape {y_shape} and y_pred {p_shape}{remark}")
 
 
-def plan(y_shape: Shape, p_shape: Shape, rules: Rules) -> tuple[Shape, int | None]:
+def plan(y_shape: Shape, p_shape: Shape, schema: Schema) -> tuple[Shape, int | None]:
     """The shape of the rows, and the axis of `y_pred` that holds class scores, if one does."""
     y, p = without_trailing_one(y_shape), without_trailing_one(p_shape)
     if y == p or y + p == (1,):
-        if len(y) > 1 and not rules.elementwise:
+        if len(y) > 1 and not schema.elementwise:
             raise ValueError(
                 f"y_true and y_pred both have shape {y}, and pooling the columns would misreport "
                 "this metric. Use PerColumn(metric) for several outputs, .ravel() if each element "
@@ -28,9 +28,9 @@ def plan(y_shape: Shape, p_shape: Shape, rules: Rules) -> tuple[Shape, int | Non
         return y, None
     if len(p) == len(y_shape) + 1:
         y = y_shape
-    if "y" in rules.needs or len(p) != len(y) + 1:
+    if "y" in schema.needs or len(p) != len(y) + 1:
         raise _mismatch(y_shape, p_shape, ": they must have the same number of rows")
-    axis = rules.class_axis
+    axis = schema.class_axis
     if axis is None and len(p) > 2:
         raise _mismatch(y_shape, p_shape, ": say which axis holds the classes with class_axis=")
     if axis is None or len(p) == 1:
@@ -39,14 +39,14 @@ def plan(y_shape: Shape, p_shape: Shape, rules: Rules) -> tuple[Shape, int | Non
         axis += len(p_shape)
     if not 0 <= axis < len(p):
         raise _mismatch(
-            y_shape, p_shape, f", which has no classes along class_axis={rules.class_axis}"
+            y_shape, p_shape, f", which has no classes along class_axis={schema.class_axis}"
         )
     if p[:axis] + p[axis + 1 :] != y:
         raise _mismatch(y_shape, p_shape, ": apart from the class axis they must match")
     if not 2 <= p[axis] <= MAX_CLASSES:
         raise _mismatch(y_shape, p_shape, f": class scores need 2 to {MAX_CLASSES:,} classes")
-    if rules.labels is not None and p[axis] != len(rules.labels):
-        raise _mismatch(y_shape, p_shape, f", but labels= names {len(rules.labels)} classes")
+    if schema.labels is not None and p[axis] != len(schema.labels):
+        raise _mismatch(y_shape, p_shape, f", but labels= names {len(schema.labels)} classes")
     return y, axis
 
 

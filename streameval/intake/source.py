@@ -89,8 +89,8 @@ class Source:
         self.is_whole = self.is_real = False
 
     def hold_array(self, values: native.Array) -> None:
-        self.is_real, self.is_whole = native.holds_reals(values), native.holds_wholes(values)
-        if self.bfloat or native.holds_singles(values):
+        self.is_real, self.is_whole = native.holds_f64(values), native.holds_i64(values)
+        if self.bfloat or native.holds_f32(values):
             self.is_real = True
         elif not (self.is_real or self.is_whole):
             dtype = values.dtype
@@ -195,27 +195,27 @@ class Source:
     def item(self, row: int) -> Any:
         values = self.values
         direct = values is not None and self.missing is None and self.categories is None
-        if direct and native.holds_wholes(values):
-            return native.wholes(values, row)[0]
+        if direct and native.holds_i64(values):
+            return native.i64(values, row)[0]
         return self.items(row, 1)[0]
 
     def numbers(self, column: Column, start: int, n: int, times: bool) -> None:
         """Put n rows in the column as floats, with NaN for whatever is not a number or time."""
         values = self.values
-        if values is not None and self.missing is None and native.holds_reals(values):
+        if values is not None and self.missing is None and native.holds_f64(values):
             column.borrow(values, start)
             return
         column.own()
-        out = column.real
+        out = column.f64
         if self.ndim == 0:
             value = scalars.seconds(self.constant) if times else scalars.number(self.constant)
             for i in range(n):
                 out[i] = value
             return
-        if self.is_real and native.holds_singles(values):
-            singles = native.singles(values, start)
+        if self.is_real and native.holds_f32(values):
+            f32 = native.f32(values, start)
             for i in range(n):
-                out[i] = singles[i]
+                out[i] = f32[i]
         elif (self.is_real or self.is_whole) and self.categories is None:
             column.array[:n] = self.chunk(self.ndim, start, n)
         elif times and values is not None and values.dtype.kind == "M":
@@ -240,7 +240,7 @@ class Source:
         """Put n rows of a numeric array in the column as integers, equal where the rows are."""
         if self.is_real:
             self.numbers(column, start, n, False)
-        elif self.missing is None and native.holds_wholes(self.values):
+        elif self.missing is None and native.holds_i64(self.values):
             column.borrow(self.values, start)
         else:
             column.own()

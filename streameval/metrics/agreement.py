@@ -17,20 +17,24 @@ from streameval.metrics.count_formulas import Agreement, MeanRecall, Rate
 from streameval.metrics.labels import LabelMetric, undefined_as
 from streameval.metrics.rates import Recall
 from streameval.rows.context import Context
-from streameval.rows.schema import MAX_CLASSES, Rules
+from streameval.rows.schema import MAX_CLASSES, Schema
 from streameval.summaries import totals
 from streameval.summaries.counts import Counts, Pairs
-from streameval.summaries.summary import Bundle
+from streameval.summaries.summary import SummarySet
 
-RANKS = Rules(frozenset({"rank"}))
+RANKS = Schema(frozenset({"rank"}))
 
 
 class _Proportion(Metric):
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """Wilson's confidence interval, for unweighted rows."""
-        with self._ledger as ledger:
-            rows: Any = ledger.state
-            hits = round(self._formula.value(rows, ledger.context) * rows.n) if rows.mass() else 0
+        with self._state as state:
+            rows: Any = state.summary
+            hits = (
+                round(self._formula.value(rows, state.context) * rows.n)
+                if rows.total_weight()
+                else 0
+            )
             return intervals.wilson(rows, hits, rows.n, level)
 
 
@@ -60,7 +64,7 @@ class Accuracy(LabelMetric, _Proportion):
 
         def formula(counts: Counts) -> Formula:
             if threshold is None and undefined is None:
-                return Average(totals.Right())
+                return Average(totals.Correct())
             return Rate(counts, Recall.TOP, Recall.BOTTOM, "micro", undefined)
 
         options = {"threshold": threshold, "zero_division": undefined}
@@ -126,10 +130,10 @@ class MCC(_Overall):
 
 
 def _weighted_kappa(
-    power: int, undefined: float, rows: Bundle, context: Context, pairs: Pairs
+    power: int, undefined: float, rows: SummarySet, context: Context, pairs: Pairs
 ) -> float:
     truth, guess, weight = pairs.entries()
-    if context.rules.labels is None:  # a class's place is its rank among those that occur
+    if context.schema.labels is None:  # a class's place is its rank among those that occur
         occurs = np.zeros(len(context.classes.labels), bool)
         occurs[truth[weight > 0]] = occurs[guess[weight > 0]] = True
         order = context.classes.order()

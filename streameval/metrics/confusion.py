@@ -53,13 +53,13 @@ class ConfusionMatrix(LabelMetric):
     def __getitem__(self, pair: tuple[Any, Any]) -> float:
         """`cm[true, predicted]`, which is 0 for a pair that has not occurred."""
         truth, guess = pair
-        with self._ledger as ledger:
-            counts, context = self._parts(ledger)[0], ledger.context
+        with self._state as state:
+            counts, context = self._parts(state)[0], state.context
             if isinstance(counts, Pairs):
                 codes = context.classes.codes
                 known = truth in codes and guess in codes
                 return counts.weight_of(codes[truth], codes[guess]) if known else 0.0
-            rows: Any = ledger.state
+            rows: Any = state.summary
             return nested_pairs(rows, context, counts).get(truth, {}).get(guess, 0.0)
 
     def _labels(self, nested: Nested) -> list[Any]:
@@ -99,12 +99,12 @@ class ConfusionMatrix(LabelMetric):
         }
 
     def _binary(self) -> Confusion:
-        with self._ledger as ledger:
-            counts, context = self._parts(ledger)[0], ledger.context
+        with self._state as state:
+            counts, context = self._parts(state)[0], state.context
             if isinstance(counts, BinaryCounts):
                 tn, fp, fn, tp = counts.values().tolist()
                 return Confusion(tp, fp, fn, tn)
-            rows: Any = ledger.state
+            rows: Any = state.summary
             nested = nested_pairs(rows, context, counts)
         sides, cells = Sides(None), [0.0] * 4
         try:

@@ -7,7 +7,7 @@ from streameval.rows.context cimport Context
 from streameval.core.formula cimport Formula
 from streameval.summaries cimport counts as tallies
 from streameval.summaries.counts cimport BinaryCounts, Counts, Pairs, Tallies
-from streameval.summaries.summary cimport Bundle
+from streameval.summaries.summary cimport SummarySet
 
 cdef double NAN
 cdef int TP, FP, FN, TN, BINARY, MICRO, MACRO, WEIGHTED, BY_CLASS
@@ -18,7 +18,7 @@ cdef cnp.ndarray order_of(Counts counts, Context context)
 cpdef dict by_class(Counts counts, Context context)
 
 @cython.locals(held=Pairs, pair=Py_ssize_t, i=Py_ssize_t)
-cpdef dict nested_pairs(Bundle rows, Context context, Tallies counts)
+cpdef dict nested_pairs(SummarySet rows, Context context, Tallies counts)
 
 cdef class Rate(Formula):
     cdef readonly double top[4]
@@ -27,19 +27,19 @@ cdef class Rate(Formula):
     cdef double undefined, undefined_class
 
     cdef double _rate(self, double* four, double undefined) noexcept
-    @cython.locals(rows=Bundle, counts=Counts, four=double[4], pooled=double[4])
-    cpdef value(self, state, Context context)
+    @cython.locals(rows=SummarySet, counts=Counts, four=double[4], pooled=double[4])
+    cpdef value(self, summary, Context context)
 
 cdef class MeanRecall(Formula):
     cdef bint geometric
     cdef double undefined
 
-    @cython.locals(rows=Bundle, counts=Counts, four=double[4])
-    cpdef value(self, state, Context context)
+    @cython.locals(rows=SummarySet, counts=Counts, four=double[4])
+    cpdef value(self, summary, Context context)
 
 cdef class Agreement(Formula):
     cdef bint kappa
     cdef double undefined
 
-    @cython.locals(rows=Bundle, counts=Counts, four=double[4])
-    cpdef value(self, state, Context context)
+    @cython.locals(rows=SummarySet, counts=Counts, four=double[4])
+    cpdef value(self, summary, Context context)

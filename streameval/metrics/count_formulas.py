@@ -12,7 +12,7 @@ from streameval.core.formula import Formula
 from streameval.rows.context import Context
 from streameval.summaries import counts as tallies
 from streameval.summaries.counts import BinaryCounts, Counts, Pairs, Tallies
-from streameval.summaries.summary import Bundle
+from streameval.summaries.summary import SummarySet
 
 NAN = float("nan")
 TP, FP, FN, TN = 0, 1, 2, 3
@@ -41,16 +41,18 @@ def by_class(counts: Counts, context: Context) -> dict[Any, tuple[float, float, 
     return found
 
 
-def nested_pairs(rows: Bundle, context: Context, counts: Tallies) -> dict[Any, dict[Any, float]]:
+def nested_pairs(
+    rows: SummarySet, context: Context, counts: Tallies
+) -> dict[Any, dict[Any, float]]:
     """`{true: {predicted: weight}}` of the pairs that have weight, sorted by label."""
     entries = []
     if isinstance(counts, Pairs):
         held: Pairs = counts
         labels, pairs = context.classes.labels, held.pairs
         places = context.classes.order().argsort()
-        place, size = native.wholes(places, 0), len(labels)
+        place, size = native.i64(places, 0), len(labels)
         keys = np.empty(counts.size, np.int64)
-        key = native.wholes(keys, 0)
+        key = native.i64(keys, 0)
         for i in range(counts.size):
             pair = pairs[i]
             key[i] = place[pair // tallies.PAIR] * size + place[pair % tallies.PAIR]
@@ -87,15 +89,15 @@ class Rate(Formula):
         self.undefined = NAN if undefined is None else undefined
         self.undefined_class = 0.0 if undefined is None else undefined
 
-    def _rate(self, four: native.Reals, undefined: float) -> float:
+    def _rate(self, four: native.F64, undefined: float) -> float:
         top = bottom = 0.0
         for kind in range(4):
             top += self.top[kind] * four[kind]
             bottom += self.bottom[kind] * four[kind]
         return top / bottom if bottom > 0.0 else undefined
 
-    def value(self, state: Any, context: Context) -> Any:
-        rows: Bundle = state
+    def value(self, summary: Any, context: Context) -> Any:
+        rows: SummarySet = summary
         counts: Counts = rows.part(self.first)
         four = [0.0] * 4
         if self.average == BINARY:
@@ -108,7 +110,7 @@ class Rate(Formula):
                 rates[label] = self._rate(four, self.undefined)
             return rates
         order, total = order_of(counts, context), counts.total()
-        codes = native.wholes(order, 0)
+        codes = native.i64(order, 0)
         pooled = [0.0] * 4
         rated = weight = 0.0
         for i in range(order.shape[0]):
@@ -134,11 +136,11 @@ class MeanRecall(Formula):
         self.geometric = geometric
         self.undefined = NAN if undefined is None else undefined
 
-    def value(self, state: Any, context: Context) -> Any:
-        rows: Bundle = state
+    def value(self, summary: Any, context: Context) -> Any:
+        rows: SummarySet = summary
         counts: Counts = rows.part(self.first)
         order = order_of(counts, context)
-        codes = native.wholes(order, 0)
+        codes = native.i64(order, 0)
         four = [0.0] * 4
         total = classes = 0.0
         for i in range(order.shape[0]):
@@ -165,13 +167,13 @@ class Agreement(Formula):
         self.kappa = kappa
         self.undefined = NAN if undefined is None else undefined
 
-    def value(self, state: Any, context: Context) -> Any:
-        rows: Bundle = state
+    def value(self, summary: Any, context: Context) -> Any:
+        rows: SummarySet = summary
         counts: Counts = rows.part(self.first)
         order, total = order_of(counts, context), counts.total()
         if total <= 0.0:
             return self.undefined
-        codes = native.wholes(order, 0)
+        codes = native.i64(order, 0)
         four = [0.0] * 4
         excess = chance = of_truth = of_prediction = 0.0
         for i in range(order.shape[0]):

@@ -12,7 +12,7 @@ from streameval.core.options import NumberInputs
 from streameval.metrics.regression import ROWS
 from streameval.rows.context import Context
 from streameval.summaries.moments import CoMoments, Moments
-from streameval.summaries.summary import Bundle
+from streameval.summaries.summary import SummarySet
 from streameval.summaries.totals import SquaredError
 
 
@@ -22,14 +22,14 @@ class _SumsOfSquares(Metric):
     @property
     def ssr(self) -> float:
         """The sum of squared residuals."""
-        with self._ledger as ledger:
-            return float(self._parts(ledger)[0].value())
+        with self._state as state:
+            return float(self._parts(state)[0].value())
 
     @property
     def sst(self) -> float:
         """The sum of squared deviations of the truth from its mean."""
-        with self._ledger as ledger:
-            return float(self._parts(ledger)[1].spread())
+        with self._state as state:
+            return float(self._parts(state)[1].spread())
 
 
 class R2(_SumsOfSquares):
@@ -62,8 +62,8 @@ class AdjustedR2(_SumsOfSquares):
         super().__init__({"n_features": n_features}, inputs, ROWS, formula)
 
 
-def _deviation(rows: Bundle, context: Context, residuals: Moments) -> float:
-    return math.sqrt(residuals.spread() / rows.mass())
+def _deviation(rows: SummarySet, context: Context, residuals: Moments) -> float:
+    return math.sqrt(residuals.spread() / rows.total_weight())
 
 
 class ResidualStd(Metric):
@@ -75,7 +75,7 @@ class ResidualStd(Metric):
         super().__init__({}, inputs, ROWS, Computed(_deviation, (Moments("e"),)))
 
 
-def _explained(rows: Bundle, context: Context, residuals: Moments, truths: Moments) -> float:
+def _explained(rows: SummarySet, context: Context, residuals: Moments, truths: Moments) -> float:
     return 1.0 - residuals.spread() / truths.spread() if truths.spread() > 0.0 else math.nan
 
 
@@ -89,7 +89,7 @@ class ExplainedVariance(Metric):
         super().__init__({}, inputs, ROWS, Computed(_explained, (Moments("e"), Moments("y"))))
 
 
-def _correlation(rows: Bundle, context: Context, both: CoMoments) -> float:
+def _correlation(rows: SummarySet, context: Context, both: CoMoments) -> float:
     scale = math.sqrt(both.y.spread()) * math.sqrt(both.p.spread())
     return max(-1.0, min(sum(both.products) / scale, 1.0)) if 0.0 < scale < math.inf else math.nan
 

@@ -6,7 +6,7 @@ import math
 
 from streameval.core import options as checks
 from streameval.summaries.bins import Bins
-from streameval.summaries.summary import Bundle
+from streameval.summaries.summary import SummarySet
 
 USE_BOOTSTRAP = "use Bootstrap(metric).interval()"
 
@@ -23,12 +23,12 @@ def z_of(level: float) -> float:
     return -NormalDist().inv_cdf((1.0 - checked_level(level)) / 2.0)
 
 
-def require_unweighted(rows: Bundle, method: str) -> None:
+def require_unweighted(rows: SummarySet, method: str) -> None:
     if rows.weighted:
         raise ValueError(f"{method}'s interval does not hold for weighted rows; {USE_BOOTSTRAP}")
 
 
-def wilson(rows: Bundle, hits: float, trials: float, level: float) -> tuple[float, float]:
+def wilson(rows: SummarySet, hits: float, trials: float, level: float) -> tuple[float, float]:
     z = z_of(level)
     require_unweighted(rows, "Wilson")
     if not trials:

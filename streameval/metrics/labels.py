@@ -10,12 +10,12 @@ from streameval.core import options as checks
 from streameval.core.formula import Formula
 from streameval.core.metric import Metric
 from streameval.metrics.count_formulas import by_class
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 from streameval.summaries.counts import BinaryCounts, ClassCounts, Counts
 
-CLASSES = Rules(frozenset({"truth", "guess"}))
-SIDES = Rules(frozenset({"side", "called"}), binary=True)
-SCORES = Rules(frozenset({"side", "p"}), binary=True)
+CLASSES = Schema(frozenset({"truth", "guess"}))
+SIDES = Schema(frozenset({"side", "called"}), binary=True)
+SCORES = Schema(frozenset({"side", "p"}), binary=True)
 
 
 class Confusion(NamedTuple):
@@ -52,21 +52,21 @@ class LabelMetric(Metric):
     ) -> None:
         counts: Counts
         if options["threshold"] is None:
-            rules, counts = (SIDES, BinaryCounts(None)) if binary else (CLASSES, ClassCounts())
+            schema, counts = (SIDES, BinaryCounts(None)) if binary else (CLASSES, ClassCounts())
         else:
             limits = (0.0, 1.0) if inputs.get("from_logits") else ()
             cut = options["threshold"] = checks.real("threshold", options["threshold"], *limits)
-            rules, counts = SCORES, BinaryCounts(logit(cut) if limits else cut)
-        super().__init__(options, inputs, rules, formula(counts))
+            schema, counts = SCORES, BinaryCounts(logit(cut) if limits else cut)
+        super().__init__(options, inputs, schema, formula(counts))
 
     def class_counts(self) -> dict[Any, Confusion]:
         """The confusion counts of each class against the rest."""
-        with self._ledger as ledger:
-            counts = self._parts(ledger)[0]
+        with self._state as state:
+            counts = self._parts(state)[0]
             if not isinstance(counts, Counts):
                 raise ValueError(
                     f'{self.name} keeps no counts by class; use F1(average="macro") or '
                     "ConfusionMatrix"
                 )
-            found = by_class(counts, ledger.context)
+            found = by_class(counts, state.context)
         return {label: Confusion(*four) for label, four in found.items()}

@@ -10,10 +10,10 @@ from streameval.core.metric import Metric
 from streameval.core.options import NumberInputs
 from streameval.metrics.regression import ELEMENTS
 from streameval.native import Array
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 from streameval.summaries import totals
 
-VALUES = Rules(frozenset({"y"}), elementwise=True)
+VALUES = Schema(frozenset({"y"}), elementwise=True)
 
 
 class Mean(UnaryEngine, Metric):
@@ -69,8 +69,8 @@ class MeanLoss(Metric):
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
         if type(self).loss is MeanLoss.loss:
             raise TypeError("subclass MeanLoss, and define loss(self, y_true, y_pred)")
-        rules = ELEMENTS._replace(losses=(self.loss,))
-        super().__init__(self._own_options(), inputs, rules, Average(totals.OwnLoss(0)))
+        schema = ELEMENTS._replace(losses=(self.loss,))
+        super().__init__(self._own_options(), inputs, schema, Average(totals.OwnLoss(0)))
 
     def loss(self, y_true: Array, y_pred: Array) -> Array:
         """The loss of each row, from two float64 arrays. A row whose loss is NaN is invalid."""

@@ -15,18 +15,18 @@ from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs
 from streameval.native import Array
 from streameval.rows.context import Context
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 from streameval.summaries import totals
 from streameval.summaries.counts import Reliability
 from streameval.summaries.histogram import ConfidenceHistogram
-from streameval.summaries.summary import Bundle
+from streameval.summaries.summary import SummarySet
 from streameval.summaries.totals import Total
 
-CHANCES = Rules(frozenset({"chance"}), probabilities=True)
+CHANCES = Schema(frozenset({"chance"}), probabilities=True)
 
 
-def _surprise(inputs: Mapping[str, Any]) -> Total:
-    return totals.Surprise(float(inputs.get("from_logits") in (True,)))
+def _log_losses(inputs: Mapping[str, Any]) -> Total:
+    return totals.NegLogLikelihood(float(inputs.get("from_logits") in (True,)))
 
 
 class _Probability(Metric):
@@ -36,8 +36,8 @@ class _Probability(Metric):
         self, options: dict[str, Any], inputs: Mapping[str, Any], formula: Formula, *needs: str
     ) -> None:
         binary = "side" in needs or inputs.get("pos_label") is not None
-        rules = CHANCES.needing(*needs, binary=binary) if needs or binary else CHANCES
-        super().__init__(options, inputs, rules, formula)
+        schema = CHANCES.needing(*needs, binary=binary) if needs or binary else CHANCES
+        super().__init__(options, inputs, schema, formula)
 
 
 class LogLoss(_Probability):
@@ -54,12 +54,12 @@ class LogLoss(_Probability):
     KEY = "log_loss"
 
     def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
-        super().__init__({}, inputs, Average(_surprise(inputs)))
+        super().__init__({}, inputs, Average(_log_losses(inputs)))
 
 
-def _perplexity(rows: Bundle, context: Context, surprise: Total) -> float:
+def _perplexity(rows: SummarySet, context: Context, losses: Total) -> float:
     try:
-        return math.exp(surprise.value() / rows.mass())
+        return math.exp(losses.value() / rows.total_weight())
     except OverflowError:
         return math.inf
 
@@ -70,15 +70,15 @@ class Perplexity(_Probability):
     KEY = "perplexity"
 
     def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
-        super().__init__({}, inputs, Computed(_perplexity, (_surprise(inputs),)))
+        super().__init__({}, inputs, Computed(_perplexity, (_log_losses(inputs),)))
 
 
-def _normalized(rows: Bundle, context: Context, surprise: Total, *sides: Total) -> float:
+def _normalized(rows: SummarySet, context: Context, losses: Total, *sides: Total) -> float:
     rare, common = sorted(side.value() for side in sides)
     share = rare / (rare + common)
     if share == 0.0:
         return math.nan
-    return surprise.value() / -(rare * math.log(share) + common * math.log1p(-share))
+    return losses.value() / -(rare * math.log(share) + common * math.log1p(-share))
 
 
 class NormalizedEntropy(_Probability):
@@ -87,12 +87,12 @@ class NormalizedEntropy(_Probability):
     KEY = "normalized_entropy"
 
     def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
-        summaries = (_surprise(inputs), totals.OnSide(0), totals.OnSide(1))
+        summaries = (_log_losses(inputs), totals.OnSide(0), totals.OnSide(1))
         super().__init__({}, inputs, Computed(_normalized, summaries), "side")
 
 
-def _brier(rows: Bundle, context: Context, distance: Total) -> float:
-    return distance.value() / rows.mass() / (2.0 if context.has_two_classes() else 1.0)
+def _brier(rows: SummarySet, context: Context, distance: Total) -> float:
+    return distance.value() / rows.total_weight() / (2.0 if context.has_two_classes() else 1.0)
 
 
 class Brier(_Probability):
@@ -122,9 +122,9 @@ def _totals_by_bin(bins: int, summary: Any) -> Array:
     return table[:, table[0] > 0]
 
 
-def _calibration(bins: int, rows: Bundle, context: Context, summary: Any) -> float:
+def _calibration(bins: int, rows: SummarySet, context: Context, summary: Any) -> float:
     _, stated, hits = _totals_by_bin(bins, summary)
-    return float(np.abs(stated - hits).sum() / rows.mass())
+    return float(np.abs(stated - hits).sum() / rows.total_weight())
 
 
 class CalibrationError(_Probability):
@@ -159,6 +159,6 @@ class CalibrationError(_Probability):
 
     def reliability_curve(self) -> tuple[Array, Array, Array]:
         """The mean stated probability, the observed rate and the weight of each bin with rows."""
-        with self._ledger as ledger:
-            weight, stated, hits = _totals_by_bin(self._options["bins"], self._parts(ledger)[0])
+        with self._state as state:
+            weight, stated, hits = _totals_by_bin(self._options["bins"], self._parts(state)[0])
         return stated / weight, hits / weight, weight

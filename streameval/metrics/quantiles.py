@@ -17,7 +17,7 @@ from streameval.metrics.regression import ROWS
 from streameval.native import Array
 from streameval.rows.context import Context
 from streameval.summaries.histogram import ErrorHistogram
-from streameval.summaries.summary import Bundle
+from streameval.summaries.summary import SummarySet
 
 
 def _places(weights: Array, q: float) -> tuple[int, int, float]:
@@ -45,7 +45,7 @@ def _bounds(errors: ErrorHistogram, q: float) -> tuple[float, float]:
     return _exact(low, weights, q), _exact(high, weights, q)
 
 
-def _quantile(q: float, rows: Bundle, context: Context, errors: ErrorHistogram) -> float:
+def _quantile(q: float, rows: SummarySet, context: Context, errors: ErrorHistogram) -> float:
     low, high, weights, _ = errors.settled().columns()
     if not len(weights):
         return math.nan
@@ -66,13 +66,13 @@ class _Quantile(Metric):
 
     def bounds(self) -> tuple[float, float]:
         """An interval sure to hold the exact value. It is one point while that is known."""
-        with self._ledger as ledger:
-            return _bounds(self._parts(ledger)[0], self._q)
+        with self._state as state:
+            return _bounds(self._parts(state)[0], self._q)
 
     def distribution(self) -> tuple[Array, Array]:
         """The absolute errors, ascending, and the weight at each."""
-        with self._ledger as ledger:
-            low, high, weights, _ = self._parts(ledger)[0].settled().columns()
+        with self._state as state:
+            low, high, weights, _ = self._parts(state)[0].settled().columns()
         middle = (low + high) / 2
         order = middle.argsort(kind="stable")
         return middle[order], weights[order]

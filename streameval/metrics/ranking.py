@@ -11,18 +11,18 @@ from streameval.core import options as checks
 from streameval.core.formula import Computed
 from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs
-from streameval.core.state import Ledger
+from streameval.core.state import State
 from streameval.metrics import areas, curves, intervals
 from streameval.metrics.labels import SCORES, Confusion
 from streameval.metrics.rates import AverageKind
 from streameval.native import Array
 from streameval.rows.context import Context, Recode
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 from streameval.summaries.bins import Bins
 from streameval.summaries.histogram import ClassHistograms, Histogram
-from streameval.summaries.summary import Bundle
+from streameval.summaries.summary import SummarySet
 
-MATRIX = Rules(frozenset({"truth", "matrix"}), probabilities=True)
+MATRIX = Schema(frozenset({"truth", "matrix"}), probabilities=True)
 Measure = Callable[[Histogram], float]
 
 
@@ -39,7 +39,7 @@ def _by_label(classes: ClassHistograms, context: Context) -> dict[Any, Histogram
 
 
 def _averaged(
-    measure: Measure, average: AverageKind, rows: Bundle, context: Context, summary: Any
+    measure: Measure, average: AverageKind, rows: SummarySet, context: Context, summary: Any
 ) -> Any:
     if average == "binary":
         return measure(summary)
@@ -95,33 +95,33 @@ class ScoreMetric(Metric):
         formula = Computed(value, (summary,), dict if average is None else None)
         options = {"average": average, "max_bins": max_bins}
         super().__init__(options, inputs, SCORES if binary else MATRIX, formula)
-        logits = self._rules.from_logits
+        logits = self._schema.from_logits
         self._scale = curves.Scale(logits and binary, logits and not binary)
 
     @property
     def labels(self) -> list[Any]:
         """The classes that are each ranked against the rest; for a binary task, the positive."""
-        with self._ledger as ledger:
+        with self._state as state:
             if self._options["average"] == "binary":
-                return ledger.context.sides.names()[1:]
-            return sorted(ledger.context.classes.labels[: len(self._parts(ledger)[0].histograms)])
+                return state.context.sides.names()[1:]
+            return sorted(state.context.classes.labels[: len(self._parts(state)[0].histograms)])
 
-    def _bins_in(self, ledger: Ledger, label: Any) -> Bins:
-        summary, average = self._parts(ledger)[0], self._options["average"]
+    def _bins_in(self, state: State, label: Any) -> Bins:
+        summary, average = self._parts(state)[0], self._options["average"]
         if average == "binary":
-            if label is not None and label != ledger.context.sides.names()[1]:
+            if label is not None and label != state.context.sides.names()[1]:
                 raise ValueError(f"label={label!r} is not the positive label of this binary metric")
             return cast(Bins, summary.settled())
         if label is None and average == "micro":
             return _pooled(summary).settled()
-        code = ledger.context.classes.codes.get(label)
+        code = state.context.classes.codes.get(label)
         if code is None or code >= len(summary.histograms):
             raise ValueError(f"say which class with label=, one of .labels; {label!r} is not")
         return cast(Bins, summary.histograms[code].settled())
 
     def _bins(self, label: Any) -> Bins:
-        with self._ledger as ledger:
-            return self._bins_in(ledger, label)
+        with self._state as state:
+            return self._bins_in(state, label)
 
     def roc_curve(self, label: Any = None) -> tuple[Array, Array, Array]:
         """False positive rates, true positive rates and falling thresholds, from (0, 0) up."""
@@ -180,8 +180,8 @@ class ROCAUC(ScoreMetric):
         For `average=None` it is a dict of them by class.
         """
         average = self._options["average"]
-        with self._ledger as ledger:
-            arguments: Any = (average, ledger.state, ledger.context, *self._parts(ledger))
+        with self._state as state:
+            arguments: Any = (average, state.summary, state.context, *self._parts(state))
             low, high = (_averaged(functools.partial(_area, s), *arguments) for s in (-1.0, 1.0))
         return {k: (low[k], high[k]) for k in low} if average is None else (low, high)
 
@@ -190,10 +190,10 @@ class ROCAUC(ScoreMetric):
             raise ValueError(
                 f"DeLong's interval is for one class: give label=, or {intervals.USE_BOOTSTRAP}"
             )
-        with self._ledger as ledger:
-            rows: Any = ledger.state
+        with self._state as state:
+            rows: Any = state.summary
             intervals.require_unweighted(rows, "DeLong")
-            bins = self._bins_in(ledger, label)
+            bins = self._bins_in(state, label)
         return areas.roc_area(bins)[0], intervals.delong_variance(bins)
 
     def variance(self, label: Any = None) -> float:

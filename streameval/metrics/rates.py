@@ -63,10 +63,10 @@ class RateMetric(LabelMetric):
             raise ValueError(
                 f'Wilson\'s interval needs average="binary"; {intervals.USE_BOOTSTRAP}'
             )
-        with self._ledger as ledger:
-            tn, fp, fn, tp = self._parts(ledger)[0].values().tolist()
+        with self._state as state:
+            tn, fp, fn, tp = self._parts(state)[0].values().tolist()
             hits, trials = (a * tp + b * fp + c * fn + d * tn for a, b, c, d in (top, bottom))
-            rows: Any = ledger.state
+            rows: Any = state.summary
             return intervals.wilson(rows, hits, trials, level)
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:

@@ -11,13 +11,13 @@ from streameval.core.metric import Metric
 from streameval.core.options import NumberInputs
 from streameval.rows import schema
 from streameval.rows.context import Context
-from streameval.rows.schema import REGRESSION, Rules
+from streameval.rows.schema import REGRESSION, Schema
 from streameval.summaries import totals
-from streameval.summaries.summary import Bundle
+from streameval.summaries.summary import SummarySet
 from streameval.summaries.totals import Total
 from streameval.summaries.tweedie import TweedieLoss
 
-ROWS = Rules(frozenset({"y", "p"}), p_range=REGRESSION)
+ROWS = Schema(frozenset({"y", "p"}), p_range=REGRESSION)
 ELEMENTS = ROWS._replace(elementwise=True)
 ABOVE_MINUS_ONE = {"y_range": schema.above(-1.0), "p_range": schema.above(-1.0)}
 
@@ -71,8 +71,8 @@ class MeanError(Metric):
         super().__init__({}, inputs, ELEMENTS, Average(totals.Error()))
 
 
-def _mape(rows: Bundle, context: Context, errors: Total, missed: Total) -> float:
-    return math.inf if missed.value() else errors.value() / rows.mass()
+def _mape(rows: SummarySet, context: Context, errors: Total, missed: Total) -> float:
+    return math.inf if missed.value() else errors.value() / rows.total_weight()
 
 
 class MAPE(Metric):
@@ -104,8 +104,8 @@ class MAPE(Metric):
         return "mape_nonzero" if self._options["skip_zeros"] else "mape"
 
     def _remark(self) -> str:
-        with self._ledger as ledger:
-            missed = 0 if self._options["skip_zeros"] else int(self._parts(ledger)[1].value())
+        with self._state as state:
+            missed = 0 if self._options["skip_zeros"] else int(self._parts(state)[1].value())
         rows = "row has" if missed == 1 else "rows have"
         return f"; {missed:,} {rows} truth 0 and an error: see skip_zeros" if missed else ""
 
@@ -149,7 +149,7 @@ class RMSLE(Metric):
         super().__init__({}, inputs, allowed, Average(totals.SquaredLogError(), True))
 
 
-def _largest(rows: Bundle, context: Context, largest: Total) -> float:
+def _largest(rows: SummarySet, context: Context, largest: Total) -> float:
     return largest.value()
 
 

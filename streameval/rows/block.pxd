@@ -14,8 +14,8 @@ cdef class Block
 cdef class Column:
     cdef readonly cnp.ndarray array
     cdef readonly cnp.ndarray lender
-    cdef double* real
-    cdef int64_t* whole
+    cdef double* f64
+    cdef int64_t* i64
     cdef Column next
 
     cdef void own(self) noexcept

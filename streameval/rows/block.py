@@ -31,8 +31,8 @@ class Column:
 
     def borrow(self, array: native.Array, start: int) -> None:
         self.lender = array
-        self.real = native.reals(array, start)
-        self.whole = native.wholes(array, start)
+        self.f64 = native.f64(array, start)
+        self.i64 = native.i64(array, start)
 
     def log(self, n: int) -> None:
         """Replace the first n items, all positive, by their logarithms."""
@@ -40,7 +40,7 @@ class Column:
             self._apply(np.log, n)
             return
         for i in range(n):
-            self.real[i] = math.log(self.real[i])
+            self.f64[i] = math.log(self.f64[i])
 
     def log1p(self, n: int) -> None:
         """Likewise log(1 + x), for items above -1."""
@@ -48,7 +48,7 @@ class Column:
             self._apply(np.log1p, n)
             return
         for i in range(n):
-            self.real[i] = math.log1p(self.real[i])
+            self.f64[i] = math.log1p(self.f64[i])
 
     def exp(self, n: int) -> None:
         """Likewise exp(x), for items too small to overflow."""
@@ -56,7 +56,7 @@ class Column:
             self._apply(np.exp, n)
             return
         for i in range(n):
-            self.real[i] = math.exp(self.real[i])
+            self.f64[i] = math.exp(self.f64[i])
 
     def expm1(self, n: int) -> None:
         """Likewise exp(x) - 1."""
@@ -64,7 +64,7 @@ class Column:
             self._apply(np.expm1, n)
             return
         for i in range(n):
-            self.real[i] = math.expm1(self.real[i])
+            self.f64[i] = math.expm1(self.f64[i])
 
     def _apply(self, function: Any, n: int) -> None:
         items = self.array[:n]
@@ -181,14 +181,14 @@ class Block:
 
     def gather(self, source: Block, rows: Column, n: int) -> None:
         """Become the n listed rows of `source`, which may be this block if they ascend."""
-        index = rows.whole
+        index = rows.i64
         mine, theirs = self.first, source.first
         while mine is not None and theirs is not None:
             if theirs is source.w and not source.weighted:
                 self.unweight()
             else:
-                values = theirs.whole
-                out = native.wholes(mine.array, 0)
+                values = theirs.i64
+                out = native.i64(mine.array, 0)
                 for i in range(n):
                     out[i] = values[index[i]]
                 mine.own()
@@ -202,7 +202,7 @@ class Block:
         """Write n rows of `source` over this block's own, from row `at` on."""
         mine, theirs = self.first, source.first
         while mine is not None and theirs is not None:
-            values, out = theirs.whole, mine.whole
+            values, out = theirs.i64, mine.i64
             for i in range(n):
                 out[at + i] = values[start + i]
             mine, theirs = mine.next, theirs.next

@@ -25,13 +25,13 @@ def _whole_limits(context: Context) -> dict[str, tuple[int, int]]:
 
 
 def _real_limits(context: Context) -> dict[str, tuple[float, float]]:
-    rules = context.rules
+    schema = context.schema
     return {
-        "y": rules.y_range[:2],
-        "p": rules.p_range[:2] if "y" in rules.needs else (-math.inf, math.inf),
+        "y": schema.y_range[:2],
+        "p": schema.p_range[:2] if "y" in schema.needs else (-math.inf, math.inf),
         "w": (0.0, 1e200),
         "t": (-1e15, 1e15),
-        "chance": (-math.inf, 0.0) if rules.from_logits else (0.0, 1.0),
+        "chance": (-math.inf, 0.0) if schema.from_logits else (0.0, 1.0),
         "square": (0.0, 3.0),
         "confidence": (0.0, 1.0),
         "rank": (0.0, math.inf),
@@ -47,15 +47,15 @@ def dump_rows(block: Block, n: int) -> dict[str, Any]:
 
 def load_rows(data: Any, n: int, width: int, context: Context) -> Block:
     """A block of exactly the n rows that `dump_rows` wrote."""
-    rules = context.rules
+    schema = context.schema
     codec.require(len(codec.read_array(data, "w", np.float64)) == n, "a window lacks rows")
-    block = Block(layout_of(rules.needs, len(rules.losses)), n)
+    block = Block(layout_of(schema.needs, len(schema.losses)), n)
     block.width, block.weighted = width, True
-    wholes = _whole_limits(context)
-    limits: dict[str, Any] = {**_real_limits(context), **wholes}
+    i64 = _whole_limits(context)
+    limits: dict[str, Any] = {**_real_limits(context), **i64}
     present: Any = slice(None)
     for name, column in block.columns.items():  # sorted, so "absent" comes first
-        values = codec.read_array(data, name, np.int64 if name in wholes else np.float64)
+        values = codec.read_array(data, name, np.int64 if name in i64 else np.float64)
         codec.require(len(values) == n, f"a window lacks rows of {name!r}")
         low, high = limits.get(name, (-1e200, math.inf))
         checked = values if name in ("key", "pane", "t", "w", "ticket") else values[present]
@@ -66,7 +66,7 @@ def load_rows(data: Any, n: int, width: int, context: Context) -> Block:
         if name in ("key", "pane"):
             rows = values.reshape(-1, block.width)
             codec.require((rows == rows[:, :1]).all(), f"a row has two values of {name!r}")
-    if "matrix" in rules.needs:
+    if "matrix" in schema.needs:
         values = codec.read_array(data, "matrix", np.float64)
         classes = len(values) // n
         fits = len(values) == n * classes and classes <= len(context.classes.labels)

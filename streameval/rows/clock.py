@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from streameval.rows import scalars
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 
 FURTHEST = 1e15  # seconds from the epoch; floats still tell whole seconds apart there
 LAST_PANE = 4e18
@@ -24,11 +24,11 @@ AHEAD = (
 class Clock:
     """The latest time seen, or the wall clock once any row has been stamped with it."""
 
-    def __init__(self, rules: Rules) -> None:
-        assert rules.wall is not None
-        self.wall: Callable[[], float] = rules.wall
-        self.max_ahead = rules.max_ahead
-        self.period, self.count, self.lag, self.origin = rules.window or (1.0, 0, 0.0, 0.0)
+    def __init__(self, schema: Schema) -> None:
+        assert schema.wall is not None
+        self.wall: Callable[[], float] = schema.wall
+        self.max_ahead = schema.max_ahead
+        self.period, self.count, self.lag, self.origin = schema.window or (1.0, 0, 0.0, 0.0)
         self.horizon = NEVER
         self.rewind(NEVER, False)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake.mask import Screen
+from streameval.intake.mask import RowMask
 from streameval.intake.source import Source
 from streameval.rows import scalars
 from streameval.rows.block import Column
@@ -25,7 +25,7 @@ def small_number(value: Any) -> int:
     return small if small == number else -1
 
 
-class Table:
+class Codebook:
     """Labels in order of arrival. A code, once given, stands until `truncate` takes it back."""
 
     def __init__(self) -> None:
@@ -133,7 +133,7 @@ class Table:
             del self.labels[size:]
             self.by_value = self.by_bits = self.sorted_codes = None
 
-    def adopt(self, other: Table) -> None:
+    def adopt(self, other: Codebook) -> None:
         """Become a copy of a table of the same kind."""
         self.labels, self.codes = other.labels.copy(), other.codes.copy()
         self.identity, self.sorted_codes = other.identity, other.sorted_codes
@@ -176,22 +176,22 @@ class Table:
             items = source.items(start, n)
             signs = 0
             for i in range(n):
-                column.whole[i] = self.find(items[i])
-                signs |= column.whole[i]
+                column.i64[i] = self.find(items[i])
+                signs |= column.i64[i]
             return signs >= 0
         source.tokens(column, start, n)
-        tokens = column.whole
+        tokens = column.i64
         if memo is self.by_value and self.are_codes(tokens, tokens, n):
             return True
         column.own()
         if memo.size or memo is not self.by_value or self.identity == 0:
-            return memo.translate(tokens, column.whole, n)
-        codes, identity = column.whole, self.identity
+            return memo.translate(tokens, column.i64, n)
+        codes, identity = column.i64, self.identity
         for i in range(n):
             codes[i] = tokens[i] if 0 <= tokens[i] < identity else -1
         return False
 
-    def are_codes(self, values: native.Wholes, others: native.Wholes, n: int) -> bool:
+    def are_codes(self, values: native.I64, others: native.I64, n: int) -> bool:
         """Whether the whole numbers in two columns are known labels, and their own codes."""
         last = self.identity - 1
         signs = 0
@@ -200,31 +200,31 @@ class Table:
         return signs >= 0 and last >= 0
 
     def resolve(
-        self, source: Source, start: int, column: Column, tokens: Column, screen: Screen, add: bool
+        self, source: Source, start: int, column: Column, tokens: Column, mask: RowMask, add: bool
     ) -> None:
         """Deal with the rows that `look_up` left without a code and that are still in.
 
         The invalid are blamed. New labels get their codes if `add`, and otherwise stay at -1.
         """
-        codes, n = column.whole, screen.n
+        codes, n = column.i64, mask.n
         memo = self._memo(source)
         items: list[Any] = source.items(start, n) if memo is None else []
         if memo is not None:
             source.tokens(tokens, start, n)
             if add and memo is self.by_value:
-                self._number_in_order(source, start, tokens, screen)
+                self._number_in_order(source, start, tokens, mask)
         harmless = None if add or memo is None else IntMap()
         tried = 0
         for i in range(n):
             if tried < self.identity and tried < 2 and memo is self.by_value and memo is not None:
                 tried = self.identity  # the labels admitted so far are often all there are
-                if self.are_codes(tokens.whole, tokens.whole, n):
+                if self.are_codes(tokens.i64, tokens.i64, n):
                     source.tokens(column, start, n)
                     break
-            if codes[i] >= 0 or (screen.marked and screen.is_out(i)):
+            if codes[i] >= 0 or (mask.marked and mask.is_out(i)):
                 continue
             if memo is not None:
-                token = tokens.whole[i]
+                token = tokens.i64[i]
                 own = memo is self.by_value and 0 <= token < self.identity
                 codes[i] = token if own else memo.get(token)
                 if codes[i] >= 0 or (harmless is not None and harmless.get(token) >= 0):
@@ -232,55 +232,55 @@ class Table:
             value = items[i] if memo is None else source.item(start + i)
             codes[i] = self.find(value)
             if codes[i] < 0:
-                codes[i] = self._consider(source, start + i, value, screen, i, add)
+                codes[i] = self._consider(source, start + i, value, mask, i, add)
             if memo is not None and codes[i] >= 0:
-                memo.put(tokens.whole[i], codes[i])
-            elif harmless is not None and not screen.is_out(i):
-                harmless.put(tokens.whole[i], 0)
+                memo.put(tokens.i64[i], codes[i])
+            elif harmless is not None and not mask.is_out(i):
+                harmless.put(tokens.i64[i], 0)
         tokens.own()
 
     def _consider(
-        self, source: Source, row: int, value: Any, screen: Screen, i: int, add: bool
+        self, source: Source, row: int, value: Any, mask: RowMask, i: int, add: bool
     ) -> int:
         try:
             label = self.normal(value)
             code = self.find(label)
             flaw = None if code >= 0 else self.flaw(label)
             if flaw is not None:
-                screen.blame(i, source, flaw)
+                mask.reject(i, source, flaw)
             return self._add(label) if add and code < 0 and flaw is None else code
         except TooManyGroups:
             raise
         except Refused as refusal:
             raise InvalidRow(source.name, row, value, str(refusal)) from None
 
-    def _number_in_order(self, source: Source, start: int, values: Column, screen: Screen) -> None:
+    def _number_in_order(self, source: Source, start: int, values: Column, mask: RowMask) -> None:
         """Admit 0, 1, 2... in that order, so that such labels need no translating.
 
         With `fills_gaps` that goes for the absent ones in between too, if they are not many.
         """
         if self.identity < len(self.labels) or self.allowed is not None:
             return
-        first, n = self.identity, screen.n
+        first, n = self.identity, mask.n
         seen = Column(n + 1)
         highest = -1
         for i in range(n):
-            if not (screen.marked and screen.is_out(i)):
-                highest = max(highest, values.whole[i])
-                if first <= values.whole[i] < first + n:
-                    seen.whole[values.whole[i] - first] = i + 1
+            if not (mask.marked and mask.is_out(i)):
+                highest = max(highest, values.i64[i])
+                if first <= values.i64[i] < first + n:
+                    seen.i64[values.i64[i] - first] = i + 1
         if self.fills_gaps and highest < min(first + 16 * n, MAX_CLASSES):
             self.count_to(highest + 1)
             return
-        while seen.whole[self.identity - first] and self.identity < MAX_CLASSES:
-            self._add(self.normal(source.item(start + seen.whole[self.identity - first] - 1)))
+        while seen.i64[self.identity - first] and self.identity < MAX_CLASSES:
+            self._add(self.normal(source.item(start + seen.i64[self.identity - first] - 1)))
 
 
-class Sides(Table):
+class Sides(Codebook):
     """The two labels of a binary task: code 1 for the positive one, 0 for the other."""
 
     def __init__(self, pos_label: Any) -> None:
-        Table.__init__(self)
+        Codebook.__init__(self)
         self.pos_label = pos_label
         if pos_label is not None:
             self.admit(pos_label)
@@ -319,20 +319,20 @@ class Sides(Table):
         return [negative, positive]
 
     def _add(self, label: Any) -> int:
-        code = Table._add(self, label)
+        code = Codebook._add(self, label)
         if self.find(0) == 0 and self.find(1) == 1:
             self.identity = 2
         return code
 
-    def _number_in_order(self, source: Source, start: int, values: Column, screen: Screen) -> None:
+    def _number_in_order(self, source: Source, start: int, values: Column, mask: RowMask) -> None:
         """The codes of sides do not depend on the order of arrival."""
 
 
-class Keys(Table):
+class Keys(Codebook):
     """Group keys: any mix of types, with None for a missing one."""
 
     def __init__(self, limit: int) -> None:
-        Table.__init__(self)
+        Codebook.__init__(self)
         self.limit = limit
 
     def normal(self, value: Any) -> Any:

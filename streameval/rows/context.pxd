@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 from streameval cimport native
 from streameval.rows.clock cimport Clock
-from streameval.rows.codebook cimport Keys, Sides, Table
+from streameval.rows.codebook cimport Keys, Sides, Codebook
 
 cdef int64_t UNDECIDED, ONE_SCORE, CLASS_SCORES
 
@@ -17,12 +17,12 @@ cdef class Recode:
 
 cdef Recode SAME
 
-cdef cnp.ndarray admit_all(Table table, list labels)
+cdef cnp.ndarray admit_all(Codebook table, list labels)
 
 @cython.final
 cdef class Context:
-    cdef readonly object rules
-    cdef readonly Table classes
+    cdef readonly object schema
+    cdef readonly Codebook classes
     cdef readonly Sides sides
     cdef readonly Keys keys
     cdef readonly Clock clock
@@ -49,4 +49,4 @@ cdef class Context:
     cdef void adopt(self, Context other)
     cdef Recode absorb(self, Context other)
     cdef Recode keep_keys(self, set live)
-    cdef void _load_table(self, Table table, data, str name)
+    cdef void _load_table(self, Codebook table, data, str name)

@@ -11,9 +11,9 @@ import numpy as np
 from streameval import native
 from streameval.rows import codec
 from streameval.rows.clock import Clock
-from streameval.rows.codebook import Keys, Sides, Table
+from streameval.rows.codebook import Codebook, Keys, Sides
 from streameval.rows.errors import Refused, TooManyGroups
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 
 UNDECIDED, ONE_SCORE, CLASS_SCORES = 0, 1, 2
 MIXED_FORMS = "one score a row and a score for each class cannot be mixed in one accumulator"
@@ -30,16 +30,16 @@ class Recode:
         self.keys: native.Array | None = keys
 
     def label(self, code: int) -> int:
-        return code if self.classes is None else native.wholes(self.classes, 0)[code]
+        return code if self.classes is None else native.i64(self.classes, 0)[code]
 
     def key(self, code: int) -> int:
-        return code if self.keys is None else native.wholes(self.keys, 0)[code]
+        return code if self.keys is None else native.i64(self.keys, 0)[code]
 
 
 SAME = Recode()
 
 
-def admit_all(table: Table | None, labels: list[Any]) -> native.Array | None:
+def admit_all(table: Codebook | None, labels: list[Any]) -> native.Array | None:
     """Admit labels, and return their codes unless those are just 0, 1, 2..."""
     if table is None or table.labels[: len(labels)] == labels:
         return None
@@ -57,27 +57,27 @@ def admit_all(table: Table | None, labels: list[Any]) -> native.Array | None:
 class Context:
     """Changes made between `begin` and `undo` leave no trace."""
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
-        needs = rules.needs
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        needs = schema.needs
         none: Any = None
-        self.classes: Table = none if needs.isdisjoint(CLASS_COLUMNS) else Table()
-        self.sides: Sides = none if needs.isdisjoint(SIDE_COLUMNS) else Sides(rules.pos_label)
-        self.keys: Keys = Keys(rules.max_groups) if "key" in needs else none
-        self.clock: Clock = Clock(rules) if "t" in needs else none
+        self.classes: Codebook = none if needs.isdisjoint(CLASS_COLUMNS) else Codebook()
+        self.sides: Sides = none if needs.isdisjoint(SIDE_COLUMNS) else Sides(schema.pos_label)
+        self.keys: Keys = Keys(schema.max_groups) if "key" in needs else none
+        self.clock: Clock = Clock(schema) if "t" in needs else none
         if self.classes is not None:  # where scores are read, a label stands for a column
             self.classes.fills_gaps = needs.isdisjoint(SCORE_COLUMNS)
-        self.named = rules.labels is not None
+        self.named = schema.labels is not None
         if self.named:
-            allowed = frozenset(rules.labels)
+            allowed = frozenset(schema.labels)
             if self.classes is not None:
-                admit_all(self.classes, rules.labels)
+                admit_all(self.classes, schema.labels)
                 self.classes.allowed = allowed
             if self.sides is not None:
                 self.sides.allowed = allowed
         self.counted = self.skipped = self.late = 0
         self.form = UNDECIDED
-        self.width = 0 if rules.column_names is None else len(rules.column_names)
+        self.width = 0 if schema.column_names is None else len(schema.column_names)
         self.key_names: tuple[str, ...] | None = None  # () for a key that is one plain column
         self.shard: int | None = None
         self.stream = -1
@@ -152,7 +152,7 @@ class Context:
         ranked = distributed is not None and distributed.is_available()
         if shard is None and ranked and distributed is not None and distributed.is_initialized():
             shard = distributed.get_rank()  # ranks run the same script, so they share the seed
-        seed = self.rules.seed
+        seed = self.schema.seed
         self.stream = random.Random(None if seed is None else f"{seed}/{shard}").getrandbits(52)
         self.streams = self.streams.copy()
         self.drawn = self.streams.pop(self.stream, 0)
@@ -172,11 +172,11 @@ class Context:
         if self.clock is not None:
             self.clock.rewind(other.clock.latest, other.clock.follows_wall)
             self.late = other.late
-        if "ticket" in self.rules.needs:
+        if "ticket" in self.schema.needs:
             self.stream, self.drawn, self.streams = other.stream, other.drawn, other.streams
-        if "absent" in self.rules.needs:
+        if "absent" in self.schema.needs:
             self.width = other.width
-        if "chance" in self.rules.needs:
+        if "chance" in self.schema.needs:
             self.form = other.form
         self.counted, self.skipped, self.shard = other.counted, other.skipped, other.shard
 
@@ -210,7 +210,7 @@ class Context:
 
     def keep_keys(self, live: set[int]) -> Recode:
         """Forget all other group keys, and return the new codes of these."""
-        old, self.keys = self.keys, Keys(self.rules.max_groups)
+        old, self.keys = self.keys, Keys(self.schema.max_groups)
         codes = np.zeros(len(old.labels), np.int64)
         for code in sorted(live):
             codes[code] = self.keys.admit(old.labels[code])
@@ -228,11 +228,11 @@ class Context:
         if self.clock is not None:
             data["latest"] = codec.write_real(self.clock.latest)
             data["follows_wall"], data["late"] = self.clock.follows_wall, self.late
-        if "chance" in self.rules.needs:
+        if "chance" in self.schema.needs:
             data["form"] = self.form
-        if "absent" in self.rules.needs:
+        if "absent" in self.schema.needs:
             data["width"] = self.width
-        if "ticket" in self.rules.needs:
+        if "ticket" in self.schema.needs:
             streams = self._all_streams()
             data["streams"] = [{"start": start, "drawn": streams[start]} for start in streams]
             data["stream"], data["shard"] = None if self.stream < 0 else self.stream, self.shard
@@ -252,16 +252,16 @@ class Context:
             codec.require(abs(latest) <= 1e15 or (latest < 0 and not self.counted), "bad clock")
             self.clock.rewind(latest, codec.field(data, "follows_wall", bool))
             self.late = codec.field(data, "late", int)
-        if "chance" in self.rules.needs:
+        if "chance" in self.schema.needs:
             self.form = codec.field(data, "form", int)
             codec.require(self.form <= CLASS_SCORES, "the form of the scores is unknown")
-        if "absent" in self.rules.needs:
+        if "absent" in self.schema.needs:
             self.set_width(codec.field(data, "width", int))
             codec.require(self.width <= 1_000_000, "there are too many columns")
-        if "ticket" in self.rules.needs:
+        if "ticket" in self.schema.needs:
             self._load_streams(data)
 
-    def _load_table(self, table: Table | None, data: Any, name: str) -> None:
+    def _load_table(self, table: Codebook | None, data: Any, name: str) -> None:
         if table is not None:
             labels = codec.field(data, name, list)
             if table is self.keys:

@@ -23,7 +23,7 @@ class IntMap:
         self.last = 1
         self.last = (self.last << bits) - 1
         self.array = np.empty(2 * self.last + 2, np.int64)
-        self.slots = native.wholes(self.array, 0)
+        self.slots = native.i64(self.array, 0)
         self.clear()
 
     def clear(self) -> None:
@@ -55,13 +55,13 @@ class IntMap:
 
     def _grow(self) -> None:
         old = self.array
-        slots = native.wholes(old, 0)
+        slots = native.i64(old, 0)
         count = self.last + 1
         self._allocate(65 - self.shift)
         for slot in range(count):
             self.put(slots[2 * slot], slots[2 * slot + 1])
 
-    def translate(self, keys: native.Wholes, out: native.Wholes, n: int) -> bool:
+    def translate(self, keys: native.I64, out: native.I64, n: int) -> bool:
         """Look up n keys, and say whether all were found."""
         if self.size == 0:
             for i in range(n):

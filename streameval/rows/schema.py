@@ -54,7 +54,7 @@ class Window(NamedTuple):
     origin: float
 
 
-class Rules(NamedTuple):
+class Schema(NamedTuple):
     """The columns to prepare from the input, and the options that say how to read it.
 
     `needs` names columns of `Block`. A metric fills in the first fields, and each wrapper around
@@ -85,12 +85,12 @@ class Rules(NamedTuple):
     seed: int | None = None
     ordered: bool = False
 
-    def needing(self, *columns: str, **changes: Any) -> Rules:
+    def needing(self, *columns: str, **changes: Any) -> Schema:
         """These rules with more columns, and other fields changed."""
         return self._replace(needs=self.needs.union(columns), **changes)
 
-    def joined(self, other: Rules) -> Rules:
-        """Rules under which a row is valid only if both allow it."""
+    def joined(self, other: Schema) -> Schema:
+        """Schema under which a row is valid only if both allow it."""
         return self.needing(
             *other.needs,
             y_range=self.y_range.within(other.y_range),

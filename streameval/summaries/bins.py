@@ -46,15 +46,15 @@ class Run:
 
     def sort(self, keys: native.Array, weights: Any) -> None:
         n = keys.shape[0]
-        given = native.wholes(keys, 0)
+        given = native.i64(keys, 0)
         ascending = 1
         while ascending < n and given[ascending - 1] <= given[ascending]:
             ascending += 1
         self.key_array = np.empty(n + 1, np.int64)
-        self.keys = native.wholes(self.key_array, 0)
+        self.keys = native.i64(self.key_array, 0)
         self.stride = 0 if weights is None else 1
         self.weight_array = ONE if weights is None else np.zeros(n + 1)
-        self.weights = native.reals(self.weight_array, 0)
+        self.weights = native.f64(self.weight_array, 0)
         if weights is None or ascending >= n:
             self.key_array[:n] = keys
             if weights is not None:
@@ -63,7 +63,7 @@ class Run:
                 self.key_array[:n].sort()
         else:
             order = keys.argsort()
-            index, unsorted = native.wholes(order, 0), native.reals(weights, 0)
+            index, unsorted = native.i64(order, 0), native.f64(weights, 0)
             for i in range(n):
                 self.keys[i], self.weights[i] = given[index[i]], unsorted[index[i]]
         self.keys[n] = END
@@ -103,7 +103,7 @@ class Bins:
 
     def _hold(self, edges: native.Array, mass: native.Array) -> None:
         self.edge_array, self.mass_array = edges, mass
-        self.edges, self.mass = native.wholes(edges, 0), native.reals(mass, 0)
+        self.edges, self.mass = native.i64(edges, 0), native.f64(mass, 0)
 
     def trimmed(self) -> Bins:
         end = 2 * self.size
@@ -228,7 +228,7 @@ class Compaction:
         self.max_bins, self.total = max_bins, total
         self.share, self.top_share, self.floor = 4.0 / max_bins, 64.0 / max_bins, 0.0
         self.above_array = ONE
-        self.above = native.reals(ONE, 0)
+        self.above = native.f64(ONE, 0)
 
     def limit(self, above: float) -> float:
         return min(self.total * self.share, above * self.top_share + self.total * self.floor)
@@ -261,7 +261,7 @@ class Compaction:
         if bins.size <= self.max_bins:
             return bins.trimmed()
         self.above_array = np.empty(bins.size + 1)
-        self.above = native.reals(self.above_array, 0)
+        self.above = native.f64(self.above_array, 0)
         self.above[bins.size] = 0.0
         for i in range(bins.size - 1, -1, -1):
             self.above[i] = self.above[i + 1] + (bins.mass[2 * i] + bins.mass[2 * i + 1])

@@ -26,7 +26,7 @@ class Tallies(Summary):
         self._hold(np.zeros(16))
 
     def _hold(self, array: native.Array) -> None:
-        self.array, self.sums = array, native.reals(array, 0)
+        self.array, self.sums = array, native.f64(array, 0)
 
     def reserve(self, size: int) -> None:
         if 2 * size > self.array.shape[0]:
@@ -39,10 +39,10 @@ class Tallies(Summary):
         raise NotImplementedError
 
     def fold_pairs(
-        self, block: Block, guess: native.Wholes, at: int, truth: Column, start: int, n: int
+        self, block: Block, guess: native.I64, at: int, truth: Column, start: int, n: int
     ) -> None:
         """Add n (truth, guess) pairs. Those of few classes go through a small table first."""
-        codes, w = truth.whole, block.w.real
+        codes, w = truth.i64, block.w.f64
         bits = -1
         if n >= 128:
             bits = 0
@@ -54,7 +54,7 @@ class Tallies(Summary):
             for i in range(n):
                 self.add_pair(codes[start + i], guess[at + i], w[start + i])
             return
-        table = block.more_work.real
+        table = block.more_work.f64
         for i in range(cells):
             table[i] = 0.0
         for i in range(n):
@@ -68,7 +68,7 @@ class Tallies(Summary):
     def fold(self, block: Block, start: int, stop: int) -> None:
         while start < stop:
             n = min(stop - start, block.room)
-            self.fold_pairs(block, block.guess.whole, start, block.truth, start, n)
+            self.fold_pairs(block, block.guess.i64, start, block.truth, start, n)
             start += n
 
     def tally(self, index: int) -> float:
@@ -115,7 +115,7 @@ class Counts(Tallies):
     def total(self) -> float:
         raise NotImplementedError
 
-    def read(self, code: int, total: float, out: native.Reals) -> None:
+    def read(self, code: int, total: float, out: native.F64) -> None:
         raise NotImplementedError
 
     def fits(self, weight: float) -> bool:
@@ -132,16 +132,16 @@ class BinaryCounts(Counts):
         self.threshold = self.args[0] if self.cuts else 0.0
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        side, threshold = block.side.whole, self.threshold
+        side, threshold = block.side.i64, self.threshold
         while start < stop:
             n = min(stop - start, block.room)
-            called, at = block.work.whole, 0
+            called, at = block.work.i64, 0
             if self.cuts:
-                score = block.p.real
+                score = block.p.f64
                 for i in range(n):
                     called[i] = score[start + i] >= threshold
             else:
-                called, at = block.called.whole, start
+                called, at = block.called.i64, start
             if block.weighted or n == 1:
                 self.fold_pairs(block, called, at, block.side, start, n)
             else:
@@ -165,7 +165,7 @@ class BinaryCounts(Counts):
     def total(self) -> float:
         return (self.tally(0) + self.tally(3)) + (self.tally(1) + self.tally(2))
 
-    def read(self, code: int, total: float, out: native.Reals) -> None:
+    def read(self, code: int, total: float, out: native.F64) -> None:
         flip = 0 if code else 3
         out[TP], out[FP] = self.tally(3 ^ flip), self.tally(1 ^ flip)
         out[FN], out[TN] = self.tally(2 ^ flip), self.tally(flip)
@@ -206,7 +206,7 @@ class ClassCounts(Counts):
             summary.add(total, 0, self.tally(3 * code + TP) + self.tally(3 * code + FN))
         return total[0] + total[1]
 
-    def read(self, code: int, total: float, out: native.Reals) -> None:
+    def read(self, code: int, total: float, out: native.F64) -> None:
         for kind in range(3):
             out[kind] = self.tally(3 * code + kind)
         rest = (total - (out[TP] + out[FN])) - out[FP]
@@ -287,7 +287,7 @@ class Reliability(Tallies):
         self.grows = True
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        stated, hit, w = block.confidence.real, block.hit.whole, block.w.real
+        stated, hit, w = block.confidence.f64, block.hit.i64, block.w.f64
         self.reserve(3 * self.bins)
         width = 1.0 / self.bins
         for i in range(start, stop):

@@ -49,17 +49,17 @@ class Histogram(Summary):
         self.heaviest = 0.0
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        self.add(block.p.whole, block.side.whole, start, block, start, stop - start)
+        self.add(block.p.i64, block.side.i64, start, block, start, stop - start)
 
     def add(
-        self, scores: native.Wholes, sides: native.Wholes, at: int, block: Block, start: int, n: int
+        self, scores: native.I64, sides: native.I64, at: int, block: Block, start: int, n: int
     ) -> None:
         """Buffer n scores (as bits) and sides from `at`, with the weights from `start`."""
         self.view = None
-        w = block.w.real
+        w = block.w.f64
         while n > 0:
             count = min(n, self._make_room(n, block.weighted))
-            keys = native.wholes(self.keys, 0)
+            keys = native.i64(self.keys, 0)
             front, back = self.positives, self.keys.shape[0] - 1 - self.negatives
             # Each row is written at both ends, and kept at one: no branch to mispredict.
             if self.weights is None:
@@ -69,7 +69,7 @@ class Histogram(Summary):
                 squares = 0.0 + (front - self.positives)
                 heaviest = min(squares, 1.0)
             else:
-                weights, squares, heaviest = native.reals(self.weights, 0), 0.0, 0.0
+                weights, squares, heaviest = native.f64(self.weights, 0), 0.0, 0.0
                 for i in range(count):
                     keys[front] = keys[back] = key_of(scores[at + i])
                     weights[front] = weights[back] = w[start + i]
@@ -105,7 +105,7 @@ class Histogram(Summary):
 
     def _resized(self, old: native.Array, size: int) -> native.Array:
         new = np.empty(size, old.dtype)
-        values, out = native.wholes(old, 0), native.wholes(new, 0)
+        values, out = native.i64(old, 0), native.i64(new, 0)
         for i in range(self.positives):
             out[i] = values[i]
         for i in range(1, self.negatives + 1):
@@ -170,17 +170,17 @@ class Histogram(Summary):
         left = theirs.positives if positive else theirs.negatives
         step = 1 if positive else -1
         source = 0 if positive else theirs.keys.shape[0] - 1
-        keys = native.wholes(theirs.keys, 0)
+        keys = native.i64(theirs.keys, 0)
         while left > 0:
             wanted = left + theirs.negatives if positive else left
             count = min(left, self._make_room(wanted, theirs.weights is not None))
             at = self.positives if positive else self.keys.shape[0] - 1 - self.negatives
-            out = native.wholes(self.keys, 0)
+            out = native.i64(self.keys, 0)
             for i in range(count):
                 out[at + step * i] = keys[source + step * i]
             if self.weights is not None:
-                weights = native.reals(self.weights, 0)
-                given = weights if theirs.weights is None else native.reals(theirs.weights, 0)
+                weights = native.f64(self.weights, 0)
+                given = weights if theirs.weights is None else native.f64(theirs.weights, 0)
                 for i in range(count):
                     weight = 1.0 if theirs.weights is None else given[source + step * i]
                     weights[at + step * i] = weight
@@ -225,15 +225,15 @@ class ErrorHistogram(Histogram):
     """Of |y_true - y_pred|, with every row on the positive side."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        y, p = block.y.real, block.p.real
-        errors, sides = block.work.real, block.more_work.whole
+        y, p = block.y.f64, block.p.f64
+        errors, sides = block.work.f64, block.more_work.i64
         while start < stop:
             n = min(stop - start, block.room)
             for i in range(n):
                 errors[i] = math.fabs(y[start + i] - p[start + i])
             for i in range(n):
                 sides[i] = 1
-            self.add(block.work.whole, sides, 0, block, start, n)
+            self.add(block.work.i64, sides, 0, block, start, n)
             start += n
 
 
@@ -241,7 +241,7 @@ class ConfidenceHistogram(Histogram):
     """Of stated probabilities, against whether the event came true."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        self.add(block.confidence.whole, block.hit.whole, start, block, start, stop - start)
+        self.add(block.confidence.i64, block.hit.i64, start, block, start, stop - start)
 
 
 class ClassHistograms(Summary):
@@ -272,8 +272,8 @@ class ClassHistograms(Summary):
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         classes = block.matrix.shape[1]
-        matrix, truth = native.reals(block.matrix, 0), block.truth.whole
-        scores, sides = block.work.real, block.more_work.whole
+        matrix, truth = native.f64(block.matrix, 0), block.truth.i64
+        scores, sides = block.work.f64, block.more_work.i64
         self._extend(classes)
         summary.add_weights(self.weight, block, start, stop)
         while start < stop:
@@ -286,7 +286,7 @@ class ClassHistograms(Summary):
                 for i in range(n):
                     sides[i] = truth[start + i] == code
                 histogram = self.histograms[code]
-                histogram.add(block.work.whole, sides, 0, block, start, n)
+                histogram.add(block.work.i64, sides, 0, block, start, n)
             start += n
 
     def merge(self, other: Any, recode: Recode) -> None:

@@ -30,7 +30,7 @@ cdef class Keyed(Summary):
     cpdef void merge(self, other, Recode recode)
     @cython.locals(part=Summary)
     cdef void scale(self, double factor)
-    cdef Summary bare(self)
+    cdef Summary unwindowed(self)
     @cython.locals(part=Summary, result=Keyed)
     cpdef Summary covered(self, Clock clock, double now)
     @cython.locals(part=Summary)
@@ -40,7 +40,7 @@ cdef class Keyed(Summary):
     @cython.locals(part=Summary, count=int64_t)
     cpdef int64_t rows(self) except -1
     @cython.locals(part=Summary)
-    cpdef double mass(self) except? -1
+    cpdef double total_weight(self) except? -1
     @cython.locals(part=Summary, count=Py_ssize_t)
     cdef Py_ssize_t cells(self) except -1
 
@@ -62,7 +62,7 @@ cdef class Columns(Keyed):
     @cython.locals(n=Py_ssize_t)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cpdef int64_t rows(self) except -1
-    cpdef double mass(self) except? -1
+    cpdef double total_weight(self) except? -1
 
 @cython.no_gc
 cdef class Panes(Keyed):
@@ -78,7 +78,7 @@ cdef class Panes(Keyed):
     @cython.locals(key=int64_t)
     cdef void _drop_before(self, int64_t first)
     cdef void scale(self, double factor)
-    cdef Summary bare(self)
+    cdef Summary unwindowed(self)
     cpdef list within(self, Clock clock, double now)
     @cython.locals(part=Summary)
     cpdef Summary covered(self, Clock clock, double now)

@@ -15,9 +15,7 @@ from streameval.rows.context import Context, Recode
 from streameval.summaries.summary import Summary
 
 
-def sort_rows(
-    keys: native.Wholes, start: int, stop: int, ends: native.Wholes, order: native.Wholes
-) -> None:
+def sort_rows(keys: native.I64, start: int, stop: int, ends: native.I64, order: native.I64) -> None:
     """A stable counting sort, so that each part folds one run of rows. `ends` is scratch.
 
     Keys too far apart to count are sorted by their high bits, which still visits parts in the
@@ -66,21 +64,21 @@ class Keyed(Summary):
 
     def route(self, block: Block, column: Column, start: int, stop: int) -> None:
         """Fold each row into the part that its key names, keeping their order within a part."""
-        keys = column.whole
+        keys = column.i64
         changes = 0
         for i in range(start + 1, min(stop, start + 256)):
             changes += keys[i] != keys[i - 1]
         if changes > 16 and stop - start > 64:
             grouped = block.layout.take(stop - start)
-            sort_rows(keys, start, stop, grouped.extra(0).whole, grouped.extra(1).whole)
+            sort_rows(keys, start, stop, grouped.extra(0).i64, grouped.extra(1).i64)
             grouped.gather(block, grouped.extra(1), stop - start)
             column = grouped.key if column is block.key else grouped.pane
-            self._fold_runs(grouped, column.whole, 0, stop - start)
+            self._fold_runs(grouped, column.i64, 0, stop - start)
             block.layout.give(grouped)
         else:
             self._fold_runs(block, keys, start, stop)
 
-    def _fold_runs(self, block: Block, keys: native.Wholes, start: int, stop: int) -> None:
+    def _fold_runs(self, block: Block, keys: native.I64, start: int, stop: int) -> None:
         while start < stop:
             key, end = keys[start], start + 1
             while end < stop and keys[end] == key:
@@ -100,16 +98,16 @@ class Keyed(Summary):
         for part in self.parts.values():
             part.scale(factor)
 
-    def bare(self) -> Summary:
-        return type(self)(self.inner.bare(), *self.args[1:])
+    def unwindowed(self) -> Summary:
+        return type(self)(self.inner.unwindowed(), *self.args[1:])
 
     def covered(self, clock: Clock, now: float) -> Summary:
         if not self.windowed:
             return self
-        result: Any = self.bare()
+        result: Any = self.unwindowed()
         for key, part in self.parts.items():
             part = part.covered(clock, now)
-            if part.mass() > 0.0:
+            if part.total_weight() > 0.0:
                 result.parts[key] = part
         covered: Summary = result
         return covered
@@ -131,10 +129,10 @@ class Keyed(Summary):
             count += part.rows()
         return count
 
-    def mass(self) -> float:
+    def total_weight(self) -> float:
         mass = 0.0
         for part in self.parts.values():
-            mass += part.mass()
+            mass += part.total_weight()
         return mass
 
     def cells(self) -> int:
@@ -194,7 +192,7 @@ class Groups(Keyed):
         """A group goes once decay leaves it a weight too small for a float to hold well."""
         Keyed.scale(self, factor)
         for key, part in list(self.parts.items()):
-            if part.mass() < 1e-270:
+            if part.total_weight() < 1e-270:
                 self.drop(key)
 
     def mark_keys(self, live: set[int]) -> None:
@@ -208,12 +206,12 @@ class Columns(Keyed):
     """By column. Its count and weight of rows are those of the fullest column."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        width, absent = block.width, block.absent.whole
+        width, absent = block.width, block.absent.i64
         rows = (stop - start) // width
         single = block.layout.take(rows)
         picked = single.extra(0)
         for column in range(width):
-            n, index = 0, picked.whole
+            n, index = 0, picked.i64
             for row in range(rows):
                 index[n] = start + row * width + column
                 n += absent[start + row * width + column] == 0
@@ -226,8 +224,8 @@ class Columns(Keyed):
     def rows(self) -> int:
         return max([0] + [part.rows() for part in self.parts.values()])
 
-    def mass(self) -> float:
-        return max([0.0] + [part.mass() for part in self.parts.values()])
+    def total_weight(self) -> float:
+        return max([0.0] + [part.total_weight() for part in self.parts.values()])
 
     def key_range(self, context: Context) -> range:
         return range(context.width)
@@ -270,8 +268,8 @@ class Panes(Keyed):
         Keyed.scale(self, factor)
         self.earlier = None
 
-    def bare(self) -> Summary:
-        return self.inner.bare()
+    def unwindowed(self) -> Summary:
+        return self.inner.unwindowed()
 
     def within(self, clock: Clock, now: float) -> list[int]:
         """The panes that the window covers, oldest first."""
@@ -282,13 +280,13 @@ class Panes(Keyed):
         first, last = clock.first_pane(now), clock.last_pane(now)
         if self.earlier is None or self.inner.windowed or first != self.first or last != self.last:
             self.earlier = None
-            earlier = self.bare()
+            earlier = self.unwindowed()
             for key in self.within(clock, now):
                 if key < last:
                     part = self.parts[key]
                     earlier.merge(part.covered(clock, now), contexts.SAME)
             self.earlier, self.first, self.last = earlier, first, last
-        result = self.bare()
+        result = self.unwindowed()
         result.merge(self.earlier, contexts.SAME)
         if last in self.parts:
             part = self.parts[last]

@@ -14,7 +14,7 @@ from streameval.summaries.summary import Summary
 
 
 def deviations(
-    x: native.Reals, at: int, w: native.Reals, start: int, n: int, centre: float, out: native.Reals
+    x: native.F64, at: int, w: native.F64, start: int, n: int, centre: float, out: native.F64
 ) -> None:
     """The weighted totals of x - centre and of its square."""
     firsts = [0.0] * 8
@@ -62,12 +62,12 @@ class Moments(Summary):
             start += n
 
     def fold_piece(self, block: Block, start: int, n: int) -> None:
-        w = block.w.real
-        x = block.y.real if self.of_truth else block.p.real
+        w = block.w.f64
+        x = block.y.f64 if self.of_truth else block.p.f64
         at = start
         if self.of_residual:
-            y, p = block.y.real, block.p.real
-            x, at = block.more_work.real, 0
+            y, p = block.y.f64, block.p.f64
+            x, at = block.more_work.f64, 0
             for i in range(n):
                 x[i] = y[start + i] - p[start + i]
         if n == 1:
@@ -141,7 +141,7 @@ class CoMoments(Summary):
         self.products = [0.0, 0.0]
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        y, p, work = block.y.real, block.p.real, block.work.real
+        y, p, work = block.y.f64, block.p.f64, block.work.f64
         while start < stop:
             n = min(stop - start, block.room)
             self.y.fold_piece(block, start, n)
@@ -149,7 +149,7 @@ class CoMoments(Summary):
             y_centre, p_centre = self.y.centre, self.p.centre
             for i in range(n):
                 work[i] = (y[start + i] - y_centre) * (p[start + i] - p_centre)
-            within = summary.dot(work, block.w.real, start, n)
+            within = summary.dot(work, block.w.f64, start, n)
             self._add(within - self.y.last_weight * self.y.offset * self.p.offset)
             start += n
 

@@ -24,7 +24,7 @@ cdef class Reweighting(Keyed):
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef void fold_copy(self, Block block, Py_ssize_t n)
     cpdef int64_t rows(self) except -1
-    cpdef double mass(self) except? -1
+    cpdef double total_weight(self) except? -1
 
 @cython.no_gc
 cdef class Replicates(Reweighting):
@@ -43,7 +43,7 @@ cdef class Decay(Reweighting):
     cdef void fold_copy(self, Block block, Py_ssize_t n)
     @cython.locals(theirs=Decay)
     cpdef void merge(self, other, Recode recode)
-    cdef Summary bare(self)
+    cdef Summary unwindowed(self)
     cdef bint _forgotten(self, double now) noexcept
     cpdef Summary covered(self, Clock clock, double now)
     cdef bint expire(self, Clock clock, double now) except -1

@@ -59,8 +59,8 @@ class Reweighting(Keyed):
     def rows(self) -> int:
         return self.parts[0].rows() if 0 in self.parts else 0
 
-    def mass(self) -> float:
-        return self.parts[0].mass() if 0 in self.parts else 0.0
+    def total_weight(self) -> float:
+        return self.parts[0].total_weight() if 0 in self.parts else 0.0
 
 
 class Replicates(Reweighting):
@@ -71,11 +71,11 @@ class Replicates(Reweighting):
 
     def fold_copy(self, block: Block, n: int) -> None:
         self.part(0).fold(block, 0, n)
-        w, given = block.w.real, block.extra(0).real
-        seeds, bits = block.extra(1).whole, block.extra(2).whole
-        poisson = native.reals(POISSON, 0)
+        w, given = block.w.f64, block.extra(0).f64
+        seeds, bits = block.extra(1).i64, block.extra(2).i64
+        poisson = native.f64(POISSON, 0)
         for i in range(n):
-            given[i], seeds[i] = w[i], mixed(block.ticket.whole[i]) >> 1
+            given[i], seeds[i] = w[i], mixed(block.ticket.i64[i]) >> 1
         block.weighted = True
         replicates = self.args[1]
         for replicate in range(replicates):
@@ -119,10 +119,10 @@ class Decay(Reweighting):
         self.origin = origin
 
     def fold_copy(self, block: Block, n: int) -> None:
-        ages, w = block.extra(0), block.w.real
-        times, newest, before = ages.real, NEVER, max(self.newest, 0.0)
+        ages, w = block.extra(0), block.w.f64
+        times, newest, before = ages.f64, NEVER, max(self.newest, 0.0)
         for i in range(n):
-            times[i] = before + (i // block.width + 1) if self.by_rows else block.t.real[i]
+            times[i] = before + (i // block.width + 1) if self.by_rows else block.t.f64[i]
             newest = max(newest, times[i])
         self._reach(newest)
         for i in range(n):
@@ -150,14 +150,14 @@ class Decay(Reweighting):
             part.scale(self._factor(theirs.origin + shift, self.origin))
         self.part(0).merge(part, recode)
 
-    def bare(self) -> Summary:
-        return self.inner.bare()
+    def unwindowed(self) -> Summary:
+        return self.inner.unwindowed()
 
     def _forgotten(self, now: float) -> bool:
         return not self.by_rows and (now - self.newest) / self.half_life > FORGOTTEN
 
     def covered(self, clock: Clock, now: float) -> Summary:
-        result = self.bare()
+        result = self.unwindowed()
         if self.parts:
             result.merge(self.part(0).covered(clock, now), contexts.SAME)
             factor = self._factor(self.origin, self.newest if self.by_rows else now)

@@ -25,13 +25,13 @@ cdef class Ring(Summary):
     @cython.locals(theirs=Ring)
     cpdef void merge(self, other, Recode recode)
     cdef void scale(self, double factor)
-    cdef Summary bare(self)
+    cdef Summary unwindowed(self)
     @cython.locals(cells=Py_ssize_t)
     cdef void _choose_chunk(self)
     cdef Summary _tail(self, Py_ssize_t chunks)
     cpdef Summary covered(self, Clock clock, double now)
     cdef void mark_keys(self, set live)
     cpdef int64_t rows(self) except -1
-    cpdef double mass(self) except? -1
+    cpdef double total_weight(self) except? -1
     cdef bint expire(self, Clock clock, double now) except -1
     cdef Py_ssize_t cells(self) except -1

@@ -81,7 +81,7 @@ class Ring(Summary):
             rows.width = theirs.block.width
             rows.copy_rows(0, theirs.block, 0, theirs.held)
             for i in range(theirs.held):
-                rows.key.whole[i] = recode.key(rows.key.whole[i])
+                rows.key.i64[i] = recode.key(rows.key.i64[i])
         if theirs.position < theirs.held:  # line our laps up with theirs, so that copies agree
             self.capacity = theirs.capacity
             self._skip(rows, theirs.position)
@@ -90,12 +90,12 @@ class Ring(Summary):
 
     def scale(self, factor: float) -> None:
         for i in range(self.held):
-            self.block.w.real[i] *= factor
+            self.block.w.f64[i] *= factor
             self.block.weighted = True
         self._new_lap()
 
-    def bare(self) -> Summary:
-        return self.inner.bare()
+    def unwindowed(self) -> Summary:
+        return self.inner.unwindowed()
 
     def _choose_chunk(self) -> None:
         """As many rows as a summary has cells, so that the stack is no larger than the ring."""
@@ -121,7 +121,7 @@ class Ring(Summary):
 
     def covered(self, clock: Clock, now: float) -> Summary:
         if self.held == 0:
-            return self.bare()
+            return self.unwindowed()
         if self.result is None:
             self.result = self.inner.fresh()
         if self.chunk == 0:
@@ -147,13 +147,13 @@ class Ring(Summary):
 
     def mark_keys(self, live: set[int]) -> None:
         for i in range(self.held):
-            live.add(self.block.key.whole[i])
+            live.add(self.block.key.i64[i])
 
     def rows(self) -> int:
         return self.held // self.block.width if self.held else 0
 
-    def mass(self) -> float:
-        return summary.total(self.block.w.real, 0, self.held) if self.held else 0.0
+    def total_weight(self) -> float:
+        return summary.total(self.block.w.f64, 0, self.held) if self.held else 0.0
 
     def expire(self, clock: Clock, now: float) -> bool:
         if self.held == 0 or not self.inner.windowed:

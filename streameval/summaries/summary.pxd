@@ -32,17 +32,17 @@ cdef class Summary:
     cpdef void merge(self, other, Recode recode)
     cdef void scale(self, double factor)
     cpdef Summary fresh(self)
-    cdef Summary bare(self)
+    cdef Summary unwindowed(self)
     cpdef Summary covered(self, Clock clock, double now)
     cdef bint expire(self, Clock clock, double now) except -1
     cdef void mark_keys(self, set live)
     cpdef int64_t rows(self) except -1
-    cpdef double mass(self) except? -1
+    cpdef double total_weight(self) except? -1
     cdef Py_ssize_t cells(self) except -1
     cdef bint fits(self, double weight) except -1
 
 @cython.no_gc
-cdef class Bundle(Summary):
+cdef class SummarySet(Summary):
     cdef Summary first
     cdef readonly int64_t n
     cdef readonly bint weighted
@@ -52,16 +52,16 @@ cdef class Bundle(Summary):
     cdef list parts(self)
     @cython.locals(part=Summary, last=Summary)
     cpdef Summary fresh(self)
-    cdef void select(self, Bundle other, tuple slots, Recode recode)
-    cdef void _merge_counts(self, Bundle other) noexcept
+    cdef void select(self, SummarySet other, tuple slots, Recode recode)
+    cdef void _merge_counts(self, SummarySet other) noexcept
     cdef void clear(self)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
-    @cython.locals(bundle=Bundle)
+    @cython.locals(summaries=SummarySet)
     cpdef void merge(self, other, Recode recode)
     @cython.locals(part=Summary)
     cdef void scale(self, double factor)
     cpdef int64_t rows(self) except -1
-    cpdef double mass(self) except? -1
+    cpdef double total_weight(self) except? -1
     @cython.locals(part=Summary, count=Py_ssize_t)
     cdef Py_ssize_t cells(self) except -1
     @cython.locals(part=Summary)

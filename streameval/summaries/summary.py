@@ -15,7 +15,7 @@ INF = float("inf")
 NO_PARTS: list[Summary] = []
 
 
-def add(cells: native.Reals, at: int, x: float) -> None:
+def add(cells: native.F64, at: int, x: float) -> None:
     """Add x to the total at `at`, keeping the rounding error in the next cell."""
     old = cells[at]
     new = cells[at] = old + x
@@ -24,17 +24,17 @@ def add(cells: native.Reals, at: int, x: float) -> None:
         cells[at + 1] += (old - (new - back)) + (x - back)
 
 
-def add_cells(cells: native.Reals, at: int, other: native.Reals, source: int) -> None:
+def add_cells(cells: native.F64, at: int, other: native.F64, source: int) -> None:
     add(cells, at, other[source])
     cells[at + 1] += other[source + 1]
 
 
-def scale_cells(cells: native.Reals, n: int, factor: float) -> None:
+def scale_cells(cells: native.F64, n: int, factor: float) -> None:
     for i in range(n):
         cells[i] = cells[i] * factor if factor > 0.0 else 0.0
 
 
-def total(x: native.Reals, start: int, n: int) -> float:
+def total(x: native.F64, start: int, n: int) -> float:
     """A sum over independent lanes, which the C compiler turns into vector code."""
     result = 0.0
     whole = n - n % 8
@@ -50,7 +50,7 @@ def total(x: native.Reals, start: int, n: int) -> float:
     return result
 
 
-def dot(x: native.Reals, w: native.Reals, start: int, n: int) -> float:
+def dot(x: native.F64, w: native.F64, start: int, n: int) -> float:
     """The sum of x[i] * w[start + i]. An infinite x counts for nothing where w is 0."""
     result = 0.0
     whole = n - n % 8
@@ -68,13 +68,13 @@ def dot(x: native.Reals, w: native.Reals, start: int, n: int) -> float:
     return result
 
 
-def add_weights(cells: native.Reals, block: Block, start: int, stop: int) -> None:
+def add_weights(cells: native.F64, block: Block, start: int, stop: int) -> None:
     if not block.weighted:
         add(cells, 0, stop - start)
         return
     while start < stop:
         n = min(stop - start, block.room)
-        add(cells, 0, total(block.w.real, start, n))
+        add(cells, 0, total(block.w.f64, start, n))
         start += n
 
 
@@ -115,7 +115,7 @@ class Summary:
     def fresh(self) -> Summary:
         return type(self)(*self.args)
 
-    def bare(self) -> Summary:
+    def unwindowed(self) -> Summary:
         """An empty summary of the kind that `covered` gives."""
         return self.fresh()
 
@@ -133,7 +133,7 @@ class Summary:
     def rows(self) -> int:
         return 0
 
-    def mass(self) -> float:
+    def total_weight(self) -> float:
         return 0.0
 
     def cells(self) -> int:
@@ -154,7 +154,7 @@ class Summary:
         return True
 
 
-class Bundle(Summary):
+class SummarySet(Summary):
     """The summaries of one metric or suite, with the count and weight of their rows."""
 
     SUMS = ("weight",)
@@ -188,26 +188,26 @@ class Bundle(Summary):
         return parts
 
     def fresh(self) -> Summary:
-        bundle = Bundle(NO_PARTS)
-        bundle.grows = self.grows
+        summaries = SummarySet(NO_PARTS)
+        summaries.grows = self.grows
         last: Summary | None = None
         part = self.first
         while part is not None:
             copy = part.fresh()
             if last is None:
-                bundle.first = copy
+                summaries.first = copy
             else:
                 last.next = copy
             part, last = part.next, copy
-        return bundle
+        return summaries
 
-    def select(self, other: Bundle, slots: tuple[int, ...], recode: Recode) -> None:
+    def select(self, other: SummarySet, slots: tuple[int, ...], recode: Recode) -> None:
         """Merge the given parts of a larger bundle."""
         self._merge_counts(other)
         for index in range(len(slots)):
             self.part(index).merge(other.part(slots[index]), recode)
 
-    def _merge_counts(self, other: Bundle) -> None:
+    def _merge_counts(self, other: SummarySet) -> None:
         self.n += other.n
         self.weighted |= other.weighted
         add_cells(self.weight, 0, other.weight, 0)
@@ -227,16 +227,16 @@ class Bundle(Summary):
         else:
             add_weights(self.weight, block, start, stop)
             for i in range(start, start if self.weighted else stop):
-                self.weighted |= block.w.real[i] != 1.0
+                self.weighted |= block.w.f64[i] != 1.0
         part = self.first
         while part is not None:
             part.fold(block, start, stop)
             part = part.next
 
     def merge(self, other: Any, recode: Recode) -> None:
-        bundle: Bundle = other
-        self._merge_counts(bundle)
-        mine, theirs = self.first, bundle.first
+        summaries: SummarySet = other
+        self._merge_counts(summaries)
+        mine, theirs = self.first, summaries.first
         while mine is not None and theirs is not None:
             mine.merge(theirs, recode)
             mine, theirs = mine.next, theirs.next
@@ -250,7 +250,7 @@ class Bundle(Summary):
     def rows(self) -> int:
         return self.n
 
-    def mass(self) -> float:
+    def total_weight(self) -> float:
         return self.weight[0] + self.weight[1]
 
     def cells(self) -> int:
@@ -266,7 +266,7 @@ class Bundle(Summary):
     def load(self, data: Any, context: Context) -> None:
         Summary.load(self, data, context)
         self.n, self.weighted = codec.field(data, "n", int), codec.field(data, "weighted", bool)
-        weight = self.mass()
+        weight = self.total_weight()
         possible = 0.0 <= weight < INF and ((self.n and self.weighted) or weight == self.n)
         codec.require(possible and self.n <= context.counted, "the row counts do not agree")
         saved = codec.field(data, "parts", list)

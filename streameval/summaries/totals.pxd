@@ -81,7 +81,7 @@ cdef class OwnLoss(Total):
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
-cdef class Right(Total):
+cdef class Correct(Total):
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
@@ -89,7 +89,7 @@ cdef class WithinTop(Total):
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
-cdef class Surprise(Total):
+cdef class NegLogLikelihood(Total):
     cdef void _of_probabilities(self, Block block, Py_ssize_t start, Py_ssize_t n)
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 

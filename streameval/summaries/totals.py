@@ -34,7 +34,7 @@ class Total(Summary):
         raise NotImplementedError
 
     def weighed(self, block: Block, start: int, n: int) -> float:
-        return summary.dot(block.work.real, block.w.real, start, n)
+        return summary.dot(block.work.f64, block.w.f64, start, n)
 
     def value(self) -> float:
         return self.sum[0] + self.sum[1]
@@ -43,7 +43,7 @@ class Total(Summary):
         while start < stop:
             n = min(stop - start, block.room)
             self.terms(block, start, n)
-            terms = block.work.real
+            terms = block.work.f64
             if block.weighted:
                 total = self.weighed(block, start, n)
             else:
@@ -66,21 +66,21 @@ class Error(Total):
     SIGNED = True
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.real, block.p.real, block.work.real
+        y, p, out = block.y.f64, block.p.f64, block.work.f64
         for i in range(n):
             out[i] = y[start + i] - p[start + i]
 
 
 class AbsoluteError(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.real, block.p.real, block.work.real
+        y, p, out = block.y.f64, block.p.f64, block.work.f64
         for i in range(n):
             out[i] = math.fabs(y[start + i] - p[start + i])
 
 
 class SquaredError(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.real, block.p.real, block.work.real
+        y, p, out = block.y.f64, block.p.f64, block.work.f64
         for i in range(n):
             error = y[start + i] - p[start + i]
             out[i] = error * error
@@ -90,14 +90,14 @@ class Truth(Total):
     SIGNED = True
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, out = block.y.real, block.work.real
+        y, out = block.y.f64, block.work.f64
         for i in range(n):
             out[i] = y[start + i]
 
 
 class AbsoluteTruth(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, out = block.y.real, block.work.real
+        y, out = block.y.f64, block.work.f64
         for i in range(n):
             out[i] = math.fabs(y[start + i])
 
@@ -106,7 +106,7 @@ class Prediction(Total):
     SIGNED = True
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        p, out = block.p.real, block.work.real
+        p, out = block.p.f64, block.work.f64
         for i in range(n):
             out[i] = p[start + i]
 
@@ -115,7 +115,7 @@ class PercentError(Total):
     """Rows whose truth is 0 add nothing here. `MissedZeros` and `NonzeroTruth` track them."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.real, block.p.real, block.work.real
+        y, p, out = block.y.f64, block.p.f64, block.work.f64
         for i in range(n):
             size, error = math.fabs(y[start + i]), math.fabs(y[start + i] - p[start + i])
             out[i] = 100.0 * (error if size > 0.0 else 0.0) / (size if size > 0.0 else 1.0)
@@ -123,7 +123,7 @@ class PercentError(Total):
 
 class NonzeroTruth(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, out = block.y.real, block.work.real
+        y, out = block.y.f64, block.work.f64
         for i in range(n):
             out[i] = 1.0 if y[start + i] != 0.0 else 0.0
 
@@ -132,12 +132,12 @@ class MissedZeros(Total):
     """How many rows, whatever their weight, have truth 0 and a nonzero error."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.real, block.p.real, block.work.real
+        y, p, out = block.y.f64, block.p.f64, block.work.f64
         for i in range(n):
             out[i] = 1.0 if (y[start + i] == 0.0) & (p[start + i] != 0.0) else 0.0
 
     def weighed(self, block: Block, start: int, n: int) -> float:
-        terms, w = block.work.real, block.w.real
+        terms, w = block.work.f64, block.w.f64
         for i in range(n):
             terms[i] = terms[i] if w[start + i] > 0.0 else 0.0
         return summary.total(terms, 0, n)
@@ -145,7 +145,7 @@ class MissedZeros(Total):
 
 class SymmetricPercentError(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.real, block.p.real, block.work.real
+        y, p, out = block.y.f64, block.p.f64, block.work.f64
         for i in range(n):
             size = math.fabs(y[start + i]) + math.fabs(p[start + i])
             out[i] = 200.0 * math.fabs(y[start + i] - p[start + i]) / (size if size > 0.0 else 1.0)
@@ -153,7 +153,7 @@ class SymmetricPercentError(Total):
 
 class SquaredLogError(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.real, block.p.real, block.work.real
+        y, p, out = block.y.f64, block.p.f64, block.work.f64
         # One logarithm of the ratio, which also keeps the digits that a difference would lose.
         for i in range(n):
             out[i] = math.fabs(y[start + i] - p[start + i]) / (1 + min(y[start + i], p[start + i]))
@@ -164,7 +164,7 @@ class SquaredLogError(Total):
 
 class HuberLoss(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out, delta = block.y.real, block.p.real, block.work.real, self.a
+        y, p, out, delta = block.y.f64, block.p.f64, block.work.f64, self.a
         for i in range(n):
             error = math.fabs(y[start + i] - p[start + i])
             inner = min(error, delta)
@@ -173,7 +173,7 @@ class HuberLoss(Total):
 
 class PinballLoss(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out, quantile = block.y.real, block.p.real, block.work.real, self.a
+        y, p, out, quantile = block.y.f64, block.p.f64, block.work.f64, self.a
         for i in range(n):
             error = y[start + i] - p[start + i]
             out[i] = max(quantile * error, (quantile - 1.0) * error)
@@ -187,12 +187,12 @@ class OwnLoss(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
         column: Column = block.losses[int(self.a)]
         for i in range(n):
-            block.work.real[i] = column.real[start + i]
+            block.work.f64[i] = column.f64[start + i]
 
 
-class Right(Total):
+class Correct(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        truth, guess, out = block.truth.whole, block.guess.whole, block.work.whole
+        truth, guess, out = block.truth.i64, block.guess.i64, block.work.i64
         one = ONE_BITS
         for i in range(n):
             out[i] = one_if_equal(truth[start + i], guess[start + i], one)
@@ -200,16 +200,16 @@ class Right(Total):
 
 class WithinTop(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        rank, out, k = block.rank.real, block.work.real, self.a
+        rank, out, k = block.rank.f64, block.work.f64, self.a
         for i in range(n):
             out[i] = 1.0 if rank[start + i] < k else 0.0
 
 
-class Surprise(Total):
+class NegLogLikelihood(Total):
     """Minus the log of the true class's probability. `a` is 1 if the column holds logs."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        chance, out = block.chance.real, block.work.real
+        chance, out = block.chance.f64, block.work.f64
         if self.a:
             for i in range(n):
                 out[i] = 0.0 - chance[start + i]
@@ -217,7 +217,7 @@ class Surprise(Total):
             self._of_probabilities(block, start, n)
 
     def _of_probabilities(self, block: Block, start: int, n: int) -> None:
-        chance, out = block.chance.real, block.work.real
+        chance, out = block.chance.f64, block.work.f64
         low = EPSILON
         for i in range(n):
             out[i] = min(max(chance[start + i], low), 1.0 - low)
@@ -228,7 +228,7 @@ class Surprise(Total):
 
 class SquaredDistance(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        square, out = block.square.real, block.work.real
+        square, out = block.square.f64, block.work.f64
         for i in range(n):
             out[i] = square[start + i]
 
@@ -237,7 +237,7 @@ class OnSide(Total):
     """The weight of the rows whose truth is side `a`."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        side, out, wanted = block.side.whole, block.work.whole, int(self.a)
+        side, out, wanted = block.side.i64, block.work.i64, int(self.a)
         one = ONE_BITS
         for i in range(n):
             out[i] = one_if_equal(side[start + i], wanted, one)
@@ -247,7 +247,7 @@ class LargestError(Total):
     """Not a sum, but one number all the same."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        y, p, w = block.y.real, block.p.real, block.w.real
+        y, p, w = block.y.f64, block.p.f64, block.w.f64
         largest = self.sum[0]
         for i in range(start, stop):
             error = math.fabs(y[i] - p[i])

@@ -28,7 +28,7 @@ class TweedieLoss(Total):
     """The unit deviance for a power other than 0, from (y - p) / p and log(y / p)."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.real, block.p.real, block.work.real
+        y, p, out = block.y.f64, block.p.f64, block.work.f64
         for i in range(n):
             smaller = min(y[start + i], p[start + i]) if y[start + i] > 0.0 else INF
             out[i] = min(math.fabs(y[start + i] - p[start + i]) / smaller, 1e308)
@@ -47,7 +47,7 @@ class TweedieLoss(Total):
             out[i] = 2.0 * out[i] if out[i] > 0.0 else 0.0  # rounding can dip below zero
 
     def _other_powers(self, block: Block, start: int, n: int) -> None:
-        y, p, out, size = block.y.real, block.p.real, block.work.real, block.more_work.real
+        y, p, out, size = block.y.f64, block.p.f64, block.work.f64, block.more_work.f64
         one, two = 1.0 - self.a, 2.0 - self.a
         for i in range(n):
             size[i] = p[start + i]

@@ -88,7 +88,7 @@ class Simulated:
 def attach(accumulator, transport=None):
     """Give the accumulator the queue that its first CUDA tensor would, over another transport."""
     transport = transport or Simulated()
-    accumulator._ledger.queue = Queue(accumulator._rules, transport)
+    accumulator._state.queue = Queue(accumulator._schema, transport)
     return transport
 
 

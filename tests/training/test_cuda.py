@@ -105,7 +105,7 @@ def test_update_does_not_wait_and_its_tensors_may_be_overwritten(torch, gpu, mak
             m.update(*tensors)
             for tensor in tensors:
                 tensor.zero_()
-    assert m._ledger.queue is not None
+    assert m._state.queue is not None
     assert_same(m, expected)
 
 

@@ -41,10 +41,10 @@ def test_update_does_not_wait_and_counts_what_has_arrived():
     transport = attach(m)
     errors(m, 1, 1)
     errors(m, 2)
-    assert m._ledger.context.counted == 0
+    assert m._state.context.counted == 0
     transport.deliver(2)
     errors(m, 4)
-    assert (m._ledger.context.counted, transport.waits) == (2, 0)
+    assert (m._state.context.counted, transport.waits) == (2, 0)
     assert m.get() == 2
 
 
@@ -94,7 +94,7 @@ def test_update_waits_only_for_the_oldest_batch_of_a_full_queue(monkeypatch):
     transport = attach(m)
     for done in range(1, 7):
         errors(m, 1)
-        assert transport.waits == m._ledger.context.counted == max(0, done - 3)
+        assert transport.waits == m._state.context.counted == max(0, done - 3)
 
 
 def test_the_queue_is_bounded_in_bytes_but_has_room_for_any_one_batch(monkeypatch):
@@ -300,7 +300,7 @@ def ctrl_c():
 
 
 def test_ctrl_c_just_as_a_batch_is_counted_does_not_count_it_twice(ctrl_c):
-    queue = queues.Queue(se.MAE()._rules, Simulated())
+    queue = queues.Queue(se.MAE()._schema, Simulated())
     queue.submit(pytest.fail, 1, on_device([1.0]), [0.0], None, None, ...)
     queue.batches[0].arguments.clear()
     with pytest.raises(KeyboardInterrupt):

@@ -52,7 +52,7 @@ def test_batches_queued_behind_a_busy_device_keep_their_own_values(torch):
     torch.cuda._sleep(500_000_000)
     for i in range(count):
         m.update(values.fill_(i))
-        assert len(m._ledger.queue.batches) <= queues.MAX_BATCHES
+        assert len(m._state.queue.batches) <= queues.MAX_BATCHES
     assert (m.get(), m.n) == ((count - 1) / 2, 1000 * count)
 
 

@@ -9,7 +9,7 @@ from streameval.compose.join import halves, saved
 from streameval.compose.join.checker import Checker
 from streameval.compose.join.halves import IDS, NOT_AN_ID, PLAIN
 from streameval.compose.join.waiting import ID, KEY, NEVER, READY, TIME, VALUE, Half, Waiting
-from streameval.core.state import Ledger
+from streameval.core.state import State
 from streameval.rows import codec, scalars
 from streameval.rows.errors import SKIP_HINT, InvalidRow, TooManyGroups
 from streameval.rows.schema import WEIGHT
@@ -33,16 +33,16 @@ class Annex:
     def copy(self) -> Annex:
         return Annex(self.waiting.copy(), self.checker.copy())
 
-    def catch_up(self, ledger: Ledger) -> None:
+    def catch_up(self, state: State) -> None:
         try:
             self.waiting.age()
-            self.waiting.flush(ledger)
+            self.waiting.flush(state)
         except KeyboardInterrupt:
             self.waiting.mend()
             raise
 
     def _flaw(self, name: str, value: Any, reason: str) -> bool:
-        if self.waiting.rules.on_invalid == "skip":
+        if self.waiting.schema.on_invalid == "skip":
             return False
         raise InvalidRow(name, 0, value, f"{reason}. {SKIP_HINT}")
 
@@ -109,7 +109,7 @@ class Annex:
         return times[0] is ... or _all_within(times, FIRST_DATE, last)
 
     def take_predictions(
-        self, ledger: Ledger, columns: list[list[Any]], names: tuple[str, ...] | None
+        self, state: State, columns: list[list[Any]], names: tuple[str, ...] | None
     ) -> None:
         """Take a call's ids, times, predictions, weights and keys: all of them, or none."""
         ids, times, y_pred, weights, keys = columns
@@ -125,12 +125,12 @@ class Annex:
             rows = zip(ids, _moments(times), y_pred, map(float, weights), keys, strict=True)
             arrivals, skipped = list(rows), 0
         else:
-            checker, arrivals, skipped = self._checked(ledger, self._prediction, columns)
+            checker, arrivals, skipped = self._checked(state, self._prediction, columns)
         if names is not None:
-            self.reserve(ledger, {arrival[-1] for arrival in arrivals})
-        self._commit(ledger, checker, arrivals, skipped, names, False)
+            self.reserve(state, {arrival[-1] for arrival in arrivals})
+        self._commit(state, checker, arrivals, skipped, names, False)
 
-    def take_labels(self, ledger: Ledger, columns: list[list[Any]]) -> None:
+    def take_labels(self, state: State, columns: list[list[Any]]) -> None:
         """Take a call's ids, times and labels: all of them, or none."""
         ids, times, y_true = columns
         waiting, checker = self.waiting, self.checker.copy()
@@ -139,8 +139,8 @@ class Annex:
         if self._are_ordinary(ids, times, present) and self._labels_pass(checker, ids, y_true):
             arrivals, skipped = list(zip(ids, _moments(times), y_true, strict=True)), 0
         else:
-            checker, arrivals, skipped = self._checked(ledger, self._label, columns)
-        self._commit(ledger, checker, arrivals, skipped, None, True)
+            checker, arrivals, skipped = self._checked(state, self._label, columns)
+        self._commit(state, checker, arrivals, skipped, None, True)
 
     def _labels_pass(self, checker: Checker, ids: list[Any], y_true: list[Any]) -> bool:
         if not PLAIN.issuperset(map(type, y_true)):
@@ -157,7 +157,7 @@ class Annex:
         )
 
     def _checked(
-        self, ledger: Ledger, check: Callable[..., Arrival | bool], columns: list[list[Any]]
+        self, state: State, check: Callable[..., Arrival | bool], columns: list[list[Any]]
     ) -> tuple[Checker, list[Arrival], int]:
         """Row by row, which is slower but says which row is at fault."""
 
@@ -174,11 +174,11 @@ class Annex:
                     skipped += not arrival
             return checker, arrivals, skipped
 
-        return self.trying(ledger, each)
+        return self.trying(state, each)
 
     def _commit(
         self,
-        ledger: Ledger,
+        state: State,
         checker: Checker,
         arrivals: list[Arrival],
         skipped: int,
@@ -193,37 +193,37 @@ class Annex:
                     f"this call would leave more than max_pending={waiting.limit:,} rows waiting, "
                     "so nothing of it was taken. Raise max_pending, shorten ttl, or sample by id"
                 )
-        ledger.context.skipped += skipped * max(1, checker.width)
+        state.context.skipped += skipped * max(1, checker.width)
         if not arrivals:
             return
         self.checker = checker
         waiting.names = waiting.names if names is None else names
         waiting.take(wall, arrivals, are_labels)
         if len(waiting.ready) + len(waiting.overdue) >= READY:
-            waiting.flush(ledger)
+            waiting.flush(state)
 
-    def trying(self, ledger: Ledger, check: Callable[[Checker], T]) -> T:
+    def trying(self, state: State, check: Callable[[Checker], T]) -> T:
         """Check on a copy of the checker. Labels that only expired halves had do not refuse."""
         try:
             return check(self.checker.copy())
         except ValueError as error:
             if SKIP_HINT in str(error):
                 raise
-            self.waiting.flush(ledger)
-            if not self.checker.is_ahead_of(ledger):
+            self.waiting.flush(state)
+            if not self.checker.is_ahead_of(state):
                 raise
-        self.checker = self._checker_for(ledger, [self.waiting])
+        self.checker = self._checker_for(state, [self.waiting])
         return check(self.checker.copy())
 
-    def reserve(self, ledger: Ledger, keys: set[Any]) -> None:
+    def reserve(self, state: State, keys: set[Any]) -> None:
         """Make sure that these keys will have a group when their rows are counted."""
         new = keys - self.keys
         if new and len(self.keys) + len(new) > self.most_keys:
-            limit = self.waiting.rules.max_groups
-            self.waiting.flush(ledger)
-            ledger.absorb([])  # drops the groups that have aged out
+            limit = self.waiting.schema.max_groups
+            self.waiting.flush(state)
+            state.absorb([])  # drops the groups that have aged out
             live = {half[KEY] for half in self.waiting.predictions.values()}
-            live.update(ledger.context.keys.labels)
+            live.update(state.context.keys.labels)
             if len(live | keys) > limit:
                 raise TooManyGroups(
                     f"the key {next(iter(keys - live), None)!r} would make more than max_groups="
@@ -234,9 +234,9 @@ class Annex:
             self.most_keys = min(limit, 2 * len(live) + self.waiting.pending + 64)
         self.keys |= keys
 
-    def _checker_for(self, ledger: Ledger, rooms: list[Waiting]) -> Checker:
+    def _checker_for(self, state: State, rooms: list[Waiting]) -> Checker:
         """A checker that has seen just the counted rows and these halves. Raises if they clash."""
-        checker = Checker(self.waiting.rules, ledger)
+        checker = Checker(self.waiting.schema, state)
         default = self.waiting.default
         sound = default is None or checker.columns or checker.label(default)
         for room in rooms:
@@ -252,18 +252,18 @@ class Annex:
             raise ValueError("a waiting row is invalid")
         return checker
 
-    def absorb(self, ledger: Ledger, others: list[Waiting]) -> None:
+    def absorb(self, state: State, others: list[Waiting]) -> None:
         """On a private ledger that has absorbed the others' counted rows, join all the halves."""
-        old, clock = self.waiting, ledger.context.clock
+        old, clock = self.waiting, state.context.clock
         rooms, end, live = [old, *others], clock.latest, clock.follows_wall
         try:
-            self.checker = self._checker_for(ledger, rooms)
+            self.checker = self._checker_for(state, rooms)
         except InvalidRow as error:
             raise ValueError(f"cannot merge a waiting {error.value!r}: {error.reason}") from None
-        self._hold(ledger, rooms)
+        self._hold(state, rooms)
         # The halves meet before the clock moves on, so that a shard that lags loses no row.
         start = min((room.now for room in rooms if room.now > NEVER), default=NEVER)
-        self.waiting = new = Waiting(old.rules, old.ttl, old.default, old.limit)
+        self.waiting = new = Waiting(old.schema, old.ttl, old.default, old.limit)
         new.now, new.flushed, new.follows_wall = start, start, live
         for room in rooms:
             if room.now < start and not live:
@@ -280,19 +280,19 @@ class Annex:
             if found is None or self._can_join(half[VALUE], found):
                 new.add_label(*half[ID:])
             else:
-                ledger.context.skipped += max(1, self.checker.width)
+                state.context.skipped += max(1, self.checker.width)
         new.ready.sort(key=lambda row: row[1][TIME])
         if max(end, new.newest) > new.now:
             new.tick(max(end, new.newest))
-        new.flush(ledger)
+        new.flush(state)
 
-    def _hold(self, ledger: Ledger, rooms: list[Waiting]) -> None:
+    def _hold(self, state: State, rooms: list[Waiting]) -> None:
         """Raises unless there is a group for each waiting prediction."""
         self.keys, self.most_keys = set(), 0
-        if ledger.context.keys is not None:
+        if state.context.keys is not None:
             keys = {half[KEY] for room in rooms for half in room.predictions.values()}
-            limit = self.waiting.rules.max_groups
-            if len(keys.union(ledger.context.keys.labels)) > limit:
+            limit = self.waiting.schema.max_groups
+            if len(keys.union(state.context.keys.labels)) > limit:
                 raise TooManyGroups(f"the rows would make more than max_groups={limit:,} groups")
 
     def _can_join(self, y_true: Any, prediction: Half) -> bool:
@@ -304,12 +304,12 @@ class Annex:
     def dump(self) -> dict[str, Any]:
         return saved.dump(self.waiting)
 
-    def load(self, data: Any, ledger: Ledger) -> None:
+    def load(self, data: Any, state: State) -> None:
         """As a new annex, take what `dump` wrote."""
         try:
-            saved.load(self.waiting, data, ledger.context)
-            self.checker = self._checker_for(ledger, [self.waiting])
-            self._hold(ledger, [self.waiting])
+            saved.load(self.waiting, data, state.context)
+            self.checker = self._checker_for(state, [self.waiting])
+            self._hold(state, [self.waiting])
         except codec.Damaged:
             raise
         except (ValueError, TypeError, RecursionError) as error:

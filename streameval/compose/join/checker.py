@@ -7,17 +7,17 @@ from typing import Any
 from streameval.compose.join.halves import PLAIN
 from streameval.core.engine import Engine
 from streameval.core.formula import Formula
-from streameval.core.state import Ledger
+from streameval.core.state import State
 from streameval.rows.errors import InvalidRow
-from streameval.rows.schema import Rules
-from streameval.summaries.summary import Bundle
+from streameval.rows.schema import Schema
+from streameval.summaries.summary import SummarySet
 
-NOTHING = Bundle([])
+NOTHING = SummarySet([])
 
 
-def _engine(ledger: Ledger) -> Engine:
+def _engine(state: State) -> Engine:
     engine = Engine.__new__(Engine)
-    engine._wire(ledger, Formula(()), False)
+    engine._wire(state, Formula(()), False)
     return engine
 
 
@@ -29,38 +29,38 @@ class Checker:
     `PerColumn` are skipped one by one, when the row is counted.
     """
 
-    def __init__(self, rules: Rules, source: Ledger) -> None:
-        self.rules = rules
-        needs = rules.needs - {"t", "pane", "key", "ticket"}
-        self.ledger = source.extract(rules._replace(needs=needs, losses=()), NOTHING, [])
-        self.context = self.ledger.context
-        self.update = _engine(self.ledger).update
+    def __init__(self, schema: Schema, source: State) -> None:
+        self.schema = schema
+        needs = schema.needs - {"t", "pane", "key", "ticket"}
+        self.state = source.extract(schema._replace(needs=needs, losses=()), NOTHING, [])
+        self.context = self.state.context
+        self.update = _engine(self.state).update
         self.columns = "absent" in needs
-        self.skips = rules.on_invalid == "skip" and not self.columns
+        self.skips = schema.on_invalid == "skip" and not self.columns
         self.guesses = not needs.isdisjoint({"guess", "called"})
-        positive = 1 if rules.pos_label is None else rules.pos_label
-        self.positive = 2 if positive == rules.ignore_label and "side" not in needs else positive
+        positive = 1 if schema.pos_label is None else schema.pos_label
+        self.positive = 2 if positive == schema.ignore_label and "side" not in needs else positive
         self.width = 0
         self.loss = None
-        if rules.losses:
-            lossy = rules._replace(needs=needs & {"y", "p", "absent"})
-            self.loss = Ledger(lossy, NOTHING)
+        if schema.losses:
+            lossy = schema._replace(needs=needs & {"y", "p", "absent"})
+            self.loss = State(lossy, NOTHING)
 
     def copy(self) -> Checker:
-        other = Checker(self.rules, self.ledger)
+        other = Checker(self.schema, self.state)
         other.width = self.width
         return other
 
-    def is_ahead_of(self, ledger: Ledger) -> bool:
+    def is_ahead_of(self, state: State) -> bool:
         """Whether it knows of labels or forms that no counted row has shown."""
-        mine, theirs = self.context, ledger.context
+        mine, theirs = self.context, state.context
         tables = (mine.classes, theirs.classes), (mine.sides, theirs.sides)
         extra = any(a is not None and len(a.labels) != len(b.labels) for a, b in tables)
         return extra or mine.form != theirs.form or self.width not in (0, theirs.width)
 
     def in_order(self, name: str, row: Any) -> Any:
         """A row under `PerColumn` as a tuple, with None for what is neither number nor text."""
-        names = self.rules.column_names
+        names = self.schema.column_names
         if isinstance(row, dict):
             if names is None or row.keys() != set(names):
                 raise ValueError(
@@ -81,12 +81,12 @@ class Checker:
         if type(y_pred) in PLAIN:
             return y_pred if self.guesses else self.positive
         if isinstance(y_pred, tuple):
-            labels = self.rules.labels or (0, 1)
+            labels = self.schema.labels or (0, 1)
         elif isinstance(y_pred, dict) and y_pred:
             labels = y_pred
         else:
             labels = () if self.context.classes is None else self.context.classes.labels
-        return next((x for x in labels if x != self.rules.ignore_label), self.positive)
+        return next((x for x in labels if x != self.schema.ignore_label), self.positive)
 
     def passes(self, y_true: Any, y_pred: Any) -> bool:
         """A quick pass for an ordinary pair or, with None as the truth, a prediction alone."""
@@ -104,7 +104,7 @@ class Checker:
     def all_pass(self, y_true: list[Any] | None, y_pred: list[Any]) -> bool:
         """`passes` for a batch. After False, drop the checker: it may have learnt labels."""
         kinds = set(map(type, y_pred))
-        by_class = kinds == {tuple} and self.rules.class_axis in (None, 1, -1)
+        by_class = kinds == {tuple} and self.schema.class_axis in (None, 1, -1)
         if self.columns or self.loss is not None or not (by_class or kinds <= PLAIN):
             return False
         if y_true is None:
@@ -119,7 +119,7 @@ class Checker:
 
     def rows(self, y_true: Any, y_pred: Any, w: Any) -> Checker:
         """Learn the labels of whole rows, which must go together with those that wait."""
-        self.ledger.count(y_true, y_pred, w, None, ...)
+        self.state.count(y_true, y_pred, w, None, ...)
         if self.width and self.context.width not in (0, self.width):
             raise ValueError(f"PerColumn has {self.width} columns, and these rows do not")
         return self
@@ -146,11 +146,11 @@ class Checker:
         """A quick pass for most labels, which changes nothing."""
         if type(y_true) not in PLAIN or self.columns:
             return False
-        rules, classes = self.rules, self.context.classes
-        low, high, _ = rules.y_range
-        if "y" in rules.needs and (type(y_true) is str or not low <= y_true <= high):
+        schema, classes = self.schema, self.context.classes
+        low, high, _ = schema.y_range
+        if "y" in schema.needs and (type(y_true) is str or not low <= y_true <= high):
             return False
-        if "side" in rules.needs and y_true not in self.context.sides.codes:
+        if "side" in schema.needs and y_true not in self.context.sides.codes:
             return False
         return classes is None or y_true in classes.codes
 
@@ -160,15 +160,15 @@ class Checker:
             return True
         if isinstance(y_true, dict | tuple) and not self.columns:
             raise ValueError(f"y_true must be one value an id, not {y_true!r}")
-        rules = self.rules
-        needs = set(rules.needs & {"absent"})
-        needs |= {"y", "p"} if "y" in rules.needs else set()
-        needs |= {"side", "called"} if "side" in rules.needs else set()
+        schema = self.schema
+        needs = set(schema.needs & {"absent"})
+        needs |= {"y", "p"} if "y" in schema.needs else set()
+        needs |= {"side", "called"} if "side" in schema.needs else set()
         needs |= {"truth", "guess"} if self.context.classes is not None else set()
-        own = rules._replace(
-            needs=frozenset(needs), p_range=rules.y_range, losses=(), probabilities=False
+        own = schema._replace(
+            needs=frozenset(needs), p_range=schema.y_range, losses=(), probabilities=False
         )
-        alone = self.ledger.extract(own, NOTHING, [])
+        alone = self.state.extract(own, NOTHING, [])
         try:
             alone.count(y_true, y_true, None, None, ...)
         except InvalidRow as error:

@@ -11,7 +11,7 @@ from streameval.intake import shapes
 from streameval.intake.source import Source, source_of
 from streameval.rows import scalars
 from streameval.rows.errors import InvalidRow, Refused
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 
 PLAIN = frozenset({float, int, str})
 IDS = frozenset({int, str})
@@ -77,9 +77,9 @@ def beside(name: str, data: Any, n: int) -> list[Any]:
     return source.items(0, n)
 
 
-def rows_of(name: str, data: Any, n: int, single: bool, rules: Rules) -> list[Any]:
+def rows_of(name: str, data: Any, n: int, single: bool, schema: Schema) -> list[Any]:
     """One plain value for each id: a number, a label, or a tuple or dict of those."""
-    columns = "absent" in rules.needs
+    columns = "absent" in schema.needs
     source = source_of(name, data)
     shape = source.shape()
     if n == source.size == 0:
@@ -89,7 +89,7 @@ def rows_of(name: str, data: Any, n: int, single: bool, rules: Rules) -> list[An
     if not columns:
         shape = shapes.without_trailing_one(shape)
     by_class = len(shape) == 2 and name == "y_pred" and not columns
-    across = by_class and not single and rules.class_axis in (0, -2)
+    across = by_class and not single and schema.class_axis in (0, -2)
     if not 1 <= len(shape) <= 1 + (columns or by_class) or shape[across] != n:
         raise ValueError(f"{name} has shape {source.shape()} and there are {n} ids: give one an id")
     items = _items(source)
@@ -100,7 +100,7 @@ def rows_of(name: str, data: Any, n: int, single: bool, rules: Rules) -> list[An
     width = len(items) // n
     if across:
         return [tuple(items[i::n]) for i in range(n)]
-    order, held = rules.column_names if columns else rules.labels or range(width), source.names
+    order, held = schema.column_names if columns else schema.labels or range(width), source.names
     if held is not None and order is not None and len(order) == width and set(order) == set(held):
         place = {label: i for i, label in enumerate(held)}
         return list(zip(*[items[place[label] :: width] for label in order], strict=True))

@@ -67,7 +67,7 @@ def _read(waiting: Waiting, item: Any, is_prediction: bool) -> Half:
         return half
     w, key, names = codec.read_real(item[3]), scalars.key(codec.read_key(item[4])), waiting.names
     codec.require(0.0 < w <= LARGEST, "a waiting row's weight is out of range")
-    if "key" in waiting.rules.needs:
+    if "key" in waiting.schema.needs:
         fits = names == () or (names and isinstance(key, tuple) and len(key) == len(names))
     else:
         fits = key is None

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from streameval.core.state import Ledger
+from streameval.core.state import State
 from streameval.rows.clock import Clock
-from streameval.rows.schema import Rules
+from streameval.rows.schema import Schema
 
 NEVER = -math.inf
 READY = 2048  # joined rows are counted this many at a time, and before any reading
@@ -41,9 +41,9 @@ class Waiting:
     was in time when it joined is still in time when it is counted.
     """
 
-    def __init__(self, rules: Rules, ttl: float, default: Any, limit: int) -> None:
-        self.rules, self.ttl, self.default, self.limit = rules, ttl, default, limit
-        self.clock = Clock(rules)  # only for its arithmetic
+    def __init__(self, schema: Schema, ttl: float, default: Any, limit: int) -> None:
+        self.schema, self.ttl, self.default, self.limit = schema, ttl, default, limit
+        self.clock = Clock(schema)  # only for its arithmetic
         wall = self.clock.wall  # a user's clock may give an int or a NumPy number
         self.wall = wall if wall is time.time else lambda: float(wall())
         self.now = self.flushed = NEVER
@@ -60,7 +60,7 @@ class Waiting:
         self.serial = self.expired = self.duplicates = 0
 
     def copy(self) -> Waiting:
-        other = Waiting(self.rules, self.ttl, self.default, self.limit)
+        other = Waiting(self.schema, self.ttl, self.default, self.limit)
         for name, value in vars(self).items():
             setattr(other, name, value.copy() if isinstance(value, dict | list) else value)
         return other
@@ -71,9 +71,9 @@ class Waiting:
 
     def reach(self, t: float, wall: float) -> float:
         """How far a prediction's time moves the clock. A forecast's does not."""
-        if t <= wall or self.rules.max_ahead == math.inf:
+        if t <= wall or self.schema.max_ahead == math.inf:
             return t
-        return wall if t <= wall + self.rules.max_ahead else NEVER
+        return wall if t <= wall + self.schema.max_ahead else NEVER
 
     def predict(
         self, wall: float, id: Any, t: float | None, y_pred: Any, w: float, key: Any
@@ -164,7 +164,7 @@ class Waiting:
             self._complete(answer[VALUE], prediction, True)
         elif self.default is None:
             self.expired += 1
-        elif "absent" in self.rules.needs:
+        elif "absent" in self.schema.needs:
             self._complete((self.default,) * len(prediction[VALUE]), prediction, False)
         else:
             self._complete(self.default, prediction, False)
@@ -249,7 +249,7 @@ class Waiting:
     def pending_after(self, wall: float, arrivals: list[tuple[Any, ...]], are_labels: bool) -> int:
         """How many would wait after `take`, from a trial with only the ids that it touches."""
         ids = {arrival[0] for arrival in arrivals}
-        trial = Waiting(self.rules, self.ttl, self.default, self.limit + len(ids))
+        trial = Waiting(self.schema, self.ttl, self.default, self.limit + len(ids))
         trial.now, trial.follows_wall, trial.serial = self.now, self.follows_wall, self.serial
         for name in ("predictions", "labels", "answers", "joined"):
             table = getattr(self, name)
@@ -260,18 +260,18 @@ class Waiting:
         started = self.now > NEVER or trial.follows_wall
         return trial.pending + untouched - (len(self._due_by(trial.now) - ids) if started else 0)
 
-    def flush(self, ledger: Ledger) -> None:
+    def flush(self, state: State) -> None:
         """Count the complete rows, bring the ledger's clock up to ours, and drop what is gone."""
-        clock, joined = ledger.context.clock, self.joined
+        clock, joined = state.context.clock, self.joined
         self.follows_wall |= clock.follows_wall  # `update` speaks to the ledger directly
-        if ledger.context.key_names is not None:
-            self.names = ledger.context.key_names
+        if state.context.key_names is not None:
+            self.names = state.context.key_names
         if clock.latest > self.now:
             self.tick(clock.latest)
         try:
             for rows, then in ((self.ready, self.flushed), (self.overdue, self.now)):
                 clock.rewind(then, False)
-                self._count_all(ledger, rows)
+                self._count_all(state, rows)
         finally:
             self.flushed = self.now = max(self.now, clock.latest)
             clock.rewind(self.now, self.follows_wall)
@@ -280,23 +280,23 @@ class Waiting:
         if len(self.heap) > 2 * self.pending + READY:
             self.rebuild_heap()
 
-    def _count_all(self, ledger: Ledger, rows: list[Row]) -> None:
+    def _count_all(self, state: State, rows: list[Row]) -> None:
         runs: Iterable[list[Row]] = [rows[:]] if rows else []
         if not {tuple, dict}.isdisjoint([type(row[1][4]) for row in rows]):
-            if self.rules.class_axis in (None, 1, -1):
+            if self.schema.class_axis in (None, 1, -1):
                 runs = [list(run) for _, run in itertools.groupby(rows, _form)]
             else:
                 runs = [[row] for row in rows]
-        context = ledger.context
+        context = state.context
         for run in runs:
             before = context.counted + context.late + context.skipped
             try:
-                self._count(ledger, run)
+                self._count(state, run)
             except ValueError:
                 # Only the unforeseen gets here, such as a wall clock set back by hours.
                 for row in run:
                     try:
-                        self._count(ledger, [row])
+                        self._count(state, [row])
                     except ValueError:
                         context.skipped += max(1, context.width)
             except KeyboardInterrupt:  # it is heard once the count is over, or has been undone
@@ -305,7 +305,7 @@ class Waiting:
                 raise
             del rows[: len(run)]
 
-    def _count(self, ledger: Ledger, rows: list[Row]) -> None:
+    def _count(self, state: State, rows: list[Row]) -> None:
         # Not zip(*rows): its iterator for each row sets off full garbage collections.
         y_true, predictions = _nth(rows, 0), _nth(rows, 1)
         t, y_pred, w, keys = (_nth(predictions, i) for i in (TIME, VALUE, WEIGHT, KEY))
@@ -316,7 +316,7 @@ class Waiting:
             by = _column(keys)
         if len(rows) == 1:
             y_true, y_pred = y_true[0], y_pred[0]
-        ledger.count(y_true, y_pred, None if w.count(1.0) == len(w) else w, t, by)
+        state.count(y_true, y_pred, None if w.count(1.0) == len(w) else w, t, by)
 
 
 def _nth(rows: list[Any], index: int) -> Any:
