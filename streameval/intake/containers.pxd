@@ -1,18 +1,1 @@
-cimport cython
-
-from streameval cimport native
-
-cdef Py_ssize_t COPY_UP_TO
-cdef object FROM_BUFFER
-cdef dict _dtypes
-
-@cython.final
-@cython.no_gc
-@cython.freelist(2)
-cdef class _Capsule:
-    cdef object capsule
-
-@cython.locals(address=size_t, size=Py_ssize_t)
-cpdef _torch(tensor)
-
 cpdef bint on_gpu(data) except -1

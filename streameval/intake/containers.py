@@ -5,31 +5,15 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from streameval import native
+from streameval.intake import tensors
+from streameval.intake.described import Described as Described
 from streameval.native import Array
 
 ENCODE_FROM = 512  # shorter text columns are quicker to read as Python strings
-COPY_UP_TO = 32768  # bytes of a tensor that are quicker to copy than to view
-FROM_BUFFER: Any = np.frombuffer
-_dtypes: dict[Any, Any] = {}  # NumPy's dtype for each of PyTorch's that has been viewed
-
-
-class Described(NamedTuple):
-    """An array that needs more than its values to be understood.
-
-    With `categories`, the values are positions in that list, and negative where missing.
-    With `bfloat`, they are the bits of bfloat16 numbers, which NumPy has no type for.
-    """
-
-    values: Array
-    missing: Array | None = None
-    categories: list[Any] | None = None
-    names: list[Any] | None = None
-    bfloat: bool = False
 
 
 def _find_converter(kind: type) -> Callable[[Any], Any]:
@@ -55,47 +39,8 @@ def _anything(data: Any) -> Any:
     return values if hasattr(data, "__array__") or values.dtype.kind in "biuf" else list(data)
 
 
-class _Capsule:
-    """Offers NumPy a DLPack capsule. A tensor's own `__dlpack__` takes several times as long."""
-
-    def __init__(self, capsule: Any) -> None:
-        self.capsule = capsule
-
-    def __dlpack__(self, dl_device: Any = None, copy: Any = None, max_version: Any = None) -> Any:
-        return self.capsule
-
-
-def _torch(tensor: Any) -> Any:
-    """A view, or a copy if small. `Tensor.numpy` would forbid resizing the tensor ever after."""
-    torch = sys.modules["torch"]
-    try:
-        # A capsule tells neither of a lazy negation nor of zeros that have no memory.
-        address = tensor.data_ptr() if type(tensor) is torch.Tensor and not tensor.is_neg() else 0
-        if address:
-            size, dtype = tensor.nbytes, _dtypes.get(tensor.dtype)
-            if (
-                size <= COPY_UP_TO
-                and dtype is not None
-                and tensor.is_cpu
-                and tensor.is_contiguous()
-            ):
-                values = FROM_BUFFER(native.bytes_at(address, size), dtype)
-                return values if tensor.ndim == 1 else values.reshape(tensor.shape)
-            capsule: Any = _Capsule(torch.to_dlpack(tensor))
-            values = np.from_dlpack(capsule)
-            _dtypes[tensor.dtype] = values.dtype
-            return values
-    except (BufferError, RuntimeError, ValueError):
-        if tensor.dtype is torch.bfloat16 and tensor.layout is torch.strided:
-            return Described(_torch(tensor.view(torch.int16)), bfloat=True)
-    # It is on another device, of a subclass, sparse, or of a dtype that NumPy lacks.
-    tensor = tensor.detach().to_dense().to("cpu", copy=True)
-    narrow = tensor.is_floating_point() and tensor.itemsize < 4
-    return (tensor.float() if narrow else tensor).numpy(force=True)
-
-
 def on_gpu(data: Any) -> bool:
-    return converter(type(data)) is _torch and bool(getattr(data, "is_cuda", False))
+    return converter(type(data)) is tensors.to_array and bool(getattr(data, "is_cuda", False))
 
 
 def _frame(columns: list[Any], names: list[Any], stacked: Callable[[], Array]) -> Any:
@@ -193,7 +138,7 @@ def _arrow(data: Any) -> Any:
 
 
 _BY_LIBRARY: dict[str, Callable[[Any], Any]] = {
-    "torch": _torch,
+    "torch": tensors.to_array,
     "pandas": _pandas,
     "polars": _polars,
     "pyarrow": _arrow,

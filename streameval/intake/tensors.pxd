@@ -1,0 +1,16 @@
+cimport cython
+
+from streameval cimport native
+
+cdef Py_ssize_t COPY_UP_TO
+cdef object FROM_BUFFER
+cdef dict _dtypes
+
+@cython.final
+@cython.no_gc
+@cython.freelist(2)
+cdef class _Capsule:
+    cdef object capsule
+
+@cython.locals(address=size_t, size=Py_ssize_t)
+cpdef to_array(tensor)
