@@ -9,7 +9,6 @@ from typing import Any
 
 import streameval as se
 from streameval.display.table import Table
-from streameval.metrics import presenting
 
 Record = dict[str, Any]
 
@@ -24,7 +23,7 @@ class Results:
     """
 
     def __init__(self, state: se.Accumulator) -> None:
-        self._uncounted = {name: getattr(state, name, 0) for name in presenting.UNCOUNTED}
+        self._uncounted = state._uncounted()
         self.state = state = state.joined() if isinstance(state, se.DelayedLabels) else state
         covered = state.snapshot()
         self.overall = covered.total() if isinstance(covered, se.GroupBy) else covered
@@ -40,7 +39,7 @@ class Results:
         title = f"{self.overall.n:,} row{'s' * (self.overall.n != 1)}" + "".join(
             f", {count:,} {name}" for name, count in self._uncounted.items() if count
         )
-        tables = [replace(presenting.table(self.overall), title=title)]
+        tables = [replace(self.overall.table(), title=title)]
         by = ", ".join(self._keys)
         if self.groups is not None:
             tables.append(_table(f"By {by}", self.groups, self._keys))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from streameval.metrics import intervals
 from streameval.rows.context import Context
 from streameval.summaries.reweighting import Replicates
 from streameval.summaries.summary import Summary
+
+if TYPE_CHECKING:
+    from streameval.display.table import Table
 
 
 def _original(summary: Any) -> Summary:
@@ -65,6 +68,8 @@ class Bootstrap(Wrapper):
     True
     """
 
+    ALWAYS_A_TABLE = True
+
     def __init__(self, metric: Accumulator, replicates: int = 200, seed: int | None = None) -> None:
         replicates = checks.whole("replicates", replicates, 2, 100_000)
         seed = None if seed is None else checks.whole("seed", seed, 0, 2**64)
@@ -100,6 +105,16 @@ class Bootstrap(Wrapper):
         return self.original()[key]
 
     __iter__ = None
+
+    def _unwrapped(self) -> Any:
+        return self.original()
+
+    def _table(self, title: str) -> Table:
+        from streameval.display.table import Table
+
+        ends = self._flat(self.interval(), "")
+        rows = [[name, value, *cast(Any, ends[name])] for name, value in self.flat().items()]
+        return Table(title, ["metric", "value", "low", "high"], rows, notes=["95% intervals."])
 
     def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
         return self._inner._pieces(_original(summary), context, now)

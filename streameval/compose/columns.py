@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from streameval.compose.wrapper import KeyedWrapper, Pieces
 from streameval.core import options as checks
@@ -13,6 +13,9 @@ from streameval.core.state import State
 from streameval.rows.context import Context
 from streameval.summaries.keyed import Columns
 from streameval.summaries.summary import Summary
+
+if TYPE_CHECKING:
+    from streameval.display.table import Table
 
 
 def _by_name(summary: Any, context: Context) -> dict[Any, Summary]:
@@ -51,6 +54,8 @@ class PerColumn(KeyedWrapper):
     ({'lat': 1.0, 'lon': 2.0}, 1.5)
     """
 
+    BY_COLUMN = True
+
     def __init__(self, metric: Accumulator, names: Sequence[int | str] | None = None) -> None:
         checked = None if names is None else checks.labels("names", names)
         schema = self._take(metric, "absent")
@@ -81,6 +86,19 @@ class PerColumn(KeyedWrapper):
         """The plain average of the columns' values. It is NaN if any of them is."""
         values = list(self.get().values())
         return _mean(values) if values else self._inner.get()
+
+    def _unwrapped(self) -> Any:
+        raise ValueError("columns do not share classes; report one, as m[column].report()")
+
+    def _table(self, title: str) -> Table:
+        from streameval.display.table import Table
+
+        if self.key_names:
+            return super()._table(title)
+        columns = {column: self._inner._flat(value, "") for column, value in self.get().items()}
+        names = list({name: None for values in columns.values() for name in values})
+        rows = [[column, *map(values.get, names)] for column, values in columns.items()]
+        return Table(title, ["column", *names], rows)
 
     def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
         if not self._inner._schema.needs & {"key", "pane"}:

@@ -229,9 +229,9 @@ class DelayedLabels(Windowed):
         """How many predictions and labels were dropped because their id had one already."""
         return self._tally("duplicates")
 
-    def _remark(self) -> str:
+    def _uncounted(self) -> dict[str, int]:
         tallies = {name: self._tally(name) for name in ("pending", "expired", "duplicates")}
-        return super()._remark() + "".join(f", {k}={v:,}" for k, v in tallies.items() if v)
+        return super()._uncounted() | tallies
 
     def _at(self, now: Any) -> Accumulator:
         """What to read at a later time: a copy, where rows come of age by then."""

@@ -79,6 +79,9 @@ class GroupBy(KeyedWrapper):
             return self.snapshot().total()
         return self._copy_of(lambda state: list(state.summary.parts.values()))
 
+    def _unwrapped(self) -> Any:
+        return self.snapshot().total()
+
     def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
         names = key_columns(context)
         for key, part in _in_order(summary, context):

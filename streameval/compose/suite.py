@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
@@ -15,7 +15,8 @@ from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary, SummarySet
 from streameval.summaries.totals import OwnLoss
 
-COUNTERS = ("counted", "skipped", "late", "pending", "expired", "duplicates")
+if TYPE_CHECKING:
+    from streameval.display.table import Table
 
 
 def template(accumulator: Any, owner: str) -> Any:
@@ -23,7 +24,7 @@ def template(accumulator: Any, owner: str) -> Any:
     if not isinstance(accumulator, Accumulator):
         hint = "; did you leave out the ()?" if isinstance(accumulator, type) else ""
         raise TypeError(f"{owner} takes a metric, not {accumulator!r}{hint}")
-    if any(getattr(accumulator, counter, 0) for counter in COUNTERS):
+    if accumulator.counted or any(accumulator._uncounted().values()):
         raise ValueError(
             f"{owner} takes an empty metric as its template, and this {accumulator.name} already "
             "holds rows, which would be lost. Pass its fresh()"
@@ -217,3 +218,16 @@ class Suite(Accumulator):
 
     def _call(self) -> str:
         return "Suite"
+
+    def _metrics(self) -> dict[str, Any]:
+        return self.members
+
+    def _table(self, title: str) -> Table:
+        from streameval.display.table import Table
+
+        # Single numbers go first, so that a long list by class cannot push them out of sight.
+        values = sorted(self.flat().items(), key=lambda item: item[0] not in self._members)
+        return Table(title, ["metric", "value"], values)
+
+    def _report(self, rows: str) -> Table | None:
+        return next(filter(None, (member._report(rows) for member in self.members.values())), None)

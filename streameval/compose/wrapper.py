@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from streameval.compose.suite import template
 from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
+from streameval.core.readable import Readable
 from streameval.rows.context import Context
 from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
+
+if TYPE_CHECKING:
+    from streameval.display.table import Table
 
 Pieces = Iterator[tuple[dict[str, Any], Accumulator, Summary]]
 
@@ -19,6 +23,7 @@ class Wrapper(Accumulator):
     """An accumulator around another. It takes that one as a template, and never changes it."""
 
     OUTERMOST: ClassVar[bool] = False
+    BY_COLUMN: ClassVar[bool] = False
     _inner: Accumulator
 
     def _take(self, metric: Accumulator, column: str = "", advice: str = "") -> Schema:
@@ -66,9 +71,8 @@ class Wrapper(Accumulator):
         with self._state as state:
             return state.context.late
 
-    def _remark(self) -> str:
-        late = self.late
-        return f", late={late:,}" if late else ""
+    def _uncounted(self) -> dict[str, int]:
+        return {**super()._uncounted(), "late": self.late}
 
     def _shortfall(self, value: Any) -> float:
         return self._inner._shortfall(value)
@@ -90,12 +94,41 @@ class Wrapper(Accumulator):
         with self._state as state:
             return inner._with(state.extract(inner._schema, inner._template, parts(state)))
 
+    def _metrics(self) -> dict[str, Any]:
+        return self._inner._metrics()
+
+    def _unwrapped(self) -> Readable:
+        """What this wrapper holds, as one accumulator with fewer wrappers around it."""
+        raise NotImplementedError
+
+    def _pooled(self) -> Readable:
+        return self._unwrapped()._pooled()
+
+    def _table(self, title: str) -> Table:
+        from streameval.display import records
+
+        return records.table(self.records(), self.key_names, title)
+
+    def _plot(self, ax: Any, name: str | None) -> Any:
+        from streameval.display import records
+
+        found, window = self.records(), self._schema.window
+        by_column = any(isinstance(layer, Wrapper) and layer.BY_COLUMN for layer in self.layers)
+        if not (found and (by_column or records.keys_of(found, self.key_names))):
+            return self._unwrapped().plot(ax, name)
+        name = next(iter(self._metrics())) if name is None else name
+        step = window.period / (window.panes or 1) if window else 0.0
+        return records.plot(found, self.key_names, name, by_column, step, ax)
+
 
 class Windowed(Wrapper):
     """A wrapper that decides which rows count, and leaves the form of the value as it is."""
 
     def _unwindowed(self) -> Accumulator:
         return self._inner._unwindowed()
+
+    def _unwrapped(self) -> Any:
+        return self.snapshot()
 
     def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
         return self._unwindowed()._pieces(summary.covered(context.clock, now), context, now)

@@ -5,31 +5,28 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from streameval.core import migration, saving
 from streameval.core import options as checks
-from streameval.core.engine import MEMBER, Engine
+from streameval.core.engine import MEMBER
 from streameval.core.formula import Formula
+from streameval.core.readable import Readable
 from streameval.core.state import State
 from streameval.rows.context import Context
 from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
 
-if TYPE_CHECKING:
-    from streameval.display.table import Table
-
 A = TypeVar("A", bound="Accumulator")
 Path = str | os.PathLike[str]
 
 
-class Accumulator(Engine):
+class Accumulator(Readable):
     """Takes rows with `update`, is read with `get`, and merges with others of its kind.
 
     Every operation is safe from several threads, and one that raises changes nothing.
     """
 
-    _options: dict[str, Any]
     _schema: Schema
     _template: Summary
     _own_formula: Formula  # a suite's member reads the suite's state by `_formula` instead
@@ -70,11 +67,6 @@ class Accumulator(Engine):
     def options(self) -> dict[str, Any]:
         """The options it was built with. Input options left at their default are not listed."""
         return dict(self._options)
-
-    @property
-    def name(self) -> str:
-        """A short name that shows the options that matter, such as `"f1_macro"`."""
-        raise NotImplementedError
 
     @property
     def bigger_is_better(self) -> bool | None:
@@ -118,30 +110,6 @@ class Accumulator(Engine):
         if needs & {"rank", "matrix"} or (labels and scores):
             return frozenset({"class_scores"})
         return frozenset({"label" if labels else "score", "class_scores"})
-
-    @property
-    def n(self) -> int:
-        """How many rows the value covers."""
-        with self._state as state:
-            return state.covered(None).rows()
-
-    @property
-    def total_weight(self) -> float:
-        """The total weight of those rows."""
-        with self._state as state:
-            return state.covered(None).total_weight()
-
-    @property
-    def counted(self) -> int:
-        """How many rows were ever counted, including those that have left a window."""
-        with self._state as state:
-            return state.context.counted
-
-    @property
-    def skipped(self) -> int:
-        """How many invalid rows were dropped under `on_invalid="skip"`."""
-        with self._state as state:
-            return state.context.skipped
 
     def _copied_state(self) -> State:
         with self._state as state:
@@ -229,23 +197,6 @@ class Accumulator(Engine):
         theirs = math.nan if best is None else self._shortfall(best)
         return mine < theirs or (math.isnan(theirs) and not math.isnan(mine))
 
-    def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
-        """Each number in a value, with its metric's name and the keys that lead to it."""
-        raise NotImplementedError
-
-    def _flat(self, value: Any, prefix: str) -> dict[str, float]:
-        flat: dict[str, float] = {}
-        for name, path, number in self._leaves(value):
-            key = "/".join([prefix + name, *map(str, path)])
-            while key in flat:  # 1 and "1", say: both must be kept
-                key += "'"
-            flat[key] = number
-        return flat
-
-    def flat(self, prefix: str = "") -> dict[str, float]:
-        """The value as `{name: float}` for a logger, with nested keys joined by `/`."""
-        return self._flat(self.get(), prefix)
-
     @property
     def key_names(self) -> tuple[str, ...]:
         """The columns of `records()` that hold group keys."""
@@ -304,70 +255,11 @@ class Accumulator(Engine):
     def __deepcopy__(self, memo: Any) -> Self:
         return self.copy()
 
-    def _call(self) -> str:
-        """The constructor call, with the options that differ from their defaults."""
-        import inspect
-        import reprlib
-
-        parameters = inspect.signature(type(self).__init__).parameters
-        shown = [
-            value._call() if name == "metric" else f"{name}={reprlib.repr(value)}"
-            for name, value in self._options.items()
-            if name not in saving.UNSAVED
-            and (name not in parameters or parameters[name].default != value)
-        ]
-        return f"{type(self).__name__}({', '.join(shown)})"
-
-    def _remark(self) -> str:
-        return ""
-
-    def __repr__(self) -> str:
-        try:
-            value, n, skipped = self.get(), self.n, self.skipped
-        except (RuntimeError, TypeError):
-            return object.__repr__(self)
-        dropped = f", skipped={skipped:,}" if skipped else ""
-        return f"{self._call()}: {_brief(value)} (n={n:,}{dropped}{self._remark()})"
-
-    def __str__(self) -> str:
-        from streameval.metrics import presenting
-
-        return presenting.text(self)
-
-    def _repr_html_(self) -> str:
-        from streameval.metrics import presenting
-
-        return presenting.html(self)
-
-    def report(self) -> Table:
-        """A row for each class, with the accuracy beside that of always answering the majority."""
-        from streameval.metrics import presenting
-
-        return presenting.report(self)
-
-    def plot(self, ax: Any = None, name: str | None = None) -> Any:
-        """Draw the picture that suits this accumulator with matplotlib, and return the axes.
-
-        Args:
-            ax: The axes to draw on; by default, new ones.
-            name: Which member of a suite, or which value of a group or pane, to draw.
-        """
-        from streameval.metrics import presenting
-
-        return presenting.plot(self, ax, name)
-
 
 def key_columns(context: Context) -> tuple[str, ...]:
     """The names of the keys, kept clear of the other columns of a record."""
     names = context.key_names or ("group",)
     return tuple(name + "_" * (name in ("n", "time", "column")) for name in names)
-
-
-def _brief(value: Any) -> str:
-    if not isinstance(value, dict):
-        return f"{value:.6g}"
-    shown = [f"{key!r}: {_brief(item)}" for key, item in list(value.items())[:10]]
-    return "{" + ", ".join(shown + ["..."] * (len(value) > 10)) + "}"
 
 
 def _unpickle(version: int, kind: type[A], options: dict[str, Any], data: Any) -> A:

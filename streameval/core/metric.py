@@ -80,3 +80,10 @@ class Metric(Accumulator):
     def _parts(self, state: State) -> list[Any]:
         """This metric's summaries. The caller holds the lock."""
         return self._formula.parts(state.summary)
+
+    def _metrics(self) -> dict[str, Any]:
+        return {self.name: self}
+
+    def _draw(self, name: str, ax: Any) -> Any:
+        """Draw this metric's picture under `name` and return the axes, or None if it has none."""
+        return None

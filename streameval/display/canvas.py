@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from streameval.display.cells import label
+from streameval.display.cells import label, number
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -44,3 +44,13 @@ def legend(ax: Axes, lines: Sequence[Artist], **placement: Any) -> None:
         text.set(text=line.get_label(), **LITERAL)
         if copy is not None:
             copy.set_label(line.get_label())
+
+
+def entry(name: str, value: Any) -> str:
+    """A metric's entry in a legend, with its value if that is one number."""
+    return name if isinstance(value, dict) else f"{label(name, 40)} = {number(value)}"
+
+
+def unknown(name: str, names: Iterable[str]) -> ValueError:
+    """The error for a `plot(name=)` that is none of `names`."""
+    return ValueError(f"there is no {name!r} to draw; choose from {label(', '.join(names), 300)}")

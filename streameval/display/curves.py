@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from streameval.display.canvas import GUIDE, axes, legend
-from streameval.display.cells import label
+from streameval.display.canvas import GUIDE, MAX_LINES, axes, entry, legend
+from streameval.display.cells import label, left_out, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,6 +24,20 @@ class Curve(NamedTuple):
     name: object
     x: ArrayLike
     y: ArrayLike
+
+
+def legend_of(name: str, value: Any, support: Mapping[Any, float]) -> tuple[dict[Any, str], str]:
+    """The legend entry of each class that gets a curve, and the note under the title.
+
+    `support` is each class's weight. A metric with only one curve has it under the class None.
+    """
+    if None in support:
+        return {None: entry(name, value)}, ""
+    shown = sorted(sorted(support, key=lambda key: -support[key])[:MAX_LINES])
+    names = {key: label(key, 30) for key in shown}
+    if isinstance(value, dict):
+        names = {key: f"{text}: {number(value[key])}" for key, text in names.items()}
+    return names, f"{entry(name, value)}\n{left_out(len(shown), len(support))}"
 
 
 def roc(curves: Sequence[Curve], note: str = "", ax: Axes | None = None) -> Axes:

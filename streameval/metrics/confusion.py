@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from streameval.native import Array
 from streameval.rows.codebook import Sides
 from streameval.rows.errors import Refused
 from streameval.summaries.counts import BinaryCounts, Counts, Pairs
+
+if TYPE_CHECKING:
+    from streameval.display.table import Table
 
 Nested = dict[Any, dict[Any, float]]
 DENSE_LIMIT = 20_000
@@ -97,6 +100,16 @@ class ConfusionMatrix(LabelMetric):
             label: Confusion(tp, fp, fn, max(0.0, total - (tp + fn) - fp))
             for label, (tp, fp, fn) in cells.items()
         }
+
+    def _table(self, title: str) -> Table:
+        from streameval.display import confusion
+
+        return confusion.table(self.get(), self.labels, title)
+
+    def _draw(self, name: str, ax: Any) -> Any:
+        from streameval.display import confusion
+
+        return confusion.plot(self.get(), self.labels, ax)
 
     def _binary(self) -> Confusion:
         with self._state as state:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from streameval.core import options as checks
 from streameval.core.formula import Formula
@@ -12,6 +12,9 @@ from streameval.core.metric import Metric
 from streameval.metrics.count_formulas import by_class
 from streameval.rows.schema import Schema
 from streameval.summaries.counts import BinaryCounts, ClassCounts, Counts
+
+if TYPE_CHECKING:
+    from streameval.display.table import Table
 
 CLASSES = Schema(frozenset({"truth", "guess"}))
 SIDES = Schema(frozenset({"side", "called"}), binary=True)
@@ -70,3 +73,13 @@ class LabelMetric(Metric):
                 )
             found = by_class(counts, state.context)
         return {label: Confusion(*four) for label, four in found.items()}
+
+    def _report(self, rows: str) -> Table | None:
+        from streameval.metrics import report
+
+        try:
+            counts, threshold = self.class_counts(), self._options["threshold"]
+        except ValueError:
+            return None
+        cut = "" if threshold is None else f" at threshold {threshold:.15g}"
+        return report.table(f"Classification report{cut} ({rows})", counts)

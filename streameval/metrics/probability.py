@@ -162,3 +162,10 @@ class CalibrationError(_Probability):
         with self._state as state:
             weight, stated, hits = _totals_by_bin(self._options["bins"], self._parts(state)[0])
         return stated / weight, hits / weight, weight
+
+    def _draw(self, name: str, ax: Any) -> Any:
+        from streameval.display import canvas, curves
+
+        stated, observed, weight = self.reliability_curve()
+        curve = curves.Curve(canvas.entry(name, self.get()), stated, observed)
+        return curves.reliability(curve, weight, ax)

@@ -77,6 +77,12 @@ class _Quantile(Metric):
         order = middle.argsort(kind="stable")
         return middle[order], weights[order]
 
+    def _draw(self, name: str, ax: Any) -> Any:
+        from streameval.display import canvas, curves
+
+        value = self.get()
+        return curves.error_distribution(canvas.entry(name, value), *self.distribution(), value, ax)
+
 
 class MedianAE(_Quantile):
     """The median absolute error, which outliers do not move.

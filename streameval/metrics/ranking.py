@@ -75,6 +75,7 @@ class ScoreMetric(Metric):
     BIGGER_IS_BETTER = True
     INPUTS = checks.LABEL_INPUTS
     MEASURE: ClassVar[Any]
+    NEEDS_NEGATIVES: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -154,6 +155,23 @@ class ScoreMetric(Metric):
                 checks.real(name, wanted, 0.0, 1.0)
         return curves.best_threshold(self._bins(label), self._scale, precision, recall)
 
+    def _draw(self, name: str, ax: Any) -> Any:
+        from streameval.display.curves import legend_of
+
+        support: dict[Any, float] = {}
+        for key in [None] if self._options["average"] in ("binary", "micro") else self.labels:
+            positive, negative, _, _ = self.confusion_at(-math.inf, key)
+            if positive and (negative or not self.NEEDS_NEGATIVES):
+                support[key] = positive
+        if not support:
+            raise ValueError(f"{self.name} has no curve until both classes have occurred")
+        return self._draw_curves(*legend_of(name, self.get(), support), ax)
+
+    def _draw_curves(self, names: dict[Any, str], note: str, ax: Any) -> Any:
+        from streameval.display.curves import Curve, roc
+
+        return roc([Curve(names[key], *self.roc_curve(key)[:2]) for key in names], note, ax)
+
 
 def _area(sign: float, histogram: Histogram) -> float:
     middle, reach = areas.roc_area(histogram.settled())
@@ -221,6 +239,15 @@ class AveragePrecision(ScoreMetric):
 
     KEY = "average_precision"
     MEASURE = _average_precision
+    NEEDS_NEGATIVES = False
+
+    def _draw_curves(self, names: dict[Any, str], note: str, ax: Any) -> Any:
+        from streameval.display.curves import Curve, precision_recall
+
+        points = {key: self.pr_curve(key) for key in names}
+        lines = [Curve(names[key], x, y) for key, (y, x, _) in points.items()]
+        # At the lowest threshold every row is called positive, which is all that guessing achieves.
+        return precision_recall(lines, points[None][0][0] if None in points else None, note, ax)
 
 
 def _separation(histogram: Histogram) -> float:

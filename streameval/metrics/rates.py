@@ -73,6 +73,15 @@ class RateMetric(LabelMetric):
         """Wilson's confidence interval, for a binary task with unweighted rows."""
         return self._wilson(self.TOP, self.BOTTOM, level)
 
+    def _draw(self, name: str, ax: Any) -> Any:
+        from streameval.display import cells, slices
+
+        if self._options["average"] is not None:
+            return None
+        support = {key: cells.count(four.tp + four.fn) for key, four in self.class_counts().items()}
+        points = [slices.Point(key, rate, support[key]) for key, rate in self.get().items()]
+        return slices.bars(points, name, "class", ax)
+
 
 class Precision(RateMetric):
     """TP / (TP + FP): how many of the rows called positive are.

@@ -10,7 +10,6 @@ from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
 import streameval as se
-from streameval.metrics.presenting import table
 
 RNG = np.random.default_rng(0)
 P = RNG.random(300).round(2)
@@ -79,13 +78,13 @@ def test_groups_print_what_their_window_now_covers():
 def test_columns_print_a_row_each():
     m = se.PerColumn(se.Suite(se.MAE(), se.MSE()), names=["x", "y"])
     m.update([[1, 2], [3, 4]], np.zeros((2, 2)))
-    assert table(m).header == ["column", "mae", "mse"]
-    assert table(m).rows == [["x", 2, 5], ["y", 3, 10]]
+    assert m.table().header == ["column", "mae", "mse"]
+    assert m.table().rows == [["x", 2, 5], ["y", 3, 10]]
 
 
 def test_a_bootstrap_prints_its_intervals():
     m = filled(se.Bootstrap(se.Suite(se.F1(None), se.MCC()), seed=0), Y, P > 0.5)
-    rows, intervals = table(m).rows, m.interval()
+    rows, intervals = m.table().rows, m.interval()
     assert rows[1] == ["f1/1", m.get()["f1"][1], *intervals["f1"][1]]
     assert rows[2] == ["mcc", m.get()["mcc"], *intervals["mcc"]]
 
@@ -93,7 +92,7 @@ def test_a_bootstrap_prints_its_intervals():
 def test_pending_rows_are_in_the_title():
     m = se.DelayedLabels(se.Suite(se.MAE()), ttl=60)
     m.predict("id", 1.0, t=0)
-    assert "(n=0, pending=1)" in table(m).title
+    assert "(n=0, pending=1)" in m.table().title
 
 
 def test_labels_keys_and_names_are_escaped_in_html():

@@ -1,0 +1,65 @@
+"""An accumulator's `records()`, one for each group and pane, as a table and as a picture."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from streameval.display import slices
+from streameval.display.canvas import unknown
+from streameval.display.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Records = Sequence[dict[str, Any]]
+
+
+def keys_of(records: Records, key_names: Sequence[str]) -> list[str]:
+    """The columns that say which slice a record is. A member may have the same name as one."""
+    first = records[0] if records else {}
+    others = [name for name in ("column", "time") if not isinstance(first.get(name, 0.0), float)]
+    return [*key_names, *others]
+
+
+def table(records: Records, key_names: Sequence[str], title: str) -> Table:
+    """A row for each record, with its keys first."""
+    keys = keys_of(records, key_names)
+    header = list(dict.fromkeys([*keys, "n", *(records[0] if records else ())]))
+    return Table(title, header, list(map(operator.itemgetter(*header), records)), len(keys))
+
+
+def plot(
+    records: Records,
+    key_names: Sequence[str],
+    name: str,
+    by_column: bool,
+    step: float,
+    ax: Axes | None,
+) -> Axes:
+    """The value `name` as bars, or as lines if the records are panes of `step` seconds."""
+    keys = keys_of(records, key_names)
+    values = [column for column in records[0] if column not in (*keys, "n")]
+    # A value by column or by class, such as "f1/cat" and "f1/dog", is drawn whole under "f1".
+    exact = name + "_" * (name in (*keys, "n"))
+    parts = {c: (c[len(name) + 1 :],) for c in values if c.startswith(f"{name}/")}
+    drawn: dict[str, tuple[str, ...]] = {exact: ()} if exact in values else {**parts}
+    if not drawn:
+        raise unknown(name, values)
+    groups = [key for key in keys if key != "time"]
+    within = "column" if by_column and "column" not in keys else "class"
+    by = ", ".join(groups if exact in values else [*groups, within])
+    points = [
+        (record, (*(record[key] for key in groups), *part), record[column])
+        for record in records
+        for column, part in drawn.items()
+    ]
+    if "time" not in keys:
+        bars = [slices.Point(key, x, record["n"] if groups else None) for record, key, x in points]
+        return slices.bars(bars, name, by, ax)
+    series: dict[object, list[Any]] = {}
+    for record, key, x in points:
+        series.setdefault(key, []).append((record["time"], x, record["n"]))
+    return slices.over_time(series, timedelta(seconds=step), name, by, ax)
