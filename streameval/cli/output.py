@@ -5,13 +5,12 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 import streameval as se
 from streameval.cli import paths
 from streameval.cli.errors import Refusal
 from streameval.cli.results import Results
+from streameval.core import files
 
 TERMINAL_ROWS = 60
 
@@ -27,6 +26,8 @@ def check(options: Namespace, inputs: Sequence[str]) -> None:
         folder = os.path.dirname(os.path.realpath(path))
         if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
             raise Refusal(f"{flag} {path}: its folder does not exist or cannot be written to")
+        if os.path.exists(path) and not os.access(path, os.W_OK):
+            raise Refusal(f"{flag} {path}: the file is read-only; choose another name")
         if (key := paths.identity(path)) in taken:
             raise Refusal(f"{flag} {path} would overwrite {taken[key]}; choose another name")
         taken[key] = f"the file of {flag}"
@@ -51,16 +52,10 @@ def deliver(
     if options.report:
         from streameval.cli.report import page
 
-        target = os.path.realpath(options.report)
-        draft = Path(f"{target}.{os.getpid()}.tmp")
-        try:
-            draft.write_text(page(results, inputs, pictures), "utf-8", "backslashreplace")
+        html = page(results, inputs, pictures).encode("utf-8", "backslashreplace")
+        with files.writing(options.report, html):
             if options.save:
                 state.save(options.save)
-            draft.replace(target)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
     elif options.save:
         state.save(options.save)
     print(text)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from streameval.core import options as checks
+from streameval.core import saving
 from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Named
 from streameval.core.metric import Metric
@@ -32,10 +33,22 @@ def template(accumulator: Any, owner: str) -> Any:
     return accumulator.fresh()
 
 
+def part(accumulator: Any, owner: str) -> Any:
+    """The template of a suite or wrapper, which never calls its `update` or `get`."""
+    empty = template(accumulator, owner)
+    for kind in type(empty).__mro__:
+        for method in () if saving.is_built_in(kind) else vars(kind).keys() & {"update", "get"}:
+            raise TypeError(
+                f"{owner} would ignore {kind.__name__}'s own {method}(). For a metric of your own, "
+                "subclass MeanLoss and define loss(); or change the rows before you pass them in"
+            )
+    return empty
+
+
 def _named(metrics: tuple[Any, ...], named: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for item in (*metrics, named):
         if isinstance(item, Suite):
-            yield from template(item, "Suite")._members.items()
+            yield from part(item, "Suite")._members.items()
         elif isinstance(item, Mapping):
             yield from item.items()
         elif isinstance(item, list | tuple):
@@ -46,7 +59,7 @@ def _named(metrics: tuple[Any, ...], named: dict[str, Any]) -> Iterator[tuple[st
 
 def _filled(name: Any, metric: Any, shared: dict[str, Any]) -> Metric:
     """The member, with the suite's input options where it has none of its own."""
-    member = template(metric, "Suite")
+    member = part(metric, "Suite")
     if not isinstance(member, Metric):
         raise TypeError(
             f"a suite holds single metrics; put {type(member).__name__} around the suite"
@@ -197,6 +210,7 @@ class Suite(Accumulator):
         if name not in self._members:
             raise KeyError(f"{name!r} is not in the suite, which has {self.names}")
         member = self._members[name]._with(self._state)
+        member._identity = self._identity
         member._wire(self._state, self._formulas[name], True)
         return member
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from streameval.compose.suite import template
+from streameval.compose.suite import part
+from streameval.core import saving
 from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
 from streameval.core.readable import Readable
@@ -29,7 +30,7 @@ class Wrapper(Accumulator):
     def _take(self, metric: Accumulator, column: str = "", advice: str = "") -> Schema:
         """Keep the template, and return its rules. `column` is one that must not be taken."""
         name = type(self).__name__
-        self._inner = template(metric, name)
+        self._inner = part(metric, name)
         if getattr(metric, "OUTERMOST", False):
             raise ValueError(f"{type(metric).__name__} must be outermost: put {name} inside it")
         schema: Schema = self._inner._schema
@@ -70,6 +71,10 @@ class Wrapper(Accumulator):
         """How many rows were already older than the time window when they came."""
         with self._state as state:
             return state.context.late
+
+    def _limits(self) -> dict[str, int]:
+        own = {name: self._options[name] for name in saving.LIMITS if name in self._options}
+        return own | self._inner._limits()
 
     def _uncounted(self) -> dict[str, int]:
         return {**super()._uncounted(), "late": self.late}

@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterator
 from typing import Any, Self, TypeVar
 
 from streameval.core import migration, saving
 from streameval.core import options as checks
 from streameval.core.engine import MEMBER
+from streameval.core.files import Path
 from streameval.core.formula import Formula
 from streameval.core.readable import Readable
 from streameval.core.state import State
+from streameval.rows import codec
 from streameval.rows.context import Context
 from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
 
 A = TypeVar("A", bound="Accumulator")
-Path = str | os.PathLike[str]
+TWICE = (
+    "cannot merge: the same accumulator comes twice, so its rows would count twice. a.merge(b) "
+    "keeps a's own rows, so give it each other shard once"
+)
 
 
 class Accumulator(Readable):
@@ -30,6 +34,8 @@ class Accumulator(Readable):
     _schema: Schema
     _template: Summary
     _own_formula: Formula  # a suite's member reads the suite's state by `_formula` instead
+    # A token for these rows, which `reset` and loading renew. A suite's members share its list.
+    _identity: list[object]
 
     def __init__(
         self, options: dict[str, Any], schema: Schema, template: Summary, formula: Formula
@@ -40,6 +46,7 @@ class Accumulator(Readable):
             template,
             formula,
         )
+        self._identity = [object()]
         self._wire(self._new_state(), formula, False)
 
     @classmethod
@@ -53,6 +60,7 @@ class Accumulator(Readable):
         """An accumulator with these options around another ledger."""
         other = type(self).__new__(type(self))
         other.__dict__.update(self.__dict__)
+        other._identity = [object()]
         other._wire(state, self._own_formula, False)
         return other
 
@@ -62,6 +70,7 @@ class Accumulator(Readable):
         self._state.acquire()
         self._state.become(state)
         self._state.release()
+        self._identity[0] = object()
 
     @property
     def options(self) -> dict[str, Any]:
@@ -139,7 +148,8 @@ class Accumulator(Readable):
         """Take in the rows of other accumulators, which stay as they are, and return this one.
 
         Raises:
-            ValueError: Their types or options differ, or their labels cannot go together.
+            ValueError: Their types or options differ, their labels cannot go together, or one of
+                them is this accumulator or comes twice.
         """
         if self._is_member:
             raise TypeError(MEMBER)
@@ -148,6 +158,7 @@ class Accumulator(Readable):
                 "cannot merge: the last N rows depend on an order that shards do not share. "
                 "Merge the snapshot() of each instead"
             )
+        seen = {self._identity[0]}
         for other in others:
             if not isinstance(other, Accumulator):
                 raise TypeError(
@@ -156,6 +167,9 @@ class Accumulator(Readable):
                 )
             if type(other) is not type(self) or other._options != self._options:
                 self._require_same("merge", saving.describe(other))
+            seen.add(other._identity[0])
+        if len(seen) <= len(others):
+            raise ValueError(TWICE)
         single = len(others) == 1 and not others[0]._is_member
         if single and self._state.absorb_directly(others[0]._state):
             return self
@@ -232,22 +246,37 @@ class Accumulator(Readable):
 
     def state_dict(self) -> dict[str, Any]:
         """The options and the state as plain, strict-JSON data."""
-        return {"streameval": saving.FORMAT, **saving.describe(self), **self._dump()}
+        return {"streameval": migration.FORMAT, **saving.describe(self, True), **self._dump()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Replace the rows by those of a `state_dict()` with the same type and options."""
-        saving.check_format(state)
-        self._require_same("load this state", saving.describe(saving.build(state)))
+        """Replace the rows by those of a `state_dict()` with the same type and options.
+
+        Its `max_groups` and `max_pending` may differ, and this accumulator keeps its own.
+        """
+        state = migration.upgrade(state)
+        saved = saving.build(state)
+        self._require_same("load this state", saving.describe(saved))
         loaded = self._new_state()
-        loaded.load(state)
+        try:
+            loaded.load(state)
+        except codec.Damaged:
+            saved._state.load(state)  # raises again, unless only this accumulator's limits are low
+            limits = " and ".join(f"{name}={limit}" for name, limit in saved._limits().items())
+            raise ValueError(f"cannot load this state: it needs more room. Give {limits}") from None
         self._replace(loaded)
 
+    def _limits(self) -> dict[str, int]:
+        """The options of the nest that bound its memory."""
+        return {}
+
     def save(self, path: Path) -> None:
-        """Write the state as JSON. The file is replaced in one step, or not at all."""
+        """Write the state as JSON, with a checksum. The file is replaced whole, or not at all."""
         saving.write(path, self.state_dict())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (saving.FORMAT, type(self), self._options, self._dump())
+        if not saving.is_built_in(type(self)):
+            saving.require_rebuildable(self)
+        return _unpickle, (migration.FORMAT, type(self), self._options, self._dump())
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -263,8 +292,11 @@ def key_columns(context: Context) -> tuple[str, ...]:
 
 
 def _unpickle(version: int, kind: type[A], options: dict[str, Any], data: Any) -> A:
-    saving.check_format({"streameval": version})
+    if version > migration.FORMAT:
+        migration.upgrade({"streameval": version})  # refuses it, before its options can be
     accumulator = kind._from_options(options)
+    if version != migration.FORMAT:
+        data = migration.upgrade({"streameval": version, **saving.describe(accumulator), **data})
     accumulator._state.load(data)
     return accumulator
 

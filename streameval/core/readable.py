@@ -20,6 +20,7 @@ class Readable(Engine):
     """The part of `Accumulator` that only reads."""
 
     ALWAYS_A_TABLE: ClassVar[bool] = False  # for one that has more to show than its value
+    OWN_OPTIONS: ClassVar[bool] = False  # True if a user's class chooses the options' names
     _options: dict[str, Any]
 
     @property
@@ -82,9 +83,9 @@ class Readable(Engine):
 
         parameters = inspect.signature(type(self).__init__).parameters
         shown = [
-            value._call() if name == "metric" else f"{name}={reprlib.repr(value)}"
+            value._call() if isinstance(value, Readable) else f"{name}={reprlib.repr(value)}"
             for name, value in self._options.items()
-            if name not in saving.UNSAVED
+            if (self.OWN_OPTIONS or name not in saving.UNSAVED)
             and (name not in parameters or parameters[name].default != value)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"

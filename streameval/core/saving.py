@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-import contextlib
+import binascii
 import os
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from streameval.core import files
 from streameval.core.engine import Engine
 from streameval.rows import codec
 
-FORMAT = 1
 UNSAVED = ("clock",)  # a function, which belongs to the process
-UNCOMPARED = ("seed",)  # shards must differ in their random streams
+LIMITS = ("max_groups", "max_pending")  # they bound the memory, and change no value
+UNCOMPARED = ("seed", *LIMITS)  # shards must differ in their random streams
+ITEMS = "streameval.items"  # stands for a dict whose keys JSON would turn into text
 
 _built_in: dict[str, Any] = {}
 
 
+def is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith("streameval.")
+
+
 def type_name(kind: type) -> str:
     module = kind.__module__.replace("__mp_main__", "__main__")
-    return kind.__name__ if module.startswith("streameval.") else f"{module}.{kind.__qualname__}"
+    return kind.__name__ if is_built_in(kind) else f"{module}.{kind.__qualname__}"
 
 
 def _subclasses(kind: type) -> Iterator[type]:
@@ -44,15 +52,74 @@ def type_named(name: str) -> Any:
     return _built_in[name]
 
 
-def describe(value: Any) -> Any:
-    """An accumulator's type and options as plain data."""
-    if isinstance(value, Engine):
-        options = value._options  # type: ignore[attr-defined]
-        kept = {name: describe(options[name]) for name in options if name not in UNSAVED}
-        return {"type": type_name(type(value)), "options": kept}
+def describe(value: Any, to_save: bool = False) -> Any:
+    """An accumulator's type and options as plain data.
+
+    With `to_save`, a user's class is refused unless `build` would give the same accumulator back.
+    """
     if isinstance(value, list | tuple):
-        return [describe(item) for item in value]
-    return value
+        return [describe(item, to_save) for item in value]
+    if not isinstance(value, Engine):
+        return value
+    m: Any = value
+    if m.OWN_OPTIONS:
+        kept = _plain(m._options)
+    else:
+        kept = {k: describe(v, to_save) for k, v in m._options.items() if k not in UNSAVED}
+    if to_save and not is_built_in(type(m)):
+        _require_json(m, kept)
+        require_rebuildable(m)
+    return {"type": type_name(type(m)), "options": kept}
+
+
+def _plain(value: Any) -> Any:
+    """An option of a user's own, in the form in which it is saved."""
+    if isinstance(value, dict):
+        if ITEMS in value or not all(isinstance(key, str) for key in value):
+            return {ITEMS: _plain(list(value.items()))}
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.item() if isinstance(value, np.number | np.bool_) else value
+
+
+def _restored(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _restored(item) for key, item in data.get(ITEMS, data.items())}
+    return [_restored(item) for item in data] if isinstance(data, list) else data
+
+
+def _require_json(m: Any, options: dict[str, Any]) -> None:
+    import json
+
+    for name, value in options.items():
+        try:
+            _restored(json.loads(json.dumps(value, allow_nan=False)))
+        except (TypeError, ValueError):
+            raise TypeError(
+                f"cannot save {type(m).__name__}: its option {name} is not plain data. Use finite "
+                "numbers, text, booleans, None, and lists and dicts of them"
+            ) from None
+
+
+def require_rebuildable(m: Any) -> None:
+    """Refuse a user's class whose `__init__` does not take just the options that are saved."""
+    import inspect
+
+    _, *parameters = inspect.signature(type(m).__init__).parameters.values()
+    named = {p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    try:
+        rebuilt = m._from_options(m._options)
+        same = m.OWN_OPTIONS or describe(rebuilt) == describe(m)
+    except TypeError:
+        same = False
+    if not (same and named <= {*m._options, *getattr(m, "INPUTS", ())}):
+        raise TypeError(
+            f"cannot save {type(m).__name__}, as it could not be loaded again: its __init__ must "
+            f"take the options {list(m._options)} by name, keep them as they are, and take no "
+            "others. To preset options, write a function that returns the metric. For a loss "
+            "with options of its own, subclass MeanLoss"
+        )
 
 
 def build(data: Any, depth: int = 0) -> Any:
@@ -60,11 +127,13 @@ def build(data: Any, depth: int = 0) -> Any:
     codec.require(depth < 32, "the wrappers nest too deeply")
     kind = type_named(codec.field(data, "type", str))
     options = dict(codec.field(data, "options", dict))
-    codec.require(options.keys().isdisjoint(UNSAVED), "it holds a clock")
     try:
-        if "metric" in options and "." not in data["type"]:
+        if kind.OWN_OPTIONS:
+            return kind._from_options(_restored(options))
+        codec.require(options.keys().isdisjoint(UNSAVED), "it holds a clock")
+        if "metric" in options:
             options["metric"] = build(options["metric"], depth + 1)
-        if "members" in options and "." not in data["type"]:
+        if "members" in options:
             options["members"] = [[name, build(m, depth + 1)] for name, m in options["members"]]
         return kind._from_options(options)
     except (TypeError, AttributeError, KeyError, NotImplementedError) as error:
@@ -76,68 +145,62 @@ def difference(mine: Any, theirs: Any) -> str | None:
     if mine["type"] != theirs["type"]:
         return f"one is {mine['type']} and the other {theirs['type']}"
     ours, others = mine["options"], theirs["options"]
-    for name in sorted({*ours, *others}.difference(UNCOMPARED)):
+    own = type_named(mine["type"]).OWN_OPTIONS
+    if own:
+        ours, others = _restored(ours), _restored(others)
+    for name in sorted({*ours, *others}.difference(() if own else UNCOMPARED)):
         one, other = ours.get(name), others.get(name)
         if one == other:
             continue
-        if name == "metric":
+        if own or name not in ("metric", "members"):
+            shown = [repr(side[name]) if name in side else "its default" for side in (ours, others)]
+            found: str | None = (
+                f"{mine['type']}'s {name} is {shown[0]} in one and {shown[1]} in the other"
+            )
+        elif name == "metric":
             found = difference(one, other)
-        elif name == "members" and dict(one).keys() == dict(other).keys():
-            differences = (difference(m, dict(other)[member]) for member, m in one)
-            order = "the suites list their members in different orders"
-            found = next((each for each in differences if each), order)
-        elif name == "members":
+        elif dict(one).keys() != dict(other).keys():
             found = f"one suite has {list(dict(one))} and the other {list(dict(other))}"
         else:
-            shown = [repr(side[name]) if name in side else "its default" for side in (ours, others)]
-            found = f"{mine['type']}'s {name} is {shown[0]} in one and {shown[1]} in the other"
+            differences = (difference(m, dict(other)[member]) for member, m in one)
+            order = "the suites list their members in different orders"
+            reordered = list(dict(one)) != list(dict(other))
+            found = next(filter(None, differences), order if reordered else None)
         if found:
             return found
     return None
 
 
-def check_format(data: Any) -> None:
-    if not isinstance(data, dict) or "streameval" not in data:
-        raise ValueError("this is not a streameval state: it has no format version")
-    version = codec.field(data, "streameval", int)
-    if version > FORMAT:
-        raise ValueError(
-            f"the state has format version {version}, and this streameval reads up to {FORMAT}; "
-            "upgrade streameval"
-        )
-    codec.require(version == FORMAT, "its format version is unknown")
+def _ending(body: bytes) -> bytes:
+    """The last entry of a file, which holds the checksum of all the bytes before it."""
+    return b', "checksum": "crc32:%08x"}' % binascii.crc32(body)
 
 
-def write(path: str | os.PathLike[str], data: dict[str, Any]) -> None:
-    """Replace the file in one step, so that a crash leaves the old one whole."""
+def write(path: files.Path, state: dict[str, Any]) -> None:
     import json
 
-    text = json.dumps(data, allow_nan=False)
-    target = os.path.realpath(path)
-    draft = f"{target}.{os.urandom(6).hex()}.tmp"
-    try:
-        with open(draft, "x", encoding="utf-8") as file:
-            with contextlib.suppress(FileNotFoundError):
-                os.chmod(draft, os.stat(target).st_mode)
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except BaseException as error:
-        with contextlib.suppress(OSError):
-            os.unlink(draft)
-        if isinstance(error, OSError) and error.errno:
-            raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
-        raise
+    body = json.dumps(state, allow_nan=False).encode("ascii").removesuffix(b"}")
+    files.write(path, body + _ending(body))
 
 
-def read(path: str | os.PathLike[str]) -> Any:
+def read(path: files.Path) -> Any:
     import json
 
     with open(path, "rb") as file:
-        try:
-            return json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise ValueError(
-                f"{os.fspath(path)} is not a streameval state, or is cut short: {error}"
-            ) from None
+        raw = file.read()
+    try:
+        state = json.loads(raw)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"{os.fspath(path)} is not a streameval state, or is cut short: {error}"
+        ) from None
+    raw, size = raw.rstrip(), len(_ending(b""))
+    body, ending = raw[:-size], raw[-size:]
+    # A file need not have a checksum: its owner may have written out a state_dict(). Either of
+    # the two words shows that it has one, so damage to one of them is noticed too.
+    checked = isinstance(state, dict) and ("checksum" in state or b'"crc32:' in ending)
+    if checked and ending != _ending(body):
+        raise codec.Damaged(
+            f"{os.fspath(path)} does not match its checksum, so it has changed since it was saved"
+        )
+    return state

@@ -5,25 +5,42 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from streameval.core import saving
-from streameval.core.accumulator import A, Accumulator, Path
+from streameval.core import migration, saving
+from streameval.core.accumulator import TWICE, A, Accumulator
+from streameval.core.files import Path
 
 
 def merge(shards: Iterable[A]) -> A:
-    """A new accumulator with the rows of all the shards, which may come from a generator."""
+    """A new accumulator with the rows of all the shards, which may come from a generator.
+
+    If their `max_groups` or `max_pending` differ, it takes on the larger as it meets them.
+    """
     merged = None
+    seen: set[object] = set()
     for shard in shards:
         if not isinstance(shard, Accumulator):
             raise TypeError(f"merge() takes accumulators, not a {type(shard).__name__}")
-        merged = (shard.fresh() if merged is None else merged).merge(shard)
+        if shard._identity[0] in seen:
+            raise ValueError(TWICE)
+        seen.add(shard._identity[0])
+        if merged is None:
+            merged = shard.fresh()
+        elif _has_more_room(shard, merged):
+            merged = shard.fresh().merge(merged)
+        merged.merge(shard)
     if merged is None:
         raise ValueError("merge() needs at least one accumulator")
     return merged
 
 
+def _has_more_room(shard: Accumulator, merged: Accumulator) -> bool:
+    theirs, ours = shard._limits(), merged._limits()
+    return theirs != ours and all(theirs.get(name, 0) >= ours[name] for name in ours)
+
+
 def from_state_dict(state: dict[str, Any]) -> Any:
     """The accumulator that a `state_dict()` describes."""
-    saving.check_format(state)
+    state = migration.upgrade(state)
     accumulator = saving.build(state)
     accumulator._state.load(state)
     return accumulator

@@ -47,6 +47,7 @@ class MeanLoss(Metric):
     ('log_cosh', 0.2169)
     """
 
+    OWN_OPTIONS = True
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:

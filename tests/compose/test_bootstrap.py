@@ -54,7 +54,8 @@ def test_unseeded_copies_draw_differently_and_merge():
 def test_shards_that_drew_the_same_stream_do_not_merge():
     a, b, c = (ROWS.into(seeded().fresh(shard=shard)) for shard in (0, 1, 1))
     unseeded = ROWS.into(seeded(seed=None))
-    for target, sources in (b, [c]), (a, [b, c]), (se.merge([a, b]), [c]), (unseeded, [unseeded]):
+    twin = unseeded.copy()
+    for target, sources in (b, [c]), (a, [b, c]), (se.merge([a, b]), [c]), (unseeded, [twin]):
         with refused(target, "stream"):
             target.merge(*sources)
     with pytest.raises(ValueError, match="stream"):

@@ -113,11 +113,6 @@ def test_merge_needs_accumulators():
         metric.merge(0.5)
 
 
-def test_merging_a_metric_into_itself_counts_its_rows_twice():
-    metric = fed(se.R2(), [1, 2, 4], [1, 3, 4])
-    assert (metric.merge(metric, metric).n, metric.ssr) == (9, 3)
-
-
 @pytest.fixture
 def eager_threads():
     interval = sys.getswitchinterval()

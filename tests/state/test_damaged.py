@@ -46,7 +46,7 @@ def test_a_missing_file_or_folder_is_an_os_error(tmp_path):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    state = {**R2.state_dict(), "streameval": 2}
+    state = {**R2.state_dict(), "streameval": 3}
     with pytest.raises(ValueError, match="upgrade"):
         se.from_state_dict(state)
     with refused(R2, "upgrade"):

@@ -8,18 +8,11 @@ from pathlib import Path
 import pytest
 
 import streameval as se
+from streameval.core import migration
 from tests.checks import assert_close, assert_same
 from tests.state.write_fixtures import fixtures
 
 FIXTURES = {fixture["name"]: fixture for fixture in fixtures()}
-
-
-def test_every_public_type_has_a_fixture():
-    exported = [getattr(se, name) for name in se.__all__]
-    types = {cls for cls in exported if isinstance(cls, type) and issubclass(cls, se.Accumulator)}
-    wanted = {cls.__name__ for cls in types - {se.Accumulator, se.Metric, se.MeanLoss}}
-    missing = wanted - {fixture["state"]["type"] for fixture in FIXTURES.values()}
-    assert not missing, "run python -m tests.state.write_fixtures"
 
 
 @pytest.mark.parametrize("name", FIXTURES)
@@ -70,3 +63,20 @@ def test_a_released_nest_opens_whole_and_carries_on(fixture, form):
             for method, arguments, keywords in fixture["then"]["calls"]:
                 getattr(each, method)(*arguments, **keywords)
             assert_reads(each, fixture["then"])
+
+
+def test_every_way_of_loading_takes_the_upgrade_steps(monkeypatch, tmp_path):
+    fixture, path = RELEASED[0], tmp_path / "state.json"
+    path.write_text(json.dumps(fixture["state"]))
+    target = se.load(path)
+
+    def step(state):
+        assert {"type", "options"} <= state.keys()
+        return {**state, "context": {**state["context"], "skipped": 77}}
+
+    monkeypatch.setattr(migration, "FROM_FORMAT_1", (*migration.FROM_FORMAT_1, step))
+    assert pickle.loads(pickle.dumps(target)).skipped != 77
+    assert se.from_state_dict(target.state_dict()).skipped != 77
+    target.load_state_dict(fixture["state"])
+    for opened in target, se.load(path), *(opener(fixture) for opener in OPENERS.values()):
+        assert opened.skipped == 77

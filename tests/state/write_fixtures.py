@@ -1,6 +1,6 @@
-"""Adds a saved state to `format1.jsonl` for each kind of accumulator that has none yet.
+"""Saves a state of each kind of accumulator in today's format, as `format<N>.jsonl`.
 
-Run `python -m tests.state.write_fixtures` after adding a type. Lines already in the file are never
+Run `python -m tests.state.write_fixtures` for a release. Lines already in a file are never
 rewritten: they stand for the files that users hold, which every later version must load.
 """
 
@@ -9,11 +9,10 @@ import json
 from pathlib import Path
 
 import streameval as se
+from streameval.core.migration import FORMAT
 from tests.checks import fed
 from tests.rows import FORMS, START
 from tests.subjects import ONE_EACH, SUITES, WRAPPERS, Single, nest
-
-PATH = Path(__file__).with_name("format1.jsonl")
 
 AUC_BY_CLASS = Single(se.ROCAUC, FORMS["class_logits"], {"average": None})
 SUBJECTS = [
@@ -59,13 +58,18 @@ def reading(accumulator):
     return {"values": values, "n": accumulator.n, "skipped": accumulator.skipped}
 
 
-def fixtures():
-    return [json.loads(line) for line in PATH.read_text().splitlines()] if PATH.exists() else []
+def path_of(version):
+    return Path(__file__).with_name(f"format{version}.jsonl")
+
+
+def fixtures(version=1):
+    path = path_of(version)
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
 def main():
-    known = {fixture["name"] for fixture in fixtures()}
-    with PATH.open("a") as file:
+    known = {fixture["name"] for fixture in fixtures(FORMAT)}
+    with path_of(FORMAT).open("a") as file:
         for name, accumulator in accumulators():
             if name not in known:
                 known.add(name)
