@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +34,8 @@ class _ByColumn(Formula):
 
 def _mean(values: list[Any]) -> Any:
     if not isinstance(values[0], dict):
-        return sum(values) / len(values)
+        defined = [value for value in values if not math.isnan(value)]
+        return sum(defined) / len(defined) if defined else math.nan
     keys = {key: None for value in values for key in value}
     return {key: _mean([value[key] for value in values if key in value]) for key in keys}
 
@@ -82,9 +85,17 @@ class PerColumn(KeyedWrapper):
 
         return self._one(column)
 
+    @functools.cached_property
+    def _terms(self) -> Accumulator:
+        return self._in_a_mean()
+
     def mean(self) -> Any:
-        """The plain average of the columns' values. It is NaN if any of them is."""
-        values = list(self.get().values())
+        """The plain average of the columns' values, as `average="macro"` is of classes.
+
+        A column whose value is NaN is left out. A rate such as precision instead counts as 0 in a
+        column that has true or predicted positives, so that never predicting a tag does not pay.
+        """
+        values = list(self._terms._with(self._state).get().values())
         return _mean(values) if values else self._inner.get()
 
     def _unwrapped(self) -> Any:

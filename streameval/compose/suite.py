@@ -19,6 +19,8 @@ from streameval.summaries.totals import OwnLoss
 if TYPE_CHECKING:
     from streameval.display.table import Table
 
+RATES = (rates.F1, rates.Precision, rates.Recall)
+
 
 def template(accumulator: Any, owner: str) -> Any:
     """A private empty copy of what a suite or wrapper was given."""
@@ -167,28 +169,45 @@ class Suite(Accumulator):
 
     @classmethod
     def binary(
-        cls, threshold: float = 0.5, *, scores: bool = True, **inputs: Unpack[LabelInputs]
+        cls,
+        threshold: float = 0.5,
+        *,
+        scores: bool = True,
+        zero_division: float | None = None,
+        **inputs: Unpack[LabelInputs],
     ) -> Self:
         """ROC AUC, average precision, log loss and Brier; then F1, precision, recall and accuracy.
 
         Args:
             threshold: Where probabilities are cut for the label metrics.
             scores: False if predictions are labels; that leaves only the label metrics.
+            zero_division: What an undefined F1, precision or recall gives.
         """
         ranked = (ranking.ROCAUC(), ranking.AveragePrecision())
         stated = (probability.LogLoss(), probability.Brier())
-        kinds = (rates.F1, rates.Precision, rates.Recall, agreement.Accuracy)
-        labelled = {kind.KEY: kind(threshold=threshold if scores else None) for kind in kinds}
+        cut = threshold if scores else None
+        labelled: dict[str, Metric] = {
+            kind.KEY: kind(threshold=cut, zero_division=zero_division) for kind in RATES
+        }
+        labelled["accuracy"] = agreement.Accuracy(threshold=cut)
         return cls(*((*ranked, *stated) if scores else ()), labelled, **inputs)
 
     @classmethod
-    def multiclass(cls, *, scores: bool = True, **inputs: Unpack[LabelInputs]) -> Self:
+    def multiclass(
+        cls,
+        *,
+        scores: bool = True,
+        zero_division: float | None = None,
+        **inputs: Unpack[LabelInputs],
+    ) -> Self:
         """Accuracy, macro F1, precision and recall, MCC and log loss.
 
         Args:
             scores: False if predictions are labels; that leaves out log loss.
+            zero_division: What a class's undefined F1, precision or recall counts as. NaN leaves
+                the class out of that average.
         """
-        macro = (kind("macro") for kind in (rates.F1, rates.Precision, rates.Recall))
+        macro = (kind("macro", zero_division=zero_division) for kind in RATES)
         stated = (probability.LogLoss(),) if scores else ()
         return cls(agreement.Accuracy(), *macro, agreement.MCC(), *stated, **inputs)
 
@@ -229,6 +248,10 @@ class Suite(Accumulator):
         for name, member in self._members.items():
             for _, path, number in member._leaves(value[name]):
                 yield name, path, number
+
+    def _in_a_mean(self) -> Self:
+        members = [[name, member._in_a_mean()] for name, member in self._members.items()]
+        return self._from_options({"members": members})
 
     def _call(self) -> str:
         return "Suite"

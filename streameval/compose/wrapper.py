@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from streameval.compose.suite import part
 from streameval.core import saving
@@ -92,6 +92,9 @@ class Wrapper(Accumulator):
             options = {**self._options, "metric": self._inner._unwindowed()}
             self._without_windows = self._from_options(options)
         return self._without_windows
+
+    def _in_a_mean(self) -> Self:
+        return self._from_options({**self._options, "metric": self._inner._in_a_mean()})
 
     def _copy_of(self, parts: Any) -> Any:
         """The template, filled with what `parts(ledger)` picks out of the state."""

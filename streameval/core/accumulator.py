@@ -190,6 +190,10 @@ class Accumulator(Readable):
         """The template without its windows."""
         return self
 
+    def _in_a_mean(self) -> Self:
+        """The template that reads the same state as one of the terms of a macro average."""
+        return self
+
     def snapshot(self, now: Any = None) -> Any:
         """A copy without windows, decay or pending rows, that holds what they now cover."""
         unwindowed = self._unwindowed()

@@ -181,7 +181,7 @@ class CohenKappa(LabelMetric):
         def formula(counts: Counts) -> Formula:
             if weights is None or threshold is not None:  # two classes have one distance
                 return Agreement(counts, True, undefined)
-            empty = math.nan if undefined is None else undefined
+            empty = math.nan if undefined is None else float(undefined)
             kappa = functools.partial(_weighted_kappa, 1 if weights == "linear" else 2, empty)
             return Computed(kappa, (Pairs(),), lambda: empty)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -66,12 +67,12 @@ class ConfusionMatrix(LabelMetric):
             return nested_pairs(rows, context, counts).get(truth, {}).get(guess, 0.0)
 
     def _labels(self, nested: Nested) -> list[Any]:
-        named = self._options.get("labels", ())
-        return sorted({*named, *nested}.union(*nested.values()), key=_order)
+        seen = sorted({*nested}.union(*nested.values()), key=_order)
+        return list(dict.fromkeys([*self._options.get("labels", ()), *seen]))
 
     @property
     def labels(self) -> list[Any]:
-        """The labels that have occurred or were named in `labels=`, sorted."""
+        """The labels in the order of `labels=`, or else those that have occurred, sorted."""
         return self._labels(self.get())
 
     def to_array(self, labels: Sequence[Any] | None = None) -> Array:
@@ -87,19 +88,21 @@ class ConfusionMatrix(LabelMetric):
                 dense[place[truth], place[guess]] = nested[truth][guess]
         return dense
 
-    def class_counts(self) -> dict[Any, Confusion]:
-        """The confusion counts of each class against the rest."""
+    def _class_counts(self) -> dict[Any, Confusion]:
         nested = self.get()
         cells = {label: [0.0, 0.0, 0.0] for label in self._labels(nested)}
-        for truth, row in nested.items():
-            for guess, weight in row.items():
-                cells[truth][0 if guess == truth else 2] += weight
-                cells[guess][1] += 0.0 if guess == truth else weight
-        total = sum(tp + fn for tp, _, fn in cells.values())
-        return {
-            label: Confusion(tp, fp, fn, max(0.0, total - (tp + fn) - fp))
-            for label, (tp, fp, fn) in cells.items()
-        }
+        pairs = [(truth, guess, w) for truth, row in nested.items() for guess, w in row.items()]
+        for truth, guess, weight in pairs:
+            cells[truth][0 if guess == truth else 2] += weight
+            cells[guess][1] += 0.0 if guess == truth else weight
+        total = math.fsum(weight for *_, weight in pairs)
+        counts = {}
+        for label, (tp, fp, fn) in cells.items():
+            tn = total - (tp + fn) - fp
+            if tn < total / 4:  # the subtraction may have lost it; at most two classes come here
+                tn = math.fsum(w for truth, guess, w in pairs if label not in (truth, guess))
+            counts[label] = Confusion(tp, fp, fn, tn)
+        return counts
 
     def _table(self, title: str) -> Table:
         from streameval.display import confusion

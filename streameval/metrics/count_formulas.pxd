@@ -14,6 +14,7 @@ cdef int TP, FP, FN, TN, BINARY, MICRO, MACRO, WEIGHTED, BY_CLASS
 cdef cnp.ndarray BOTH_SIDES
 
 cdef cnp.ndarray order_of(Counts counts, Context context)
+cdef list labels_of(Counts counts, Context context)
 @cython.locals(four=double[4], named=bint)
 cpdef dict by_class(Counts counts, Context context)
 
@@ -25,6 +26,8 @@ cdef class Rate(Formula):
     cdef readonly double bottom[4]
     cdef int average
     cdef double undefined, undefined_class
+    cdef frozenset left_out
+    cdef bint in_a_mean
 
     cdef double _rate(self, double* four, double undefined) noexcept
     @cython.locals(rows=SummarySet, counts=Counts, four=double[4], pooled=double[4])

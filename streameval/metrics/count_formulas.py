@@ -26,9 +26,14 @@ def order_of(counts: Counts, context: Context) -> native.Array:
     return BOTH_SIDES if type(counts) is BinaryCounts else context.classes.order()
 
 
+def labels_of(counts: Counts, context: Context) -> list[Any]:
+    """The label of each class code."""
+    return context.sides.names() if type(counts) is BinaryCounts else context.classes.labels
+
+
 def by_class(counts: Counts, context: Context) -> dict[Any, tuple[float, float, float, float]]:
     """The four counts of each class that has occurred, or was named in `labels=`, sorted."""
-    labels = context.sides.names() if type(counts) is BinaryCounts else context.classes.labels
+    labels = labels_of(counts, context)
     named, total = context.named, counts.total()
     four = [0.0] * 4
     found = {}
@@ -77,24 +82,37 @@ def nested_pairs(
 
 
 class Rate(Formula):
-    """One weighted sum of the four counts over another, for one class or averaged."""
+    """One weighted sum of the four counts over another, for one class or averaged.
+
+    `undefined` is `zero_division`. The labels in `left_out` are no classes of the result. With
+    `in_a_mean`, a binary rate gives what its class would add to a macro average.
+    """
 
     def __init__(
-        self, counts: Counts, top: Any, bottom: Any, average: str | None, undefined: float | None
+        self,
+        counts: Counts,
+        top: Any,
+        bottom: Any,
+        average: str | None,
+        undefined: float | str | None,
+        left_out: frozenset[Any] = frozenset(),
+        in_a_mean: bool = False,
     ) -> None:
-        Formula.__init__(self, (counts,), counts, top, bottom, average, undefined)
+        arguments = (counts, top, bottom, average, undefined, left_out, in_a_mean)
+        Formula.__init__(self, (counts,), *arguments)
         self.top = top
         self.bottom = bottom
         self.average = AVERAGES[average]
-        self.undefined = NAN if undefined is None else undefined
-        self.undefined_class = 0.0 if undefined is None else undefined
+        self.undefined = NAN if undefined is None else float(undefined)
+        self.undefined_class = 0.0 if undefined is None else self.undefined
+        self.left_out, self.in_a_mean = left_out, in_a_mean
 
     def _rate(self, four: native.F64, undefined: float) -> float:
         top = bottom = 0.0
         for kind in range(4):
             top += self.top[kind] * four[kind]
             bottom += self.bottom[kind] * four[kind]
-        return top / bottom if bottom > 0.0 else undefined
+        return top / bottom if bottom > 0.0 else float(undefined)
 
     def value(self, summary: Any, context: Context) -> Any:
         rows: SummarySet = summary
@@ -102,39 +120,50 @@ class Rate(Formula):
         four = [0.0] * 4
         if self.average == BINARY:
             counts.read(1, 0.0, four)
+            if self.in_a_mean and four[TP] + four[FP] + four[FN] > 0.0:
+                return self._rate(four, self.undefined_class)
             return self._rate(four, self.undefined)
         if self.average == BY_CLASS:
             rates = {}
             for label, held in by_class(counts, context).items():
-                four[TP], four[FP], four[FN], four[TN] = held
-                rates[label] = self._rate(four, self.undefined)
+                if label not in self.left_out:
+                    four[TP], four[FP], four[FN], four[TN] = held
+                    rates[label] = self._rate(four, self.undefined)
             return rates
         order, total = order_of(counts, context), counts.total()
         codes = native.i64(order, 0)
+        labels = labels_of(counts, context) if self.left_out else None
         pooled = [0.0] * 4
-        rated = weight = 0.0
+        rated = classes = weighted = support = 0.0
         for i in range(order.shape[0]):
             counts.read(codes[i], total, four)
             # A class that never occurs stays out even if labels= names it, or else naming the
             # columns of class scores would lower the average.
-            if four[TP] + four[FP] + four[FN] > 0.0:
-                share = four[TP] + four[FN] if self.average == WEIGHTED else 1.0
-                rated += share * self._rate(four, self.undefined_class)
-                weight += share
-                for kind in range(4):
-                    pooled[kind] += four[kind]
+            if four[TP] + four[FP] + four[FN] == 0.0:
+                continue
+            if labels is not None and labels[codes[i]] in self.left_out:
+                continue
+            for kind in range(4):
+                pooled[kind] += four[kind]
+            rate = self._rate(four, self.undefined_class)
+            if not math.isnan(rate):
+                rated, classes = rated + rate, classes + 1.0
+                weighted += (four[TP] + four[FN]) * rate
+                support += four[TP] + four[FN]
         if self.average == MICRO:
             return self._rate(pooled, self.undefined)
-        return rated / weight if total > 0.0 else self.undefined
+        if self.average == WEIGHTED and support > 0.0:
+            return weighted / support
+        return rated / classes if classes > 0.0 else self.undefined
 
 
 class MeanRecall(Formula):
     """The arithmetic or geometric mean of the recalls of the classes that have support."""
 
-    def __init__(self, counts: Counts, geometric: bool, undefined: float | None) -> None:
+    def __init__(self, counts: Counts, geometric: bool, undefined: float | str | None) -> None:
         Formula.__init__(self, (counts,), counts, geometric, undefined)
         self.geometric = geometric
-        self.undefined = NAN if undefined is None else undefined
+        self.undefined = NAN if undefined is None else float(undefined)
 
     def value(self, summary: Any, context: Context) -> Any:
         rows: SummarySet = summary
@@ -162,7 +191,7 @@ class Agreement(Formula):
     Summing TP * TN - FP * FN by class avoids the subtraction that loses rare classes.
     """
 
-    def __init__(self, counts: Counts, kappa: bool, undefined: float | None) -> None:
+    def __init__(self, counts: Counts, kappa: bool, undefined: float | str | None) -> None:
         Formula.__init__(self, (counts,), counts, kappa, undefined)
         self.kappa = kappa
         self.undefined = NAN if undefined is None else undefined

@@ -36,8 +36,21 @@ def logit(probability: float) -> float:
     return math.log(probability / (1.0 - probability))
 
 
-def undefined_as(zero_division: Any) -> float | None:
-    return None if zero_division is None else checks.real("zero_division", zero_division, 0.0, 1.0)
+def undefined_as(zero_division: Any) -> float | str | None:
+    """The option as it is kept. NaN becomes text, which JSON can hold and which equals itself."""
+    if zero_division is None:
+        return None
+    if str(zero_division) == "nan":
+        return "nan"
+    return checks.real("zero_division", zero_division, 0.0, 1.0)
+
+
+def ignored(inputs: Mapping[str, Any]) -> frozenset[Any]:
+    """`ignore_label`, if given. A model may predict it, and it is still no class of an average."""
+    if "ignore_label" not in inputs:
+        return frozenset()
+    given = {"ignore_label": inputs["ignore_label"]}
+    return frozenset(checks.inputs("", given, checks.NUMBER_INPUTS).values())
 
 
 class LabelMetric(Metric):
@@ -63,7 +76,12 @@ class LabelMetric(Metric):
         super().__init__(options, inputs, schema, formula(counts))
 
     def class_counts(self) -> dict[Any, Confusion]:
-        """The confusion counts of each class against the rest."""
+        """The confusion counts of each class against the rest. `ignore_label` is no class."""
+        counts, absent = self._class_counts(), ignored(self._options)
+        order = [*self._options.get("labels", ()), *counts]
+        return {label: counts[label] for label in order if label in counts and label not in absent}
+
+    def _class_counts(self) -> dict[Any, Confusion]:
         with self._state as state:
             counts = self._parts(state)[0]
             if not isinstance(counts, Counts):
@@ -82,4 +100,5 @@ class LabelMetric(Metric):
         except ValueError:
             return None
         cut = "" if threshold is None else f" at threshold {threshold:.15g}"
-        return report.table(f"Classification report{cut} ({rows})", counts)
+        options = self._options.get("exclude", []), self._options.get("zero_division")
+        return report.table(f"Classification report{cut} ({rows})", counts, *options)

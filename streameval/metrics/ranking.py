@@ -26,16 +26,19 @@ MATRIX = Schema(frozenset({"truth", "matrix"}), probabilities=True)
 Measure = Callable[[Histogram], float]
 
 
-def _pooled(classes: ClassHistograms) -> Histogram:
+def _by_label(classes: ClassHistograms, context: Context) -> dict[Any, Histogram]:
+    """Each class's histogram. `ignore_label` may have a column of scores, and is no class."""
+    pairs = zip(context.classes.labels, classes.histograms, strict=False)
+    found = dict(sorted(pairs, key=lambda pair: pair[0]))
+    found.pop(context.schema.ignore_label, None)
+    return found
+
+
+def _pooled(classes: ClassHistograms, context: Context) -> Histogram:
     pooled = Histogram(None)
-    for histogram in classes.histograms:
+    for histogram in _by_label(classes, context).values():
         pooled.merge(histogram, Recode())
     return pooled
-
-
-def _by_label(classes: ClassHistograms, context: Context) -> dict[Any, Histogram]:
-    pairs = zip(context.classes.labels, classes.histograms, strict=False)
-    return dict(sorted(pairs, key=lambda pair: pair[0]))
 
 
 def _averaged(
@@ -44,7 +47,7 @@ def _averaged(
     if average == "binary":
         return measure(summary)
     if average == "micro":
-        return measure(_pooled(summary))
+        return measure(_pooled(summary, context))
     classes = _by_label(summary, context)
     values = {label: measure(histogram) for label, histogram in classes.items()}
     if average is None:
@@ -105,7 +108,7 @@ class ScoreMetric(Metric):
         with self._state as state:
             if self._options["average"] == "binary":
                 return state.context.sides.names()[1:]
-            return sorted(state.context.classes.labels[: len(self._parts(state)[0].histograms)])
+            return list(_by_label(self._parts(state)[0], state.context))
 
     def _bins_in(self, state: State, label: Any) -> Bins:
         summary, average = self._parts(state)[0], self._options["average"]
@@ -114,7 +117,7 @@ class ScoreMetric(Metric):
                 raise ValueError(f"label={label!r} is not the positive label of this binary metric")
             return cast(Bins, summary.settled())
         if label is None and average == "micro":
-            return _pooled(summary).settled()
+            return _pooled(summary, state.context).settled()
         code = state.context.classes.codes.get(label)
         if code is None or code >= len(summary.histograms):
             raise ValueError(f"say which class with label=, one of .labels; {label!r} is not")

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Unpack
+import functools
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar, Literal, Self, Unpack
 
 from streameval.core import options as checks
 from streameval.core.options import LabelInputs
 from streameval.metrics import intervals
 from streameval.metrics.count_formulas import Rate
-from streameval.metrics.labels import Confusion, LabelMetric, undefined_as
+from streameval.metrics.labels import Confusion, LabelMetric, ignored, undefined_as
 
 AverageKind = Literal["binary", "micro", "macro", "weighted"] | None
 
@@ -17,6 +18,19 @@ AverageKind = Literal["binary", "micro", "macro", "weighted"] | None
 def of(tp: float = 0.0, fp: float = 0.0, fn: float = 0.0, tn: float = 0.0) -> Confusion:
     """How much of each count goes into a sum."""
     return Confusion(tp, fp, fn, tn)
+
+
+def _excluded(exclude: Any, average: AverageKind, inputs: Mapping[str, Any]) -> list[int | str]:
+    given = list(exclude) if isinstance(exclude, set | frozenset) else exclude
+    if isinstance(given, list | tuple) and not given:
+        return []
+    excluded = sorted(checks.labels("exclude", given))
+    if average == "binary":
+        raise ValueError('exclude= leaves classes out of an average; give one, as average="macro"')
+    named = excluded if inputs.get("labels") is None else checks.labels("labels", inputs["labels"])
+    if unknown := set(excluded).difference(named):
+        raise ValueError(f"exclude= has {min(unknown)!r}, which is not one of labels=")
+    return excluded
 
 
 class RateMetric(LabelMetric):
@@ -27,7 +41,10 @@ class RateMetric(LabelMetric):
             `"weighted"` weighs them by support, `"micro"` pools their counts, and None gives a
             dict by class.
         threshold: Take scores, and call those at or above this positive.
-        zero_division: What an undefined result gives, in place of NaN.
+        zero_division: What an undefined result gives, in place of NaN. NaN itself leaves the
+            classes whose rate is undefined out of an average, where they otherwise count as 0.
+        exclude: Classes to leave out of the average, such as a background class. Their rows still
+            count: to mistake one for another class is a false positive of that class.
     """
 
     TOP: ClassVar[Confusion]
@@ -39,24 +56,44 @@ class RateMetric(LabelMetric):
         *,
         threshold: float | None = None,
         zero_division: float | None = None,
+        exclude: Collection[int | str] | None = None,
         **inputs: Unpack[LabelInputs],
     ) -> None:
         options = {"average": average, "threshold": threshold, "zero_division": zero_division}
-        self._start(options, inputs, self.TOP, self.BOTTOM)
+        self._start(options, inputs, exclude, self.TOP, self.BOTTOM)
 
     def _start(
-        self, options: dict[str, Any], inputs: Mapping[str, Any], top: Confusion, bottom: Confusion
+        self,
+        options: dict[str, Any],
+        inputs: Mapping[str, Any],
+        exclude: Any,
+        top: Confusion,
+        bottom: Confusion,
     ) -> None:
         average = options["average"]
         checks.choice("average", average, "binary", "micro", "macro", "weighted", None)
         undefined = options["zero_division"] = undefined_as(options["zero_division"])
+        left_out = ignored(inputs)
+        if exclude is not None and (excluded := _excluded(exclude, average, inputs)):
+            options["exclude"], left_out = excluded, left_out.union(excluded)
         LabelMetric.__init__(
             self,
             options,
             inputs,
             average == "binary",
-            lambda counts: Rate(counts, top, bottom, average, undefined),
+            lambda counts: Rate(counts, top, bottom, average, undefined, left_out),
         )
+
+    @functools.cached_property
+    def name(self) -> str:
+        excluded = ["without", *self._options["exclude"]] if "exclude" in self._options else []
+        return "_".join(map(str, [super().name, *excluded]))
+
+    def _in_a_mean(self) -> Self:
+        twin = self.fresh()
+        counts, top, bottom, average, undefined, left_out, _ = self._own_formula.args
+        twin._own_formula = Rate(counts, top, bottom, average, undefined, left_out, in_a_mean=True)
+        return twin
 
     def _wilson(self, top: Confusion, bottom: Confusion, level: float) -> tuple[float, float]:
         if self._options["average"] != "binary":
@@ -174,12 +211,14 @@ class FBeta(RateMetric):
         *,
         threshold: float | None = None,
         zero_division: float | None = None,
+        exclude: Collection[int | str] | None = None,
         **inputs: Unpack[LabelInputs],
     ) -> None:
         beta = checks.real("beta", beta, 0.0, 1e50)
         options = {"average": average, "threshold": threshold, "zero_division": zero_division}
         both = 1.0 + beta * beta
-        self._start({"beta": beta, **options}, inputs, of(both), of(both, 1.0, beta * beta))
+        bottom = of(both, 1.0, beta * beta)
+        self._start({"beta": beta, **options}, inputs, exclude, of(both), bottom)
 
     def _stem(self) -> str:
         return f"f{self._options['beta']:.15g}"
