@@ -8,6 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
@@ -16,6 +17,8 @@ from benchmarks.harness import Case, Figures, Table, size
 
 ROWS = 20_000_000
 PIECE = 1_000_000
+FILES = 1000
+KEYS = 100_000
 MEMORY = 500e6
 SLACK = 1.1  # the peaks of two runs on one file differ by a few percent
 
@@ -43,7 +46,10 @@ import polars as pl
 from rapidstats import metrics
 
 path = sys.argv[1]
-frame = (pl.read_csv if path.endswith("csv") else pl.read_parquet)(path, columns=["y", "p"])
+if path.endswith("jsonl"):
+    frame = pl.scan_ndjson(path).select("y", "p").collect()
+else:
+    frame = (pl.read_csv if path.endswith("csv") else pl.read_parquet)(path, columns=["y", "p"])
 y, p = frame["y"], frame["p"]
 chance = pl.when(pl.col("y") == 1).then(pl.col("p")).otherwise(1 - pl.col("p"))
 counts = metrics.confusion_matrix(y, p >= 0.5)
@@ -52,6 +58,23 @@ print(json.dumps([
     frame.select(-chance.log().mean()).item(), metrics.brier_loss(y, p),
     counts.fbeta, counts.precision, counts.tpr, counts.acc,
 ]))
+"""
+
+POLARS_BY_KEY = """
+import json, sys
+import polars as pl
+
+y, error = pl.col("y"), pl.col("p") - pl.col("y")
+metrics = dict(
+    rmse=(error**2).mean().sqrt(), mae=error.abs().mean(), r2=1 - (error**2).mean() / y.var(ddof=0),
+    mean_error=error.mean(), wape=100 * error.abs().sum() / y.abs().sum(),
+)
+rows = pl.scan_parquet(sys.argv[1])
+overall, groups = pl.collect_all(
+    [rows.select(**metrics), rows.group_by("key").agg(n=pl.len(), **metrics).sort("key")]
+)
+groups = groups.select(group=pl.struct("key"), n="n", metrics=pl.struct(*metrics)).write_json()
+print(f'{{"metrics": {json.dumps(overall.row(0, named=True))}, "groups": {groups}}}')
 """
 
 # A child starts with its parent's peak, so a small process stands in between.
@@ -64,20 +87,36 @@ print(peak * (1 if sys.platform == "darwin" else 1024))
 """
 
 
-def write(sink, kind, rows):
-    """Ids, truths and full-precision scores, written a piece at a time."""
-    schema = pa.schema({"id": pa.int64(), "y": pa.int64(), "p": pa.float64()})
-    writer = pyarrow.csv.CSVWriter if kind == "csv" else pyarrow.parquet.ParquetWriter
+def pieces(rows, keys=0):
+    """Ids, truths and full-precision scores, and a column with this many keys if any."""
     random = np.random.default_rng(0)
-    with writer(sink, schema) as out:
-        for start in range(0, rows, PIECE):
-            y = (random.random(PIECE) < 0.3).astype(np.int64)
-            p = 1 / (1 + np.exp(1.2 - 1.5 * y - random.normal(size=PIECE)))
-            out.write_table(pa.table([np.arange(start, start + PIECE), y, p], schema=schema))
+    for start in range(0, rows, PIECE):
+        y = (random.random(PIECE) < 0.3).astype(np.int64)
+        p = 1 / (1 + np.exp(1.2 - 1.5 * y - random.normal(size=PIECE)))
+        key = {"key": random.integers(keys, size=PIECE)} if keys else {}
+        yield pa.table({"id": np.arange(start, start + PIECE), "y": y, "p": p, **key})
 
 
-def command(path):
-    options = ["--y-true", "y", "--y-pred", "p", "--task", "binary", "--json"]
+def write(path, kind, rows):
+    if kind == "folder":
+        path.mkdir()
+        parts = (part for piece in pieces(rows) for part in piece.to_batches(rows // FILES))
+        for index, part in enumerate(parts):
+            pyarrow.parquet.write_table(pa.table(part), path / f"part-{index:05}.parquet")
+    elif kind == "jsonl":
+        with open(path, "wb") as file:
+            for piece in pieces(rows):
+                pl.from_arrow(piece).write_ndjson(file)
+    else:
+        keys = KEYS if kind == "keyed.parquet" else 0
+        writer = pyarrow.csv.CSVWriter if kind == "csv" else pyarrow.parquet.ParquetWriter
+        with writer(str(path), next(pieces(1, keys)).schema) as out:
+            for piece in pieces(rows, keys):
+                out.write_table(piece)
+
+
+def command(path, job="--task binary"):
+    options = ["--y-true", "y", "--y-pred", "p", *job.split(), "--json"]
     return [sys.executable, "-m", "streameval", "score", str(path), *options]
 
 
@@ -87,7 +126,9 @@ def script(code, path):
 
 def values(arguments):
     result = json.loads(subprocess.check_output(arguments))
-    return result["metrics"] if isinstance(result, dict) else result
+    if not isinstance(result, dict):
+        return result
+    return [result["metrics"], *(group["metrics"] for group in result.get("groups", [])[::1000])]
 
 
 def peak(arguments):
@@ -101,7 +142,7 @@ def tables():
         @cache
         def file(kind, rows=ROWS):
             path = Path(folder, f"{rows}.{kind}")
-            write(str(path), kind, rows)
+            write(path, kind, rows)
             return path
 
         def setup(make, kind):
@@ -115,21 +156,31 @@ def tables():
             return [size(small), size(large), size(theirs), holds]
 
         kinds = {"CSV": "csv", "Parquet": "parquet"}
-        peers = [("pandas + scikit-learn", PANDAS, 3), ("Polars + rapidstats", POLARS, 1)]
+        by_key = partial(command, job="--task regression --by key")
+        pandas, polars = ("pandas + scikit-learn", PANDAS), ("Polars + rapidstats", POLARS)
+
+        def case(name, kind, peer, target, ours=command):
+            theirs = {peer[0]: partial(setup, partial(script, peer[1]), kind)}
+            return Case(
+                f"{name}, beside {peer[0]}", partial(setup, ours, kind), theirs, target, repeats=2
+            )
+
         yield Table(
             "streameval score --task binary, 20M rows",
             [
-                Case(
-                    f"{name}, beside {peer}",
-                    partial(setup, command, kind),
-                    {peer: partial(setup, partial(script, code), kind)},
-                    target,
-                    repeats=2,
-                )
-                for name, kind in kinds.items()
-                for peer, code, target in peers
+                case("CSV", "csv", pandas, 3),
+                case("CSV", "csv", polars, 2),
+                case("Parquet", "parquet", pandas, 3),
+                case("Parquet", "parquet", polars, 4),
+                case("A folder of 1,000 Parquet files", "folder", polars, 1),
+                case("JSON Lines", "jsonl", polars, 1),
             ],
             "The same eight metrics from the same file, start-up included.",
+        )
+        yield Table(
+            "streameval score --task regression --by key, 20M rows",
+            [case("Parquet, 100,000 keys", "keyed.parquet", ("Polars", POLARS_BY_KEY), 1, by_key)],
+            "The same five metrics, in all and for each key, printed as JSON.",
         )
         yield Figures(
             "Peak memory of streameval score",

@@ -19,10 +19,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = arguments.parse(argv)
     try:
         # Imported only now, so that --help is quick and `merge` needs no file reader.
-        importlib.import_module(f"streameval.cli.commands.{options.command}").run(options)
+        command = importlib.import_module(f"streameval.cli.commands.{options.command}")
+        unmet = command.run(options)
         sys.stdout.flush()
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
+        if package == "pandas":
+            return _fail("a column of pandas periods needs pandas: pip install pandas")
         if package not in _EXTRA:
             raise
         return _fail(
@@ -38,7 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _fail("interrupted")
         return 130
-    return 0
+    for requirement in unmet or ():
+        _fail(str(requirement))
+    return 3 if unmet else 0
 
 
 def _fail(message: str) -> int:

@@ -4,13 +4,18 @@ import argparse
 import io
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import streameval as se
+from streameval.cli.requirements import Requirement
 
 _EXAMPLES = """examples:
   streameval score preds.csv --y-true price --y-pred forecast --task regression
   streameval score 'day-*.parquet' --y-true fraud --y-pred score --task binary --by country
   streameval score preds.jsonl --y-true animal --y-pred 'p_*' --task multiclass --json
+  streameval score out/ --y-true y --y-pred old --y-pred new --task binary --report report.html
+  streameval score preds.csv --truth labels.csv --on id --y-true y --y-pred p --task binary
+  streameval score preds.csv --y-true y --y-pred p --task binary --require 'roc_auc>=0.8'
   streameval score part-1.csv --y-true y --y-pred yhat --metrics mae,rmse --save 1.json
   streameval merge 1.json 2.json --report report.html"""
 
@@ -28,21 +33,55 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        own.register("action", None, _Once)
+        return own
 
-    score = command("score", "compute metrics over CSV, TSV, JSON Lines or Parquet files")
-    score.add_argument("files", nargs="+", metavar="FILE", help="a file, a glob, or - for stdin")
-    for add in (_columns, _metrics, _reading, _outputs):
+    score = command("score", "compute metrics over CSV, TSV, JSON Lines, Parquet or Feather")
+    score.add_argument(
+        "files", nargs="+", metavar="FILE", help="a file, folder or glob, or - for stdin"
+    )
+    for add in (_columns, _truth, _metrics, _reading, _outputs):
         add(score)
     merge = command("merge", "combine states saved with --save, as if scored together")
-    merge.add_argument("states", nargs="+", metavar="STATE", help="a saved state, or a glob")
+    merge.add_argument("states", nargs="+", metavar="STATE", help="a saved state, folder or glob")
     _outputs(merge)
     command("metrics", "list the metrics and their options")
 
     options = parser.parse_args(argv)
-    if options.command == "score" and (options.time is None) != (options.every is None):
-        score.error("--time and --every go together, as in --time created_at --every 1d")
+    if options.command == "score":
+        for is_wrong, message in _conflicts(options):
+            if is_wrong:
+                score.error(message)
     return options
+
+
+class _Once(argparse.Action):
+    """Stores a value. argparse would let a second one replace the first without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        given = vars(namespace).setdefault("given", {})
+        if given.setdefault(self.dest, value) != value:
+            parser.error(f"{flag} is given twice, and takes one value")
+        setattr(namespace, self.dest, value)
+
+
+def _conflicts(o: argparse.Namespace) -> list[tuple[object, str]]:
+    return [
+        (
+            (o.time is None) != (o.every is None),
+            "--time and --every go together, as in --time created_at --every 1d",
+        ),
+        (
+            (o.truth is None) != (o.on is None),
+            "--truth and --on go together, as in --truth labels.csv --on id",
+        ),
+        (o.allow_unmatched and not o.truth, "--allow-unmatched needs --truth"),
+        (o.follow and o.truth, "--follow needs the truth in the same rows, not in --truth"),
+        ((o.sort or o.min_rows) and not o.by, "--sort and --min-rows apply to the groups of --by"),
+        (len(set(o.y_pred)) < len(o.y_pred), "--y-pred names one model twice"),
+        (o.save and len(o.y_pred) > 1, "--save holds one model; score each in a run of its own"),
+    ]
 
 
 def _columns(parser: argparse.ArgumentParser) -> None:
@@ -51,14 +90,22 @@ def _columns(parser: argparse.ArgumentParser) -> None:
     add(
         "--y-pred",
         required=True,
+        action="append",
         metavar="COL",
         help="the prediction or score. Class probabilities are a list column, or several "
-        "columns: cat,dog,fox or 'p_*'",
+        "columns: cat,dog,fox or 'p_*'. Repeat the option to score several models side by side",
     )
     add("--weight", metavar="COL", help="the weight of each row")
     add("--by", metavar="COL", action="append", help="also score each group: country or a,b")
     add("--time", metavar="COL", help="also score each period of time")
     add("--every", type=_duration, metavar="PERIOD", help="such as 30s, 15m, 1h, 1d or 1w")
+
+
+def _truth(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("truth in another file").add_argument
+    add("--truth", metavar="FILE", action="append", help="holds --y-true; it is kept in memory")
+    add("--on", metavar="COL", help="the id that pairs the rows of the two: id or store,day")
+    add("--allow-unmatched", action="store_true", help="leave out rows with no partner, and count")
 
 
 def _metrics(parser: argparse.ArgumentParser) -> None:
@@ -84,14 +131,27 @@ def _reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading").add_argument
     add("--format", metavar="EXT", help="if the name does not tell: jsonl, parquet, csv.gz, ...")
     add("--delimiter", type=_delimiter, metavar="CHAR", help="if it is not , ; | or a tab")
+    add("--quoting", choices=("csv", "none"), help="whether quotes enclose values, if in doubt")
     add("--decimal", choices=("point", "comma"), help="the decimal mark, if it is in doubt")
     add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="if it is not UTF-8")
     add("--text-labels", action="store_true", help="labels are text as written: 07 is not 7")
     add("--time-format", metavar="FORMAT", help="such as %%d/%%m/%%Y; or s, ms, us, ns, excel")
+    add("--keep-totals", action="store_true", help="score a row marked Total like any other")
+    add("--follow", action="store_true", help="read an open pipe; print each period as it closes")
 
 
 def _outputs(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
+    add(
+        "--require",
+        type=_requirement,
+        action="append",
+        default=[],
+        metavar="CONDITION",
+        help="exit with 3 unless it holds, as in 'roc_auc>=0.8' or 'n>1000'; may be repeated",
+    )
+    add("--sort", metavar="METRIC", help="list the groups from the worst to the best")
+    add("--min-rows", type=_count, metavar="N", help="list only the groups with N rows or more")
     add("--save", metavar="STATE", help="save the state, for `streameval merge` or se.load()")
     add("--json", action="store_true", help="print JSON instead of a table")
     add("--report", metavar="FILE.html", help="write a self-contained page with tables and plots")
@@ -103,6 +163,21 @@ def _duration(text: str) -> int:
     if not match:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number and one of s, m, h, d, w")
     return int(match[1]) * _SECONDS[match[2].lower()]
+
+
+def _requirement(text: str) -> Requirement:
+    if requirement := Requirement.parse(text):
+        return requirement
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is not a name, one of >= <= > < ==, and a number. Put it in quotes, as in "
+        "'roc_auc>=0.8', since a shell takes > and < for its own"
+    )
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,17}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
 
 
 def _delimiter(text: str) -> str:

@@ -7,21 +7,19 @@ import numpy as np
 
 import streameval as se
 from streameval.cli.errors import listed, with_flags
-from streameval.cli.reading.batch import Batch
+from streameval.cli.model import Model
+from streameval.cli.reading.batch import Batch, Cells
 from streameval.cli.values import labels, numbers
 
 _SKIP = "Fix the row, or pass --skip-invalid to drop and count such rows"
 
 
 def explain(
-    error: se.InvalidRow,
-    batch: Batch,
-    options: Namespace,
-    classes: list[labels.Label] | None,
-    width: int,
+    error: se.InvalidRow, batch: Batch, predictions: list[Cells], model: Model, options: Namespace
 ) -> str:
-    """`classes` name the columns of class scores, and `width` is the length of a list of them."""
-    columns, value = batch.role(error.argument), error.value
+    """`predictions` are the columns of the model that refused the row."""
+    columns = predictions if error.argument == "y_pred" else batch.role(error.argument)
+    value, classes, width = error.value, model.classes, model.width
     reason = with_flags(error.reason)
     if isinstance(value, list) and len(columns) > 1:
         scores = np.array(value, float)

@@ -4,11 +4,12 @@ import importlib
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import streameval as se
-from streameval.cli import paths
-from streameval.cli.errors import Refusal
+from streameval.cli import paths, printing
+from streameval.cli.errors import Refusal, listed, quoted
+from streameval.cli.requirements import Verdict
 from streameval.cli.results import Results
 from streameval.core import files
 
@@ -35,27 +36,54 @@ def check(options: Namespace, inputs: Sequence[str]) -> None:
         importlib.import_module("streameval.cli.report")
 
 
+def check_names(options: Namespace, known: Sequence[str]) -> None:
+    """Refuse a `--sort` or `--require` that names none of these metrics."""
+    named = [("--require", each.name, ["n", "skipped"]) for each in options.require]
+    for flag, name, counts in named + [("--sort", options.sort, ["n"])] * bool(options.sort):
+        if name not in counts and name not in known and name.partition("/")[0] not in known:
+            raise Refusal(
+                f"{flag} names {quoted(name)}, which is not among the results: "
+                f"{', '.join([*known, *counts])}"
+            )
+
+
 def deliver(
-    state: se.Accumulator,
+    states: Mapping[str, se.Accumulator],
     options: Namespace,
-    inputs: Sequence[str],
-    pictures: se.Accumulator | None = None,
-) -> None:
-    """`pictures` holds the same rows as `state`, for metrics that only the report draws."""
-    results = Results(state)
+    subject: Sequence[tuple[str, Sequence[str]]],
+    pictures: Mapping[str, se.Accumulator] | None = None,
+    notes: Sequence[str] = (),
+    unmatched: Mapping[str, int] | None = None,
+) -> list[Verdict]:
+    """Print, save and report, and return the requirements that are not met.
+
+    Args:
+        states: The state of each model.
+        subject: What was scored, for the report: headings, each with its names.
+        pictures: The same rows as `states`, in metrics that only the report draws.
+    """
+    results = Results(states, options.require, options.sort, options.min_rows, notes, unmatched)
+    state, skipped = next(iter(states.values())), results.first.uncounted["skipped"]
+    if not results.first.overall.n:
+        why = "every row was skipped; run without --skip-invalid to see why"
+        if not options.save:  # an empty shard is no fault, since other shards may have rows
+            raise Refusal(why if skipped else "there are no rows to score")
+        results.notes += [f"{why.capitalize()}."] * bool(skipped)
+    elif options.sort and options.sort not in ("n", *results.first.values):
+        raise Refusal(f"--sort needs one value: choose from {listed([*results.first.values], 20)}")
     if options.json:
-        text = results.json()
+        text = printing.as_json(results)
     else:
-        max_rows = TERMINAL_ROWS if sys.stdout.isatty() else None
-        text = "\n\n".join(table.text(max_rows) for table in results.tables())
+        text = printing.text(results, TERMINAL_ROWS if sys.stdout.isatty() else None)
 
     if options.report:
         from streameval.cli.report import page
 
-        html = page(results, inputs, pictures).encode("utf-8", "backslashreplace")
+        html = page(results, subject, pictures or {}).encode("utf-8", "backslashreplace")
         with files.writing(options.report, html):
             if options.save:
                 state.save(options.save)
     elif options.save:
         state.save(options.save)
     print(text)
+    return [verdict for verdict in results.verdicts if not verdict.met]

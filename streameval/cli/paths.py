@@ -3,17 +3,27 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatch
+from pathlib import PurePath
+from urllib.parse import unquote
 
 from streameval.cli.errors import Refusal
 
 STDIN = "-"
+_BOOKKEEPING = re.compile(
+    r"_(SUCCESS|temporary|(common_|spark_)?metadata|(committed|started)_\w+)$"
+)
+_TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
+_NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
 def expand(names: Sequence[str]) -> list[str]:
-    """Expand globs, and refuse a file that comes up twice: its rows would count twice."""
+    """Expand globs and folders. A file that comes up twice is refused: it would count twice."""
+    # A shell that expands `out/*` itself hands us Spark's bookkeeping beside the data.
+    data = [name for name in names if not any(map(_BOOKKEEPING.match, PurePath(name).parts))]
     seen: dict[object, str] = {}
-    for name in names:
+    for name in data or names:
         for path in _matches(name):
             key = identity(path)
             if key in seen:
@@ -32,17 +42,57 @@ def identity(path: str) -> object:
     return (status.st_dev, status.st_ino) if status and status.st_ino else os.path.realpath(path)
 
 
+def hive_keys(path: str) -> dict[str, str | None]:
+    """The columns that folders such as `region=north` give to the file inside them."""
+    pairs = (folder.split("=", 1) for folder in PurePath(path).parts[:-1] if "=" in folder[1:])
+    return {unquote(name): None if text == _NULL_KEY else unquote(text) for name, text in pairs}
+
+
+def shown(path: str) -> str:
+    return "standard input" if path == STDIN else path
+
+
 def _matches(name: str) -> list[str]:
-    if os.path.isdir(name):
-        example = os.path.join(name, "*.parquet")
-        raise Refusal(f"{name} is a folder; name the files in it with a glob such as '{example}'")
-    # A file that exists is itself, even with brackets or a star in its name.
-    if name == STDIN or os.path.exists(name):
+    if name == STDIN:
         return [name]
     if re.match(r"\w+://", name):
         raise Refusal(f"{name} is not a local file; download it, or pipe it in and name '-'")
-    found = glob.glob(os.path.expanduser(name), recursive=True)
-    files = sorted(path for path in found if not os.path.isdir(path))
+    # A file that exists is itself, even with brackets or a star in its name.
+    found = [name] if os.path.exists(name) else _glob(os.path.expanduser(name))
+    files = sorted({file for path in found for file in _files(path)})
     if not files:
-        raise Refusal(f"no file matches {name}")
+        raise Refusal(f"the folder {name} has no files" if found else f"no file matches {name}")
     return files
+
+
+def _glob(pattern: str) -> list[str]:
+    """A wildcard passes over the hidden names that the pattern does not spell out."""
+    asked = [part for part in PurePath(pattern).parts if _is_hidden(part)]
+    return [
+        path
+        for path in glob.glob(pattern, recursive=True)
+        if all(
+            any(fnmatch(part, each) for each in asked)
+            for part in filter(_is_hidden, PurePath(path).parts)
+        )
+    ]
+
+
+def _files(path: str) -> Iterator[str]:
+    if not os.path.isdir(path):
+        yield path
+        return
+    names = os.listdir(path)
+    for log in _TABLE_LOGS.keys() & names:
+        raise Refusal(
+            f"{path} is a {_TABLE_LOGS[log]} table, whose files may hold rows that were since "
+            "replaced or deleted. Export its current rows as Parquet, and score those"
+        )
+    for name in names:
+        if not _is_hidden(name):
+            yield from _files(os.path.join(path, name))
+
+
+def _is_hidden(name: str) -> bool:
+    """As in Spark, `_part=1` is a key and no hidden folder."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)

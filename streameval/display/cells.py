@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import unicodedata
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, time
 
 
 def label(value: object, longest: int = 60) -> str:
     """A user's label, group or name as one visible line of at most `longest` characters."""
     if isinstance(value, datetime):
-        return value.replace(tzinfo=None).isoformat(" ")
+        return labels([value])[0]
     if isinstance(value, tuple):
         return ", ".join(label(part, longest) for part in value)
     # Written out, a line break or an escape code cannot move a terminal's cursor.
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+    if not (text := str(value)).isprintable():
+        text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
     if not text or text != text.strip():
         text = f"'{text}'"
     if len(text) <= longest:
@@ -23,6 +26,17 @@ def label(value: object, longest: int = 60) -> str:
     return f"{text[: longest - 3 - tail]}...{text[-tail:]}"
 
 
+def labels(column: Sequence[object]) -> list[str]:
+    """A column of labels. Its times are written as days if all of them are at midnight."""
+    are_days = all(each.time() == time() for each in column if isinstance(each, datetime))
+    return [
+        str(each.date() if are_days else each.replace(tzinfo=None))
+        if isinstance(each, datetime)
+        else label(each)
+        for each in column
+    ]
+
+
 def number(value: float) -> str:
     """An int in full, and a float with four decimals unless they would hide its size."""
     if isinstance(value, int):
@@ -30,6 +44,24 @@ def number(value: float) -> str:
     if value == 0 or 0.01 <= abs(value) < 1e6:
         return f"{value + 0.0:,.4f}"
     return f"{value:.3e}"
+
+
+def numbers(column: Sequence[float | None]) -> list[str]:
+    """A column of numbers in one format, so that their digits line up. None is left blank."""
+    form = _format([value for value in column if value is not None])
+    return ["" if value is None else format(value, form) for value in column]
+
+
+def _format(values: Sequence[float]) -> str:
+    """Four decimals, or up to eight where the small values need them; otherwise exponents."""
+    if all(isinstance(value, int) for value in values):
+        return ","
+    sizes = sorted(size for size in map(abs, values) if 0 < size < math.inf)
+    # What is this far below the largest value is rounding error, and may show as zero.
+    sizes = [size for size in sizes if size > 1e-14 * sizes[-1]] or [1.0]
+    small = sizes[len(sizes) // 10]  # one value near zero does not decide for a long column
+    decimals = max(4, 1 - math.floor(math.log10(small)))
+    return f"z,.{decimals}f" if decimals <= 8 and sizes[-1] < 1e12 else "z.3e"
 
 
 def count(weight: float) -> float:
@@ -44,6 +76,8 @@ def left_out(shown: int, total: int, which: str = "with most rows") -> str:
 
 def width(text: str) -> int:
     """The columns that `text` takes on a terminal."""
+    if text.isascii():
+        return len(text)
     return sum(
         2 if unicodedata.east_asian_width(c) in "WF" else 1
         for c in text

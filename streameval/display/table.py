@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from streameval.display.cells import label, number, width
+from streameval.display.cells import label, labels, numbers, width
 
 MAX_ROWS = 60
 MAX_COLUMNS = 16
@@ -21,7 +21,7 @@ class Table:
         title: The line above the table.
         header: One name for each column.
         rows: Every row, at full precision. A cell of `None` among the numbers is left blank.
-        keys: How many leading columns hold labels. The others hold numbers.
+        keys: How many leading columns hold labels. The others hold numbers, each in one format.
         footer: Rows that sum up the others. They are always shown.
         notes: Lines under the table.
     """
@@ -97,18 +97,15 @@ class Table:
         if max_rows is not None and columns > MAX_COLUMNS:
             notes.insert(0, f"{MAX_COLUMNS} of {columns:,} columns shown.")
             columns = MAX_COLUMNS
-        if max_rows is None or total <= max_rows:
-            body = [self._cells(row[:columns]) for row in self.rows]
-        else:
-            last = max_rows // 2
-            body = [self._cells(row[:columns]) for row in self.rows[: max_rows - last]]
-            body.append(["..."] * columns)
-            body += [self._cells(row[:columns]) for row in self.rows[total - last :]]
+        is_cut = max_rows is not None and total > max_rows
+        shown = list(self.rows)
+        if max_rows is not None and is_cut:
+            del shown[max_rows - max_rows // 2 : total - max_rows // 2]
             notes.insert(0, f"{max_rows:,} of {total:,} lines shown.")
-        header = [label(name) for name in self.header[:columns]]
-        return header, body, [self._cells(row[:columns]) for row in self.footer], notes
-
-    def _cells(self, row: Sequence[Any]) -> list[str]:
-        return [label(key) for key in row[: self.keys]] + [
-            "" if value is None else number(value) for value in row[self.keys :]
-        ]
+        by_column = list(zip(*shown, *self.footer, strict=True))[:columns]
+        written = [(labels if i < self.keys else numbers)(c) for i, c in enumerate(by_column)]
+        lines = list(map(list, zip(*written, strict=True)))
+        body, footer = lines[: len(shown)], lines[len(shown) :]
+        if is_cut:
+            body.insert(len(body) - len(body) // 2, ["..."] * columns)
+        return [label(name) for name in self.header[:columns]], body, footer, notes

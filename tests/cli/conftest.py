@@ -4,7 +4,12 @@ from pathlib import Path
 import pytest
 
 from streameval.cli import main
-from streameval.cli.reading import lines, parquet
+from streameval.cli.reading import columnar, lines
+
+
+def with_columns(arguments):
+    """The truth is `y`, and the prediction is `p` unless the arguments name another."""
+    return "--y-true y", *(() if "--y-pred" in str(arguments) else ["--y-pred p"]), *arguments
 
 
 class Command:
@@ -49,10 +54,10 @@ class Command:
         return name
 
     def score(self, content, *arguments, name="f.csv"):
-        return self.json("score", self.write(content, name), "--y-true y --y-pred p", *arguments)
+        return self.json("score", self.write(content, name), *with_columns(arguments))
 
     def refuses(self, content, *arguments, name="f.csv"):
-        return self.refusal("score", self.write(content, name), "--y-true y --y-pred p", *arguments)
+        return self.refusal("score", self.write(content, name), *with_columns(arguments))
 
 
 @pytest.fixture
@@ -66,4 +71,4 @@ def any_blocks(request, monkeypatch):
     """No result may depend on where a file is cut into batches."""
     if request.param != "one block":
         monkeypatch.setattr(lines, "BLOCK", 1)
-        monkeypatch.setattr(parquet, "VALUES_A_BATCH", 1)
+        monkeypatch.setattr(columnar, "VALUES_A_BATCH", 1)

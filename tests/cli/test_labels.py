@@ -2,6 +2,7 @@
 
 import math
 
+import pyarrow as pa
 import pytest
 
 from tests.cli.test_sources import json_lines, parquet
@@ -18,7 +19,7 @@ def accuracy(cli, content, *arguments):
 
 def test_spellings_of_one_label_are_one_label(cli):
     assert accuracy(cli, "y,p\nTRUE,1\ntrue,1.0\n False ,0\n-0,FALSE\n1e1,10\n") == 1
-    assert accuracy(cli, "y,p\n cat ,cat\ncafe\u0301,café\nCat,cat\nNone,None\n") == 0.75
+    assert accuracy(cli, "y,p\n cat ,cat\ncafe\u0301,café\ndog,cat\nNone,None\n") == 0.75
     assert accuracy(cli, "y,p\nred\xa0fox,red fox\ncat\0,cat\n") == 1
     assert accuracy(cli, "y;p\n1,0;1\n2,0;2\n") == 1
 
@@ -212,3 +213,60 @@ def test_a_tuple_holds_scores_and_an_interval_is_a_label(cli):
 
 def test_advice_on_a_class_without_a_column_names_only_options_of_the_command(cli):
     assert "ignore_label" not in cli.refuses('y,p\n5,"[0.3, 0.7]"\n', "--metrics accuracy")
+
+
+@pytest.mark.parametrize("other", ["Cat", "\uff43\uff41\uff54"])
+@pytest.mark.parametrize("rows", ["cat,{}\n", "cat,cat\n{},dog\n"])
+def test_two_spellings_of_what_looks_like_one_class_are_refused(cli, other, rows):
+    content = "y,p\n" + rows.format(other)
+    message = cli.refuses(content, "--metrics accuracy --skip-invalid")
+    assert all(part in message for part in ("'cat'", f"'{other}'", "--text-labels"))
+    assert accuracy(cli, content, "--text-labels") == rows.count("cat,cat") / 2
+
+
+def test_a_pos_label_in_another_case_is_refused_and_stated_labels_are_distinct(cli):
+    assert "'Spam'" in cli.refuses("y,p\nspam,0.9\n", "--task binary --pos-label Spam")
+    assert accuracy(cli, "y,p\na,A\nA,A\n", "--labels a,A") == 0.5
+
+
+def test_scores_of_only_zero_and_one_get_a_note(cli):
+    content = "y,p\n1,1\n0,1\n0,0\n"
+    (note,) = cli.score(content, "--task binary")["notes"]
+    assert "--predicted-labels" in note
+    assert note in cli.text("score f.csv --y-true y --y-pred p --task binary")
+    advised = cli.score(content, "--task binary --predicted-labels")
+    assert (advised["metrics"]["precision"], "notes" in advised) == (0.5, False)
+    assert "notes" not in cli.score(content + "1,0.5\n1,1\n", "--task binary")
+    assert "notes" not in cli.score(content, "--task regression")
+
+
+@pytest.mark.parametrize("stated", ["", "--labels Iris-c,Iris-a,Iris-b"])
+def test_starred_columns_may_be_named_for_their_classes_in_full(cli, stated):
+    content = "y,Iris-a,Iris-b,Iris-c\n,1,0,0\nIris-a,.7,.2,.1\nIris-c,.5,.2,.3\n"
+    result = cli.score(content, "--y-pred Iris-* --task multiclass --skip-invalid", stated)
+    assert (result["metrics"]["log_loss"], result["skipped"]) == (LOSS, 1)
+
+
+def spark_vector(values, size=None, indices=None):
+    return {"type": int(size is None), "size": size, "indices": indices, "values": values}
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        pa.array([spark_vector(row) for row in SCORES]),
+        pa.array([spark_vector([0.7, 0.3], 3, [0, 2]), spark_vector(SCORES[1])]),
+        pa.array(SCORES, pa.list_view(pa.float64())),
+        pa.array(SCORES, pa.large_list_view(pa.float64())),
+        pa.array(SCORES, pa.list_(pa.float64(), 3)),
+    ],
+    ids=["dense vector", "sparse vector", "list_view", "large_list_view", "fixed size"],
+)
+def test_every_kind_of_list_holds_class_scores(cli, scores):
+    result = cli.score(parquet({"y": [0.0, 2.0], "p": scores}), "--task multiclass", name="f.pq")
+    assert result["metrics"]["log_loss"] == LOSS
+
+
+def test_sparks_probability_vector_serves_a_binary_task(cli):
+    content = parquet({"y": [0.0, 1.0], "p": [spark_vector([0.7, 0.3])] * 2})
+    assert cli.score(content, "--task binary", name="f.parquet")["metrics"]["log_loss"] == LOSS

@@ -1,9 +1,8 @@
-"""Tables, JSON, the report, progress, and failing cleanly."""
+"""Tables, JSON, progress, and failing cleanly."""
 
 import re
 import runpy
 import sys
-from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
@@ -14,20 +13,6 @@ from streameval.cli.scorer import Scorer
 
 BINARY = "y,p,g,t\n1,0.9,a,2024-01-01\n0,0.2,a,2024-01-02\n1,0.4,b,2024-01-02\n0,,b,2024-01-02\n"
 SCORE = "score f.csv --y-true y --y-pred p --task binary --skip-invalid"
-MARKUP = "<script>alert('$x^$')</script>"
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(Path(path).read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_the_table_shows_values_rows_groups_and_times(cli):
@@ -36,7 +21,7 @@ def test_the_table_shows_values_rows_groups_and_times(cli):
     assert re.search(r"roc_auc +1\.0000", text)
     assert "1 skipped" in text
     assert re.search(r"^b +1 ", text, re.MULTILINE)
-    assert re.search(r"^2024-01-02\D.* 2 ", text, re.MULTILINE)
+    assert re.search(r"^2024-01-02 +2 ", text, re.MULTILINE)
 
 
 def test_a_table_written_to_a_file_has_every_group(cli):
@@ -52,42 +37,14 @@ def test_json_has_null_for_what_is_undefined_or_infinite(cli):
 
 def test_skipping_every_row_is_not_silent(cli):
     cli.write("y,p\n1,high\n")
-    status, _, err = cli.run(SCORE)
-    assert status == 0
-    assert "every row was skipped" in err
+    assert "every row was skipped" in cli.refusal(SCORE)
+    assert "Every row was skipped" in cli.text(SCORE, "--save s.json")
 
 
 def test_escape_codes_do_not_reach_the_terminal(cli):
     cli.write("y,p,g\n1,0.5,\x1b[2J\n")
     assert "\x1b" not in cli.text(SCORE, "--by g")
     assert "\x1b" not in cli.refuses("\x1b[2J,p\n", "--task binary", name="\x1b[2J.csv")
-
-
-def test_the_report_is_one_page_with_tables_and_plots(cli):
-    cli.write(BINARY)
-    cli.text(SCORE, "--by g --time t --every 1d --report r.html")
-    page = Page("r.html")
-    pictures = [attributes["alt"] for tag, attributes in page.tags if tag == "img"]
-    for subject in ("ROC", "by g", "over time"):
-        assert any(subject in picture for picture in pictures)
-    links = [a[key] for _, a in page.tags for key in ("src", "href") if key in a]
-    assert all(link.startswith("data:") for link in links)
-    assert "roc_auc" in page.text
-
-
-def test_users_text_in_the_report_stays_text(cli):
-    name = cli.write(f"y,p,{MARKUP}\n{MARKUP},b,{MARKUP}\nb,b,検\n", "&lt;f.csv")
-    cli.text("score", name, "--y-true y --y-pred p --task multiclass --report r.html --by", MARKUP)
-    page = Page("r.html")
-    assert "script" not in {tag for tag, _ in page.tags}
-    assert MARKUP in page.text
-    assert name in page.text
-
-
-def test_a_report_of_no_rows_has_its_table(cli):
-    cli.write("y,p,g\n")
-    cli.text(SCORE, "--by g --report r.html")
-    assert "roc_auc" in Page("r.html").text
 
 
 @pytest.mark.parametrize(
@@ -140,7 +97,8 @@ def test_progress_shows_only_on_a_terminal(cli, monkeypatch):
 
 def test_without_the_extra_a_message_says_what_to_install(cli, monkeypatch):
     monkeypatch.delitem(sys.modules, score.__name__)
-    monkeypatch.setitem(sys.modules, "tqdm", None)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    monkeypatch.delitem(sys.modules, "streameval.cli.truth")
     assert "cli extra" in cli.refuses(BINARY, "--task binary")
 
 

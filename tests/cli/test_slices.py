@@ -1,8 +1,11 @@
 """--by, --time and --weight."""
 
+import io
 from datetime import UTC, date, datetime
 
+import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.cli.test_sources import json_lines, parquet
@@ -66,6 +69,9 @@ def test_a_group_column_may_be_named_like_a_result(cli, name):
         ("2024-02-01T01:00:00+02:00", "2024-02-01T00:00:00Z", ""),
         ("2024-01-31T23:00:00", "2024-01-31T23:00:00-01:00", ""),
         ("2024/01/31", "2024-02-01 00:00:00 UTC", ""),
+        ("31 Jan 2024", "1 February 2024", ""),
+        ('"Jan 31, 2024 11:59 PM"', "01-Feb-2024 00:00:01", ""),
+        ('"Thu, 01 Feb 2024 01:00:00 +0200"', "2024-2-1", ""),
         ("1706745599.5", "1706745600", ""),
     ],
 )
@@ -79,6 +85,7 @@ def test_times_fall_in_utc_days(cli, first, second, arguments):
     ("first", "second", "form"),
     [
         ("31/01/2024", "01/02/2024", "%d/%m/%Y"),
+        ("31 Jan 24", "01 Feb 24", ["%d %b %y"]),
         ("20240131", "20240201", "%Y%m%d"),
         ("45322.99", "45323", "excel"),
         ("1706745599999", "1706745600000", "ms"),
@@ -142,3 +149,70 @@ def test_nan_is_the_missing_group_and_half_a_surrogate_pair_is_a_name(cli, any_b
     lines = "".join(f'{{"y": 1, "p": 0, "g": {key}}}\n' for key in ("NaN", "null", '"\\ud83d"'))
     groups = cli.score(lines, "--metrics mae --by g", name="f.jsonl")["groups"]
     assert {group["group"]["g"]: group["n"] for group in groups} == {None: 2, "\\ud83d": 1}
+
+
+def names(result):
+    return [group["group"]["g"] for group in result["groups"]]
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        (pd.PeriodIndex(["2024-03", None], freq="M"), ["2024-03", None]),
+        (pd.PeriodIndex(["2024Q1", "2024Q2"], freq="Q"), ["2024Q1", "2024Q2"]),
+        (pd.array([0.1, 7], "float32"), ["0.1", "7"]),
+        (pd.array([7, None], "float64"), ["7", None]),
+    ],
+    ids=["months", "quarters", "float32", "whole floats"],
+)
+def test_typed_keys_are_named_as_a_csv_file_would_name_them(cli, keys, expected):
+    content = pd.DataFrame({"y": 0, "p": 1, "g": keys}).to_parquet()
+    assert names(cli.score(content, "--metrics mae --by g", name="f.parquet")) == expected
+
+
+def test_sparks_old_timestamps_do_not_wrap_around(cli):
+    times = pa.array([datetime(2024, 1, 31), datetime(2500, 1, 1), datetime(9999, 12, 31)])
+    results = []
+    for int96 in (True, False):
+        sink = io.BytesIO()
+        table = pa.table({"y": [0] * 3, "p": [1] * 3, "t": times})
+        pq.write_table(table, sink, use_deprecated_int96_timestamps=int96, store_schema=False)
+        results.append(cli.score(sink.getvalue(), DAILY, "--skip-invalid", name="f.parquet"))
+    assert results[0] == results[1]
+    assert [pane["time"][:4] for pane in results[0]["series"]] == ["2024", "2500"]
+
+
+def test_groups_that_look_alike_get_a_note(cli):
+    result = cli.score("y,p,g\n0,1,North\n0,1,north\n", "--metrics mae --by g")
+    assert names(result) == ["North", "north"]
+    assert "'North' and 'north'" in result["notes"][0]
+
+
+GROUPS = "y,p,g\n1,2,a\n3,4,a\n1,-2,b\n3,1,b\n5,3,b\n1,3,c\n"
+
+
+@pytest.mark.parametrize(
+    ("metric", "order"), [("mae", "bca"), ("r2", "bac"), ("mean_error", "bca"), ("n", "bac")]
+)
+def test_sort_lists_the_worst_groups_first_and_the_undefined_last(cli, metric, order):
+    assert names(cli.score(GROUPS, "--task regression --by g --sort", metric)) == list(order)
+
+
+def test_min_rows_hides_groups_but_not_their_rows(cli):
+    result = cli.score(GROUPS, "--metrics mae --by g --min-rows 2 --save s.json")
+    assert (names(result), result["n"]) == (["a", "b"], 6)
+    assert "1 of 3" in result["notes"][0]
+    assert names(cli.json("merge s.json --sort mae")) == list("bca")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--metrics mae --sort mae", "--by"),
+        ("--metrics mae --by g --sort rmse", "not among the results: mae, n"),
+        ("--metrics mae --by g --min-rows 0", "above 0"),
+        ("--metrics recall:average=none --by g --sort recall", "'recall/1'"),
+    ],
+)
+def test_an_order_that_cannot_be_had_is_refused(cli, arguments, message):
+    assert message in cli.refuses(GROUPS, arguments)

@@ -26,6 +26,14 @@ def parquet(columns):
     return sink.getvalue()
 
 
+def feather(columns):
+    sink = io.BytesIO()
+    table = pa.table(columns)
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table, max_chunksize=2)
+    return sink.getvalue()
+
+
 def json_lines(*records):
     return "".join(json.dumps(record) + "\n" for record in records)
 
@@ -35,6 +43,7 @@ FORMATS = {
     "tsv": b"y\tp\n1\t1.5\n2\t1.75\n4\t1\n",
     "jsonl": b'{"y":1,"p":1.5}\n{"y":2,"p":1.75}\n{"p":1,"y":4}\n',
     "parquet": parquet(ROWS),
+    "feather": feather(ROWS),
 }
 CODECS = {
     "": bytes,
@@ -61,9 +70,43 @@ def test_a_truncated_archive_is_refused(cli, codec):
     assert "cannot be read" in cli.refuses(cut, "--metrics mae --skip-invalid", name=f"f{codec}")
 
 
-def test_every_member_of_a_joined_archive_is_read(cli):
-    content = gzip.compress(FORMATS["csv"]) * 2
-    assert cli.score(content, "--metrics mae", name="f.csv.gz")["n"] == 6
+@pytest.mark.parametrize("codec", [codec for codec in CODECS if codec])
+@pytest.mark.parametrize("flaw", ["none", "padding", "damage"])
+def test_no_member_of_a_joined_archive_is_dropped(cli, codec, flaw):
+    member = CODECS[codec](FORMATS["csv"])
+    second = {"none": member, "padding": bytes(8) + member, "damage": b"??" + member[2:]}[flaw]
+    if flaw == "none" or (flaw, codec) == ("padding", ".xz"):
+        assert cli.score(member + second, "--metrics mae", name=f"f.csv{codec}")["n"] == 6
+    else:
+        assert "cannot be read" in cli.refuses(member + second, "--metrics mae", name=f"f{codec}")
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_a_binary_file_needs_no_extension(cli, kind):
+    assert cli.score(FORMATS[kind], "--metrics mae", name="000000_0") == RESULT
+
+
+NESTED = [
+    {"y": y, "out": {"x": [1], "last": {"p": p}}} for y, p in zip(*ROWS.values(), strict=True)
+]
+
+
+@pytest.mark.usefixtures("any_blocks")
+@pytest.mark.parametrize("kind", ["parquet", "feather", "jsonl"])
+def test_a_nested_field_is_a_column(cli, kind):
+    rows = [*NESTED, {"y": 1, "out": None}]
+    write = {"parquet": parquet, "feather": feather}.get(kind)
+    content = write(pa.Table.from_pylist(rows)) if write else json_lines(*rows)
+    result = cli.score(
+        content, "--y-pred out.last.p --metrics mae --skip-invalid", name=f"f.{kind}"
+    )
+    assert result == RESULT | {"skipped": 1}
+
+
+def test_a_star_takes_the_fields_of_an_object_for_classes(cli):
+    content = json_lines({"y": "cat", "p": {"cat": 0.9, "dog": 0.1}})
+    result = cli.score(content, "--y-pred p.* --metrics accuracy", name="f.jsonl")
+    assert result["metrics"] == {"accuracy": 1}
 
 
 def test_a_broken_parquet_file_is_refused(cli):
@@ -98,7 +141,6 @@ def test_a_files_own_name_is_not_a_pattern(cli):
     [
         ("f.csv *.csv", "named twice"),
         ("f.csv nothing*.csv", "no file matches nothing*.csv"),
-        (".", "is a folder"),
         ("s3://bucket/f.csv", "not a local file"),
         ("f.csv --format xlsx", "--format takes"),
     ],
@@ -128,9 +170,20 @@ def test_a_column_may_have_any_name(cli, name):
     assert (result["n"], result["metrics"]) == (3, {"mae": 2})
 
 
-def test_letter_case_tells_columns_apart_and_equal_names_are_refused(cli):
+def test_letter_case_tells_columns_apart(cli):
     assert cli.score("Y,y,p\n9,1,3\n", "--metrics mae")["metrics"] == {"mae": 2}
-    assert "columns 1 and 2" in cli.refuses("y,y,p\n9,1,3\n", "--metrics mae")
+
+
+@pytest.mark.parametrize("name", ["f.csv", "f.parquet", "f.feather"])
+def test_one_of_two_different_columns_with_one_name_can_be_chosen(cli, name):
+    table = pa.table([[1], [3], [9]], names=["y", "p", "p"])
+    content = {"f.parquet": parquet, "f.feather": feather}.get(name, lambda _: "y,p,p\n1,3,9\n")
+    message = cli.refuses(content(table), "--metrics mae", name=name)
+    assert "columns 2 and 3" in message
+    assert "'p#1' or 'p#2'" in message
+    for choice, error in (("p#1", 2), ("p#2", 8)):
+        result = cli.score(content(table), "--metrics mae --y-pred", choice, name=name)
+        assert result["metrics"] == {"mae": error}
 
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])

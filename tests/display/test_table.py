@@ -129,3 +129,28 @@ def test_a_wide_table_shows_its_first_columns():
     assert table.text().splitlines()[1].split()[-1] == "c15"
     assert "16 of 100 columns shown" in table.html()
     assert "c99" in table.text(None)
+
+
+@pytest.mark.parametrize(
+    ("column", "written"),
+    [
+        ([0.5, 0.005, 2e6], ["0.5000", "0.0050", "2,000,000.0000"]),
+        ([0.5, 1.5e-5, None], ["0.500000", "0.000015", ""]),
+        ([0.5, 1.5e-12, math.nan], ["5.000e-01", "1.500e-12", "nan"]),
+        ([0.5, -1e-17, math.inf], ["0.5000", "0.0000", "inf"]),
+        ([3, 0.5], ["3.0000", "0.5000"]),
+        ([3, 12000], ["3", "12,000"]),
+    ],
+)
+def test_a_column_has_one_number_format(column, written):
+    lines = Table("t", ["k", "x"], [["k", value] for value in column]).text().splitlines()
+    assert [line[1:].strip() for line in lines[3:]] == written
+
+
+def test_days_have_no_time_unless_the_column_needs_it():
+    def times(*hours):
+        rows = [[datetime(2026, 3, 1, hour, tzinfo=UTC)] for hour in hours]
+        return Table("t", ["time"], rows).text().splitlines()[3:]
+
+    assert times(0) == ["2026-03-01"]
+    assert times(0, 1) == ["2026-03-01 00:00:00", "2026-03-01 01:00:00"]

@@ -1,1 +1,1 @@
-"""One module for each command, with a `run(options)`."""
+"""One module for each command. Its `run(options)` returns the requirements that were not met."""

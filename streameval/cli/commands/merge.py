@@ -6,10 +6,11 @@ from contextlib import suppress
 import streameval as se
 from streameval.cli import output, paths
 from streameval.cli.errors import Refusal, about
-from streameval.cli.scorer import add_skipped
+from streameval.cli.model import add_skipped
+from streameval.cli.requirements import Verdict
 
 
-def run(options: Namespace) -> None:
+def run(options: Namespace) -> list[Verdict]:
     states = paths.expand(options.states)
     if paths.STDIN in states:
         raise Refusal("merge reads saved states from files, not from standard input")
@@ -19,7 +20,11 @@ def run(options: Namespace) -> None:
         shard = _load(path)
         with about(f"{path} does not merge with {first}"):
             total = _merged(total, shard)
-    output.deliver(total, options, states)
+    leaf = total.layers[-1]
+    output.check_names(options, list(leaf.members) or [leaf.name])
+    if (options.sort or options.min_rows) and "by" not in total.keywords:
+        raise Refusal("--sort and --min-rows apply to groups, and these states have none")
+    return output.deliver({"": total}, options, [("States", states)])
 
 
 def _load(path: str) -> se.Accumulator:

@@ -3,60 +3,87 @@
 import os
 import sys
 from argparse import Namespace
-
-from tqdm import tqdm
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from streameval.cli import output, paths, reading
-from streameval.cli.errors import about
-from streameval.cli.reading.batch import Request
+from streameval.cli.following import follow
+from streameval.cli.reading.batch import Batch, Request
+from streameval.cli.reading.columns import Wanted
+from streameval.cli.requirements import Verdict
 from streameval.cli.scorer import Scorer
+from streameval.cli.truth import Truth
 
 PROGRESS_AFTER = 1.0
 
 
-def run(options: Namespace) -> None:
-    files = paths.expand(options.files)
-    output.check(options, files)
+def run(options: Namespace) -> list[Verdict]:
+    files, truth_files = paths.expand(options.files), paths.expand(options.truth or [])
+    output.check(options, files + truth_files)
     scorer = Scorer(options)
-    request = _request(options)
-    sizes = [0 if path == paths.STDIN else os.path.getsize(path) for path in files]
-    rows = done = 0
-    with _progress_bar(sum(sizes) if all(sizes) else None) as bar:
-        for path, size in zip(files, sizes, strict=True):
-            with about("standard input" if path == paths.STDIN else path):
-                scorer.start_file(reading.format_of(path, request)[0])
-                for batch, share in reading.read(path, request):
-                    scorer.add(batch)
-                    rows += batch.size
-                    bar.set_description_str(f"{rows:,} rows", refresh=False)
-                    bar.update(int(done + share * size) - bar.n)
-            done += size
-    if scorer.state.skipped and not scorer.state.n:
-        note = "every row was skipped; run without --skip-invalid to see why"
-        print(f"streameval: {note}", file=sys.stderr)
-    output.deliver(scorer.state, options, files, scorer.pictures)
+    # Only the files can show whether a multiclass task has the scores that log loss needs.
+    to_come = ["log_loss"] if options.task == "multiclass" else []
+    output.check_names(options, [*scorer.names, *to_come])
+    request, unmatched = _request(options), None
+    if options.follow:
+        follow(files, request, scorer, options)
+    elif options.truth:
+        truth = Truth(truth_files, options.on, request)
+        for batch in truth.join(_with_progress(reading.read_all(files, truth.request), files)):
+            scorer.add(batch)
+        unmatched = truth.unmatched(options.allow_unmatched)
+    else:
+        for batch in _with_progress(reading.read_all(files, request), files):
+            scorer.add(batch)
+
+    output.check_names(options, scorer.names)
+    subject = [
+        ("Files", [*map(paths.shown, files)]),
+        ("Truth", [options.y_true]),
+        ("from", truth_files),
+        ("Prediction" + "s" * (len(options.y_pred) > 1), options.y_pred),
+        ("Weight", [options.weight] if options.weight else []),
+    ]
+    pictures = {model.name: model.pictures for model in scorer.models if model.pictures is not None}
+    notes = [note for model in scorer.models for note in model.notes()]
+    return output.deliver(scorer.states, options, subject, pictures, notes, unmatched)
 
 
 def _request(options: Namespace) -> Request:
-    columns = {
-        "y_true": options.y_true,
-        "y_pred": options.y_pred,
-        "w": options.weight,
-        "t": options.time,
-        "by": options.by and ",".join(options.by),
-    }
+    columns = [
+        ("y_true", options.y_true),
+        *(("y_pred", name) for name in options.y_pred),
+        ("w", options.weight),
+        ("t", options.time),
+        ("by", options.by and ",".join(options.by)),
+    ]
     return Request(
-        {role: name for role, name in columns.items() if name is not None},
+        [Wanted(role, text) for role, text in columns if text is not None],
         options.format,
         options.delimiter,
+        options.quoting,
         options.encoding,
         options.skip_invalid,
     )
 
 
-def _progress_bar(size: int | None) -> tqdm:
-    """Shown only on a terminal, and only once the work has proved long. A pipe has no size."""
-    shape = "{percentage:3.0f}% |{bar}| {desc}, {remaining} left" if size else "{desc}, {elapsed}"
-    return tqdm(
-        total=size, bar_format=shape, disable=None, leave=False, delay=PROGRESS_AFTER, miniters=0
-    )
+def _with_progress(batches: Iterable[Batch], files: list[str]) -> Iterator[Batch]:
+    """A bar shows only on a terminal, and only once the work has proved long."""
+    if not sys.stderr.isatty():
+        yield from batches
+        return
+    from tqdm import tqdm
+
+    sizes = {
+        paths.shown(path): 0 if path == paths.STDIN else os.path.getsize(path) for path in files
+    }
+    ends = dict(zip(sizes, accumulate(sizes.values()), strict=True))
+    total = sum(sizes.values()) if all(map(os.path.isfile, sizes)) else None  # a pipe has no size
+    shape = "{percentage:3.0f}% |{bar}| {desc}, {remaining} left" if total else "{desc}, {elapsed}"
+    rows = 0
+    with tqdm(total=total, bar_format=shape, leave=False, delay=PROGRESS_AFTER, miniters=0) as bar:
+        for batch in batches:
+            yield batch
+            rows += batch.size
+            bar.set_description_str(f"{rows:,} rows", refresh=False)
+            bar.update(int(ends[batch.path] - (1 - batch.share) * sizes[batch.path]) - bar.n)

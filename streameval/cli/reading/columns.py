@@ -2,19 +2,31 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from streameval.cli.errors import Refusal, listed, quoted
 
-FLAGS = {"y_true": "--y-true", "y_pred": "--y-pred", "w": "--weight", "t": "--time", "by": "--by"}
-_SEVERAL = ("y_pred", "by")
+FLAGS = {
+    "y_true": "--y-true",
+    "y_pred": "--y-pred",
+    "w": "--weight",
+    "t": "--time",
+    "by": "--by",
+    "id": "--on",
+}
+_SEVERAL = ("y_pred", "by", "id")
+
+
+class Wanted(NamedTuple):
+    role: str  # the argument of `update` that it feeds
+    text: str  # as given to the option: a name, a comma list, or a name with a star
 
 
 class Column(NamedTuple):
-    role: str  # the argument of `update` that it feeds
+    wanted: Wanted
     name: str  # as the user spelled it, so that files with other letter cases agree
-    position: int
+    positions: tuple[int, ...]  # several if the header repeats the name; none if it lacks it
     label: str  # the class it scores, if it is one of several in --y-pred
 
 
@@ -22,25 +34,35 @@ class MissingColumn(Refusal):
     pass
 
 
-def locate(header: Sequence[str], wanted: Mapping[str, str]) -> list[Column]:
-    """The columns of each role in `wanted`. Letter case matters only where two names need it."""
-    positions: dict[str, list[int]] = {}
+def locate(
+    header: Sequence[str], wanted: Sequence[Wanted], outside: Collection[str] = ()
+) -> list[Column]:
+    """The wanted columns. Letter case matters only where two names need it.
+
+    `outside` names the columns that can be had from elsewhere if the header lacks them.
+    """
+    places: dict[str, list[int]] = {}
     for position, name in enumerate(header):
-        positions.setdefault(fold(name), []).append(position)
+        places.setdefault(fold(name), []).append(position)
+    others = set(map(fold, outside))
 
     columns = []
-    for role, text in wanted.items():
-        is_list = role in _SEVERAL and fold(text) not in positions
+    for each in wanted:
+        role, text = each
+        is_list = role in _SEVERAL and fold(text) not in places and fold(text) not in others
         for name in [part.strip() for part in text.split(",")] if is_list else [text.strip()]:
-            if fold(name) in positions:
-                columns.append(Column(role, name, _one(name, header, positions[fold(name)]), name))
-            elif role == "y_pred" and (starred := _starred(name, header)):
+            positions = _positions(name, header, places)
+            if positions or fold(name) in others:
+                columns.append(Column(each, name, positions, name))
+            elif role == "y_pred" and (starred := _starred(each, name, header)):
                 columns += starred
             else:
                 raise MissingColumn(
                     f"there is no column {quoted(name)} for {FLAGS[role]}. "
                     f"The columns are {listed([cell.strip() for cell in header])}"
                 )
+    if not any(column.positions for column in columns):
+        raise MissingColumn(f"none of the wanted columns is among {listed(header)}")
     return columns
 
 
@@ -48,22 +70,28 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
-def _one(name: str, header: Sequence[str], candidates: list[int]) -> int:
-    exact = [position for position in candidates if header[position].strip() == name]
-    if len(exact or candidates) > 1:
-        numbers = " and ".join(str(position + 1) for position in exact or candidates)
-        raise Refusal(f"columns {numbers} are all called {quoted(name)}; rename all but one")
-    return (exact or candidates)[0]
+def _positions(name: str, header: Sequence[str], places: dict[str, list[int]]) -> tuple[int, ...]:
+    """`p#2` is the second of the columns called `p`."""
+    if candidates := places.get(fold(name)):
+        return tuple([p for p in candidates if header[p].strip() == name] or candidates)
+    if match := re.fullmatch(r"(.*)#([1-9][0-9]{0,5})", name):
+        return _positions(match[1], header, places)[int(match[2]) - 1 :][:1]
+    return ()
 
 
-def _starred(pattern: str, header: Sequence[str]) -> list[Column]:
+def _starred(wanted: Wanted, pattern: str, header: Sequence[str]) -> list[Column]:
     """`p_*` is `p_cat` and `p_dog`, which score the classes `cat` and `dog`."""
     before, star, after = pattern.partition("*")
     shape = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.IGNORECASE)
-    found = [
-        Column("y_pred", match[0], position, match[1])
-        for position, name in enumerate(header)
-        if star and (match := shape.fullmatch(name.strip()))
-    ]
+    found: dict[tuple[str, str], list[int]] = {}
+    for position, name in enumerate(header):
+        if star and (match := shape.fullmatch(name.strip())):
+            found.setdefault((match[0], match[1]), []).append(position)
+    columns = [Column(wanted, name, tuple(at), label) for (name, label), at in found.items()]
     # Shorter first puts p_2 before p_10, whatever the order in this file.
-    return sorted(found, key=lambda column: (len(column.label), column.label))
+    return sorted(columns, key=lambda column: (len(column.label), column.label))
+
+
+def positions_of(columns: Sequence[Column]) -> list[int]:
+    """The places in the header that must be read, each once."""
+    return list(dict.fromkeys(position for column in columns for position in column.positions))

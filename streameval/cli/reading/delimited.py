@@ -6,46 +6,32 @@ other block starts, and it lets an unclosed quote swallow rows, so those blocks 
 
 import csv
 import io
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import chain, islice
-from typing import TextIO
+from functools import cache
+from itertools import chain
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from streameval.cli.errors import Refusal, quoted
 from streameval.cli.reading.batch import Batch, Request
-from streameval.cli.reading.columns import Column, MissingColumn, fold, locate
-from streameval.cli.reading.lines import MAX_LINE, blocks, for_arrow, next_line
+from streameval.cli.reading.columns import positions_of
+from streameval.cli.reading.header import Header, find, records
+from streameval.cli.reading.lines import MAX_LINE, Text, blocks, for_arrow, next_line
 
-HEADER_WITHIN = 100
-
-
-@dataclass(frozen=True)
-class _Header:
-    line: int
-    delimiter: str
-    names: list[str]
-    columns: list[Column]
-
-    def is_repeated_in(self, row: list[str]) -> bool:
-        """Files joined end to end repeat it. Single letters in another case may be labels."""
-        if len(row) != len(self.names) or fold(row[-1]) != fold(self.names[-1]):
-            return False
-        tidy = fold if any(len(name.strip()) > 1 for name in self.names) else str.strip
-        return list(map(tidy, row)) == list(map(tidy, self.names))
+_NUMERIC = re.compile(r"\s*[-+.,0-9]*[0-9]")
+_NO_QUOTING = "If quotes are ordinary characters in this file, give --quoting none"
 
 
-def read(text: TextIO, request: Request) -> Iterator[Batch]:
+def read(text: Text, request: Request) -> Iterator[Batch]:
     csv.field_size_limit(MAX_LINE)
-    header = _find_header(text, request)
+    header = find(text, request)
     line = header.line + 1
     # Even a file with no rows tells which columns it has.
-    yield Batch.of(header.columns, [pa.nulls(0, pa.string()) for _ in header.columns])
+    no_rows = dict.fromkeys(positions_of(header.columns), pa.nulls(0, pa.string()))
+    yield Batch.of(header.columns, no_rows)
     for block in blocks(text):
         if batch := _line_a_row(block, header, line):
             line += batch.size
@@ -54,60 +40,30 @@ def read(text: TextIO, request: Request) -> Iterator[Batch]:
         yield batch
 
 
-def _find_header(text: TextIO, request: Request) -> _Header:
-    """The header is the first line that has the wanted columns. Titles may stand above it."""
-    wanted = {fold(name) for names in request.columns.values() for name in names.split(",")}
-    misses = []
-    lines = iter(lambda: next_line(text), "")
-    end = 0
-    for line in islice(lines, HEADER_WITHIN):
-        number = end + 1
-        delimiter = request.delimiter or _delimiter(line)
-        # A spreadsheet's wrapped column name goes on over the next line.
-        rest = islice(lines, HEADER_WITHIN)
-        reader = csv.reader(chain([line], rest), delimiter=delimiter, skipinitialspace=True)
-        names = next(reader)
-        end += reader.line_num
-        if not line.strip():
-            continue
-        try:
-            columns = locate(names, request.columns)
-        except MissingColumn as miss:
-            likeness = sum(fold(name) in wanted for name in names), sum(map(bool, names))
-            misses.append((likeness, -number, miss))
-        else:
-            return _Header(end, delimiter, names, columns)
-    if not misses:
-        raise Refusal("the file is empty: it has not even a header")
-    (matched, _), number, closest = max(misses)
-    hint = "" if matched else ". If that is no CSV header, see --delimiter, --format and --encoding"
-    raise Refusal(f"{closest} (line {-number}){hint}")
-
-
-def _delimiter(line: str) -> str:
-    try:
-        return csv.Sniffer().sniff(line[:2000], ",;\t|").delimiter
-    except csv.Error:  # one cell
-        return ","
-
-
-def _line_a_row(block: str, header: _Header, line: int) -> Batch | None:
+def _line_a_row(block: str, header: Header, line: int) -> Batch | None:
     """The block's rows, or None unless each of its lines is exactly one row of data."""
-    has_quotes = '"' in block
+    has_quotes = header.quoting != "none" and '"' in block
     if "\ufeff" in block or (has_quotes and f'{header.delimiter} "' in block):
         return None
-    names = [str(column.position) for column in header.columns]
+    names = {position: str(position) for position in positions_of(header.columns)}
+    data = for_arrow(block + "\n" if has_quotes else block)
     try:
         table = pyarrow.csv.read_csv(
-            # The added empty line becomes a row, unless a quote is still open.
-            for_arrow(block + "\n" if has_quotes else block),
-            pyarrow.csv.ReadOptions(column_names=[str(i) for i in range(len(header.names))]),
+            data,  # the added empty line becomes a row, unless a quote is still open
+            pyarrow.csv.ReadOptions(
+                column_names=[str(i) for i in range(len(header.names))],
+                block_size=data.size + 1,
+                use_threads=False,
+            ),
             pyarrow.csv.ParseOptions(
-                delimiter=header.delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False
+                delimiter=header.delimiter,
+                quote_char=has_quotes and '"',
+                newlines_in_values=has_quotes,
+                ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(
-                include_columns=list(dict.fromkeys(names)),
-                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=list(names.values()),
+                column_types=dict.fromkeys(names.values(), pa.string()),
                 check_utf8=False,
             ),
         )
@@ -117,28 +73,32 @@ def _line_a_row(block: str, header: _Header, line: int) -> Batch | None:
         if table.num_rows != block.count("\n") + 1:
             return None
         table = table.slice(0, table.num_rows - 1)
-    arrays = [table[name] for name in names]
-    titles = [header.names[column.position].strip() for column in header.columns]
-    if _may_have_other_row(arrays, titles):
+    arrays = {position: table[name].chunk(0) for position, name in names.items()}
+    if _may_have_other_row(arrays, header):
         return None
-    return Batch.of(header.columns, arrays, range(line, line + table.num_rows))
+    lines = cache(lambda: block.split("\n"))
+    numbers = range(line, line + table.num_rows)
+    return Batch.of(header.columns, arrays, numbers, lambda row: lines()[row])
 
 
-def _may_have_other_row(arrays: list[pa.ChunkedArray], titles: list[str]) -> bool:
+def _may_have_other_row(arrays: dict[int, pa.Array], header: Header) -> bool:
     """Whether a row is blank in all these columns, or has their titles."""
-    blank = titled = np.ones(len(arrays[0]), bool)
-    for values, title in zip(arrays, titles, strict=True):
-        trimmed = pc.utf8_trim_whitespace(values)
-        blank = blank & (pc.binary_length(trimmed).to_numpy() == 0)
-        lower = pc.ascii_lower if title.isascii() else pc.utf8_lower
-        titled = titled & pc.equal(lower(trimmed), lower(title)).to_numpy()
-        if not (blank.any() or titled.any()):
+    suspects = None
+    for position, values in sorted(arrays.items(), key=lambda item: item[1].nbytes):
+        title = header.names[position].strip()
+        # A cell of digits is neither, and spares the whole block a closer look.
+        if not title.isdecimal() and pc.ascii_is_decimal(values).false_count == 0:
+            return False
+        pattern = rf"(?i)^[\s\pZ]*(\Q{title}\E)?[\s\pZ]*$" if "\\E" not in title else ""
+        found = pc.match_substring_regex(values, pattern)
+        suspects = found if suspects is None else pc.and_(suspects, found)
+        if not suspects.true_count:
             return False
     return True
 
 
 def _row_by_row(
-    block: str, text: TextIO, header: _Header, first: int, skip_invalid: bool
+    block: str, text: Text, header: Header, first: int, skip_invalid: bool
 ) -> tuple[Batch, int]:
     """The rows that start in the block, and the number of the line after them."""
     lines = [line.removeprefix("\ufeff") for line in io.StringIO(block)]
@@ -149,9 +109,8 @@ def _row_by_row(
             lines.append(line)
             yield line
 
-    records = partial(csv.reader, delimiter=header.delimiter, skipinitialspace=True)
-    reader = records(chain(lines[:], past_the_block()))
-    values: list[list[str | None]] = [[] for _ in header.columns]
+    reader = records(chain(lines[:], past_the_block()), header.delimiter, header.quoting)
+    values: dict[int, list[str | None]] = {at: [] for at in positions_of(header.columns)}
     starts = []
     done = 0
     while done < in_block:
@@ -161,12 +120,17 @@ def _row_by_row(
             done = reader.line_num
             joined = "".join(row)
             if "\n" in joined:
-                next(records(lines[start:done], strict=True))
+                next(records(lines[start:done], header.delimiter, header.quoting, strict=True))
         except csv.Error:
             raise Refusal(
                 f"line {first + start} opens a quote that is not properly closed, "
-                "so the rows after it cannot be told apart"
+                f"so the rows after it cannot be told apart. {_NO_QUOTING}"
             ) from None
+        if done > start + 1 and not header.quoting and _are_rows(lines[start:done], header):
+            raise Refusal(
+                f"lines {first + start} to {first + done - 1} may be {done - start} rows, or one "
+                f"row with line breaks inside quotes. {_NO_QUOTING}; otherwise --quoting csv"
+            )
         if not joined.strip() or header.is_repeated_in(row):
             continue
         fits = len(row) == len(header.names)
@@ -177,7 +141,21 @@ def _row_by_row(
                 f"hold {header.delimiter!r}, or leave such lines out with --skip-invalid"
             )
         starts.append(first + start)
-        for column, cells in zip(header.columns, values, strict=True):
-            cells.append(row[column.position] if fits else None)
-    arrays = [pa.array(cells, pa.string()) for cells in values]
-    return Batch.of(header.columns, arrays, starts), first + done
+        for position, cells in values.items():
+            cells.append(row[position] if fits else None)
+    arrays = {position: pa.array(cells, pa.string()) for position, cells in values.items()}
+    batch = Batch.of(header.columns, arrays, starts, lambda row: lines[starts[row] - first])
+    return batch, first + done
+
+
+def _are_rows(lines: list[str], header: Header) -> bool:
+    """Whether these lines would be rows of one kind if their quotes were ordinary characters.
+
+    Many programs write TSV so. Two stray quotes in such a file swallow the rows between them.
+    """
+    rows = [line.split(header.delimiter) for line in lines if line.strip()]
+    if any(len(row) != len(header.names) for row in rows):
+        return False
+    positions = positions_of(header.columns)
+    kinds = [[bool(_NUMERIC.match(row[at].strip('"'))) for at in positions] for row in rows]
+    return header.delimiter == "\t" or kinds[0] in kinds[1:]

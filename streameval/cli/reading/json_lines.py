@@ -1,4 +1,4 @@
-"""JSON Lines.
+"""JSON Lines. A key inside an object is a column too, named as in `output.score`.
 
 Arrow parses every block in which each wanted key keeps one type. It cannot read a key that is a
 number on one line and text on the next, nor name a broken line, so other blocks go to `json`.
@@ -6,83 +6,120 @@ number on one line and text on the next, nor name a broken line, so other blocks
 
 import io
 import json
-import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, TextIO
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
 from streameval.cli.errors import Refusal, quoted
 from streameval.cli.reading.batch import Batch, Request, as_text
-from streameval.cli.reading.columns import Column, locate
-from streameval.cli.reading.lines import blocks, for_arrow
+from streameval.cli.reading.columns import Column, positions_of
+from streameval.cli.reading.lines import Text, blocks, for_arrow
+
+Key = tuple[str, ...]  # the keys that lead to a value, from the outermost object in
+Records = Iterator[tuple[int, dict[str, Any]]]
 
 KEYS_WITHIN = 1000
+_MAX_DEPTH = 8
 _TYPES = {bool: pa.bool_(), int: pa.float64(), float: pa.float64(), list: pa.list_(pa.float64())}
-_NOT_AN_OBJECT = re.compile(r"\n[^{]")
 
 
-def read(text: TextIO, request: Request) -> Iterator[Batch]:
-    keys: list[str] = []
+def read(text: Text, request: Request) -> Iterator[Batch]:
+    columns: list[Column] = []
+    wanted: dict[int, Key] = {}
+    types: dict[Key, pa.DataType] = {}
     line = 1
     for block in blocks(text):
-        records = _records(block, line, request.skip_invalid)
-        sample = [record for _, record in islice(records, 20 if keys else KEYS_WITHIN)]
-        keys = keys or list(dict.fromkeys(key for record in sample for key in record))
-        lines = range(line, line + block.count("\n"))
-        if sample:
-            columns = locate(keys, request.columns)
-            names = [keys[column.position] for column in columns]
-            arrays = _typed(block, names, sample)
-            if arrays and len(arrays[0]) == len(lines):
-                yield Batch.of(columns, arrays, lines)
-            else:
-                yield _as_text(_records(block, line, request.skip_invalid), columns, names)
+        data = for_arrow(block)
+        characters = np.frombuffer(data, np.uint8)
+        ends = np.flatnonzero(characters == ord("\n"))
+        lines = range(line, line + len(ends))
         line = lines.stop
+        all_objects = block[0] == "{" and (characters[ends[:-1] + 1] == ord("{")).all()
+        if not types:
+            records = _records(block, lines.start, request.skip_invalid)
+            sample = [record for _, record in islice(records, KEYS_WITHIN)]
+            if not sample:
+                continue
+            if not columns:
+                keys = list(dict.fromkeys(key for record in sample for key in _keys(record)))
+                columns = request.locate([".".join(key) for key in keys])
+                wanted = {position: keys[position] for position in positions_of(columns)}
+            types = {key: _type(key, sample) for key in wanted.values()}
+        arrays = _typed(data, types) if all_objects else {}
+        if arrays and all(len(values) == len(lines) for values in arrays.values()):
+            yield Batch.of(columns, {at: arrays[key] for at, key in wanted.items()}, lines)
+        else:
+            types = {}  # the next block may have others
+            yield _as_text(_records(block, lines.start, request.skip_invalid), columns, wanted)
 
 
-def _typed(
-    block: str, names: list[str], sample: list[dict[str, Any]]
-) -> list[pa.ChunkedArray] | None:
-    """The wanted keys, or None unless they have the sample's types throughout."""
-    if not block.startswith("{") or _NOT_AN_OBJECT.search(block):
-        return None
-    types = {}
-    for name in names:
-        value = next((record[name] for record in sample if record.get(name) is not None), None)
-        types[name] = _TYPES.get(type(value), pa.string())
+def _keys(record: dict[str, Any], outer: Key = ()) -> Iterator[Key]:
+    for name, value in record.items():
+        yield (*outer, name)
+        if isinstance(value, dict) and len(outer) < _MAX_DEPTH:
+            yield from _keys(value, (*outer, name))
+
+
+def _value(record: Any, key: Key) -> Any:
+    for name in key:
+        record = record.get(name) if isinstance(record, dict) else None
+    return record
+
+
+def _type(key: Key, sample: list[dict[str, Any]]) -> pa.DataType:
+    values = (_value(record, key) for record in sample)
+    return _TYPES.get(type(next((v for v in values if v is not None), None)), pa.string())
+
+
+def _fields(types: dict[Key, pa.DataType]) -> list[pa.Field]:
+    inside: dict[str, dict[Key, pa.DataType]] = {}
+    for key, kind in types.items():
+        inside.setdefault(key[0], {})[key[1:]] = kind
+    return [
+        pa.field(name, inner[()] if () in inner else pa.struct(_fields(inner)))
+        for name, inner in inside.items()
+    ]
+
+
+def _typed(data: pa.Buffer, types: dict[Key, pa.DataType]) -> dict[Key, pa.ChunkedArray]:
+    """The wanted keys, or nothing unless they have these types throughout."""
     options = pyarrow.json.ParseOptions(
-        explicit_schema=pa.schema(types), unexpected_field_behavior="ignore"
+        explicit_schema=pa.schema(_fields(types)), unexpected_field_behavior="ignore"
     )
     try:
-        table = pyarrow.json.read_json(for_arrow(block), parse_options=options)
-    except pa.ArrowInvalid:
-        return None
-    for values in table.columns:
+        table = pyarrow.json.read_json(data, parse_options=options)
+        arrays = {
+            key: pc.struct_field(table[key[0]], list(key[1:])) if key[1:] else table[key[0]]
+            for key in types
+        }
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        return {}
+    for values in arrays.values():
         # A float would round a long id.
         if values.type == pa.float64() and (pc.max(pc.abs(values)).as_py() or 0) >= 2**53:
-            return None
-    return [table[name] for name in names]
+            return {}
+    return arrays
 
 
-def _as_text(
-    records: Iterator[tuple[int, dict[str, Any]]], columns: list[Column], names: list[str]
-) -> Batch:
+def _as_text(records: Records, columns: list[Column], wanted: dict[int, Key]) -> Batch:
     lines = []
-    values: list[list[str | None]] = [[] for _ in names]
+    values: dict[int, list[str | None]] = {position: [] for position in wanted}
     for line, record in records:
         lines.append(line)
-        for name, cells in zip(names, values, strict=True):
-            cell = as_text(record.get(name))
+        for position, key in wanted.items():
+            cell = as_text(_value(record, key))
             # JSON can spell half a surrogate pair, which UTF-8 cannot hold.
-            cells.append(cell and cell.encode(errors="backslashreplace").decode())
-    return Batch.of(columns, [pa.array(cells, pa.string()) for cells in values], lines)
+            values[position].append(cell and cell.encode(errors="backslashreplace").decode())
+    arrays = {position: pa.array(cells, pa.string()) for position, cells in values.items()}
+    return Batch.of(columns, arrays, lines)
 
 
-def _records(block: str, first: int, skip_invalid: bool) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(block: str, first: int, skip_invalid: bool) -> Records:
     for number, line in enumerate(io.StringIO(block), first):
         if line.isspace():
             continue

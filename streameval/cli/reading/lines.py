@@ -1,7 +1,7 @@
 """Text in blocks of whole lines, so that memory does not follow the file's size."""
 
 from collections.abc import Iterator
-from typing import TextIO
+from typing import Protocol
 
 import pyarrow as pa
 
@@ -11,17 +11,26 @@ BLOCK = 2 << 20
 MAX_LINE = 32 << 20
 
 
-def next_line(text: TextIO) -> str:
+class Text(Protocol):
+    """An open text file. `read` may return less than was asked for."""
+
+    def read(self, size: int, /) -> str: ...
+
+    def readline(self, size: int, /) -> str: ...
+
+
+def next_line(text: Text) -> str:
     line = text.readline(MAX_LINE + 1)
     if len(line) > MAX_LINE:
         raise Refusal(f"a line is longer than the limit of {MAX_LINE:,} characters")
     return line
 
 
-def blocks(text: TextIO) -> Iterator[str]:
+def blocks(text: Text) -> Iterator[str]:
     """Each block ends with a line end."""
     while block := text.read(BLOCK):
-        block += next_line(text)
+        if not block.endswith("\n"):
+            block += next_line(text)
         yield block if block.endswith("\n") else block + "\n"
 
 

@@ -6,16 +6,21 @@ rows into files and batches gives the same labels.
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from streameval.cli.errors import Refusal, quoted
-from streameval.cli.reading.batch import Cells, as_text
-from streameval.cli.values.numbers import NUMBER, plain
+from streameval.cli.reading.batch import Batch, Cells, as_text
+from streameval.cli.reading.columns import FLAGS
+from streameval.cli.spelling import likeness
+from streameval.cli.values.numbers import NUMBER, is_text, plain, to_numpy
 
 Label = int | float | str
 
@@ -25,6 +30,7 @@ _BOOLEANS = {"true": 1, "false": 0}
 _SPACES = str.maketrans("\0\u00a0\u202f", "   ")  # padding and no-break spaces
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,(?![0-9]{3}$)[0-9]+$")
 _NUMBER = re.compile(NUMBER)
+_UNTIDY = r"^$|^ | $|[^ -~]|^(?i:true|false)$"
 
 
 def key(value: object) -> str | None:
@@ -50,41 +56,99 @@ def label(value: object, text_only: bool = False) -> Label | None:
     return int(number) if number == number.to_integral_value() else float(number)
 
 
-def labels(values: pa.Array, text_only: bool) -> object:
-    values = plain(values)
-    if pa.types.is_nested(values.type):
-        return pa.nulls(len(values), pa.int64())
-    is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
-    if not text_only and (is_number or pa.types.is_boolean(values.type)):
-        return values
-    codes, distinct = _distinct(values)
-    found = [label(value, text_only) for value in distinct]
-    kinds = {type(value) for value in found}
-    if kinds <= {str, type(None)}:
-        return _text_column(codes, found)
-    if kinds == {int}:
-        return np.array(found, np.int64)[codes.to_numpy()]
-    if kinds == {int, type(None)}:
-        return pa.array(found, pa.int64()).take(codes)
-    return np.array(found, object)[codes.to_numpy()]
+class LabelReader:
+    """Reads the label columns of a run, and refuses two spellings of what looks like one class."""
+
+    def __init__(self, text_only: bool) -> None:
+        self._text_only = text_only
+        self._known: set[Label | None] = {None}
+        self._spellings: dict[str, Label] = {}
+        # Cached, since every batch names the same classes again.
+        self.label = lru_cache(1 << 16)(partial(label, text_only=text_only))
+
+    def declare(self, classes: Iterable[Label | None]) -> None:
+        """Classes that the user has named are distinct, however alike they look."""
+        for each in classes:
+            if each is not None and each not in self._known:
+                self._known.add(each)
+                self._spellings.setdefault(likeness(str(each)), each)
+
+    def distinct(self, values: pa.Array) -> set[Label | None]:
+        values = plain(values)
+        is_nested = pa.types.is_nested(values.type)
+        return set() if is_nested else set(map(self.label, _distinct(values)[1]))
+
+    def read(self, batch: Batch, cells: Cells) -> Any:
+        values = plain(cells.values)
+        if pa.types.is_nested(values.type):
+            return pa.nulls(len(values), pa.int64())
+        is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
+        if not self._text_only and (is_number or pa.types.is_boolean(values.type)):
+            return values if values.null_count or not is_number else to_numpy(values)
+        codes, distinct = _distinct(values)
+        found = list(map(self.label, distinct))
+        for code, each in enumerate(() if self._text_only else found):
+            if each not in self._known:
+                if (other := self._spellings.get(likeness(str(each)))) is not None:
+                    raise Refusal(
+                        f"{batch.describe(cells, pc.index(codes, code).as_py())} looks like the "
+                        f"class {quoted(other)}, but is spelled differently. Spell them alike, or "
+                        "add --text-labels if they are two classes"
+                    )
+                self.declare([each])
+        kinds = {type(value) for value in found}
+        if kinds <= {str, type(None)}:
+            return _text_column(codes, pa.array(found, pa.string()))
+        if kinds == {int}:
+            return np.array(found, np.int64).take(to_numpy(codes))
+        if kinds == {int, type(None)}:
+            return pa.array(found, pa.int64()).take(codes)
+        return np.array(found, object)[to_numpy(codes)]
 
 
 def keys(cells: Cells) -> pa.Array:
+    """Each row's `key`, dictionary-encoded."""
     values = plain(cells.values)
     if pa.types.is_nested(values.type):
-        raise Refusal(f"--by cannot group by {quoted(cells.column.name)}, a {values.type}")
-    codes, distinct = _distinct(values)
-    return _text_column(codes, [key(value) for value in distinct])
+        flag = FLAGS[cells.column.wanted.role]
+        raise Refusal(f"{flag} cannot use {quoted(cells.column.name)}, a {values.type}")
+    encoded = pc.dictionary_encode(values, null_encoding="encode")
+    names = encoded.dictionary
+    if pa.types.is_floating(names.type):
+        with suppress(pa.ArrowException):
+            names = names.cast(pa.int64())
+    # There may be millions of keys, so Python sees only those that `key` could change.
+    if pa.types.is_integer(names.type):
+        return _coded(encoded.indices, names.cast(pa.string()))
+    if not is_text(names):
+        return _text_column(encoded.indices, pa.array(map(key, _python(names)), pa.string()))
+    odd = pc.match_substring_regex(names, _UNTIDY)
+    if not odd.true_count:
+        return _coded(encoded.indices, names)
+    tidied = pa.array(map(key, names.filter(odd).to_pylist()), names.type)
+    return _text_column(encoded.indices, pc.replace_with_mask(names, odd, tidied))
 
 
 def _distinct(values: pa.Array) -> tuple[pa.Array, list[object]]:
     encoded = pc.dictionary_encode(values, null_encoding="encode")
-    distinct = encoded.dictionary
-    if pa.types.is_temporal(distinct.type):
-        distinct = distinct.cast(pa.string())
-    return encoded.indices, distinct.to_pylist()
+    return encoded.indices, _python(encoded.dictionary)
 
 
-def _text_column(codes: pa.Array, texts: Sequence[object]) -> pa.Array:
+def _python(values: pa.Array) -> list[object]:
+    if pa.types.is_temporal(values.type) and not pa.types.is_duration(values.type):
+        values = values.cast(pa.string())
+    elif values.type == pa.float32():  # widened bit for bit, 0.1 would be 0.10000000149011612
+        values = values.cast(pa.string()).cast(pa.float64())
+    return list(values.to_pylist())
+
+
+def _coded(codes: pa.Array, names: pa.Array) -> pa.Array:
+    """Rows from codes into distinct names, of which one may be null."""
+    if names.null_count:
+        return _text_column(codes, names)
+    return pa.DictionaryArray.from_arrays(codes, names, safe=False)
+
+
+def _text_column(codes: pa.Array, names: pa.Array) -> pa.Array:
     # Encoded again, since ` cat` and `cat` have become one.
-    return pc.dictionary_encode(pa.array(texts, pa.string())).take(codes)
+    return pc.dictionary_encode(names).take(codes)

@@ -1,4 +1,7 @@
-"""Class scores in a list column, or in text such as `[0.2, 0.8]` or NumPy's `[0.2 0.8]`."""
+"""Class scores in a list column, or in text such as `[0.2, 0.8]` or NumPy's `[0.2 0.8]`.
+
+Spark's vectors count as lists.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +15,20 @@ _FORMS = (
     # Printed tensors and the like cannot be read, but must not pass for predicted labels.
     r"[\w.]*\(?\[[^'\"]*([0-9]\.[0-9]|\b(?i:nan|inf|none|null)\b)[^'\"]*[,\s].*\](,.*)?\)?",
 )
+_LIST_TYPES = (
+    pa.ListArray,
+    pa.LargeListArray,
+    pa.FixedSizeListArray,
+    pa.ListViewArray,
+    pa.LargeListViewArray,
+)
+_SPARK_VECTOR = ["type", "size", "indices", "values"]
 _LIST = rf"^\s*({'|'.join(_FORMS)})\s*$"
 
 
 def usual_length(values: pa.Array) -> int:
     """The commonest length among the column's lists, or 0 if it has none."""
-    values = plain(values)
+    values = _unpacked(values)
     if is_text(values):
         if not (holds(values, "[") or holds(values, "(")):
             return 0
@@ -30,7 +41,7 @@ def usual_length(values: pa.Array) -> int:
 
 def score_rows(values: pa.Array, width: int) -> Floats:
     """One row of scores from each list. A list of another length becomes a row of NaN."""
-    lists = _lists(plain(values))
+    lists = _lists(_unpacked(values))
     fits = pc.list_value_length(lists).to_numpy(zero_copy_only=False) == width
     if fits.all():
         return floats(plain(lists.flatten())).reshape(-1, width)
@@ -40,7 +51,23 @@ def score_rows(values: pa.Array, width: int) -> Floats:
 
 
 def _is_list(values: pa.Array) -> bool:
-    return type(values) in (pa.ListArray, pa.LargeListArray, pa.FixedSizeListArray)
+    return type(values) in _LIST_TYPES
+
+
+def _unpacked(values: pa.Array) -> pa.Array:
+    """The column as `plain` gives it, with Spark's dense and sparse vectors as lists."""
+    values = plain(values)
+    if not pa.types.is_struct(values.type) or [f.name for f in values.type] != _SPARK_VECTOR:
+        return values
+    _, sizes, indices, scores = values.flatten()
+    if sizes.null_count == len(sizes):  # only a sparse vector states its size
+        return scores
+    rows = scores.to_pylist()
+    for row, (size, places) in enumerate(zip(sizes.to_pylist(), indices.to_pylist(), strict=True)):
+        if size is not None:
+            stated = dict(zip(places, rows[row], strict=True))
+            rows[row] = [stated.get(place, 0.0) for place in range(size)]
+    return pa.array(rows, scores.type)
 
 
 def _lists(values: pa.Array) -> pa.Array:

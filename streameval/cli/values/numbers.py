@@ -1,4 +1,7 @@
-"""Numbers, and lists of them."""
+"""Numbers, as programs write them and as spreadsheets show them."""
+
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +18,25 @@ _INFINITY = r"^[+-]?(?i:inf|infinity)$"  # the logit of a masked class
 _WITH_COMMA = r"^[+-]?[0-9.,]*,[0-9.,]*[0-9]([eE][+-]?[0-9]+)?$"
 _DECIMAL_COMMA = r"^[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?$"
 _WITH_POINT = r"^[+-]?[0-9.]*\.[0-9]"
-_GROUPED = r"^[+-]?[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+([{mark}][0-9]*)?$"
+_GROUPED = r"^[+-]?[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+([{mark}][0-9]*)?(e-2)?$"
 _THOUSANDS = _GROUPED.format(group=",", mark=".")
+# 1,234.5 and 1,234,567 can be read in one way only, unlike 1,234.
+_SURELY_GROUPED = (
+    r"^[+-]?[1-9][0-9]{{0,2}}[{group}][0-9]{{3}}"
+    r"(([{group}][0-9]{{3}})+|([{group}][0-9]{{3}})*[{mark}][0-9]+)(e-2)?$"
+)
+_SPACE = r"[\s\pZ]*"
+_AMOUNT = r"[0-9.,]*[0-9]"
+_CURRENCY = r"(?P<sign>\p{Sc})"
+# How a spreadsheet dresses a number, and the plain form of each. They are applied in this order.
+_DRESS = [
+    ("\u2212", "-"),
+    (r"([0-9])[\pZ'\x{2019}]([0-9]{3})\b", r"\1\2"),
+    (r"([0-9])[\pZ'\x{2019}]([0-9]{3})\b", r"\1\2"),  # again, since matches cannot overlap
+    (rf"^([-+(]?){_SPACE}\p{{Sc}}{_SPACE}|{_SPACE}\p{{Sc}}(\)?)$", r"\1\2"),
+    (rf"^\(({_AMOUNT}%?)\)$", r"-\1"),
+    (rf"^([-+]?{_AMOUNT}){_SPACE}%$", r"\1e-2"),
+]
 
 
 def is_text(values: pa.Array) -> bool:
@@ -50,59 +70,105 @@ def floats(values: pa.Array) -> Floats:
         text = pc.replace_substring_regex(text, "^(?i)false$", "0")
         numbers = pc.if_else(pc.match_substring_regex(text, f"{NUMBER}|{_INFINITY}"), text, None)
         numbers = numbers.cast(pa.float64())
-    result: Floats = numbers.to_numpy(zero_copy_only=False)
+    result: Floats = to_numpy(numbers)
     return result
 
 
+def to_numpy(values: pa.Array) -> Any:
+    """A column of numbers, with NaN for null."""
+    if values.null_count or values.type == pa.bool_() or not len(values):
+        return values.to_numpy(zero_copy_only=False)
+    # `to_numpy` would import pandas, which takes longer than scoring millions of rows.
+    return np.from_dlpack(values)
+
+
 class NumberReader:
-    """Reads the number columns of one file, which has one decimal mark throughout."""
+    """Reads the number columns of one file, which has one decimal mark and one currency."""
 
     def __init__(self, decimal: str | None, is_json: bool = False) -> None:
         self._is_json = is_json
-        self._stated = decimal == "." if is_json else decimal is not None
+        self._is_settled = decimal == "." if is_json else decimal is not None
+        self._is_stated = self._is_settled
         self._mark = "." if is_json else decimal
+        self._currency: str | None = None
 
     def read(self, batch: Batch, columns: list[Cells]) -> list[Floats]:
-        arrays = [plain(cells.values) for cells in columns]
-        if not self._stated:
-            pairs = zip(columns, arrays, strict=True)
-            self._check_marks(batch, [Cells(c.column, a) for c, a in pairs if is_text(a)])
+        """Columns are read together, since one's decimal commas can settle another's."""
+        columns = [cells._replace(values=plain(cells.values)) for cells in columns]
+        texts = [cells for cells in columns if is_text(cells.values)]
+        if self._mark != ",":
+            with suppress(pa.ArrowInvalid):
+                numbers = [_plain_floats(cells.values) for cells in columns]
+                if self._mark is None and any(holds(cells.values, ".") for cells in texts):
+                    self._mark = "."
+                return numbers
+        columns = [self._undressed(batch, c) if is_text(c.values) else c for c in columns]
+        if not self._is_stated:
+            self._check_marks(batch, [cells for cells in columns if is_text(cells.values)])
+        arrays = (cells.values for cells in columns)
         return [floats(self._with_point(a) if is_text(a) else a) for a in arrays]
+
+    def _undressed(self, batch: Batch, cells: Cells) -> Cells:
+        """`$950.25`, `99%`, `1 234` and `(5)` as plain numbers, whatever their decimal mark."""
+        text = pc.utf8_trim_whitespace(cells.values)
+        if pc.match_substring_regex(text, r"[^-+.,0-9A-Za-z/]").true_count:
+            signs = pc.struct_field(pc.extract_regex(text, _CURRENCY), "sign")
+            for sign in signs.drop_null().unique().to_pylist():
+                self._currency = self._currency or sign
+                if sign != self._currency:
+                    raise Refusal(
+                        f"{batch.describe(cells, pc.index(signs, sign).as_py())} is in another "
+                        f"currency than the amounts in {self._currency}. Convert them to one"
+                    )
+            for pattern, replacement in _DRESS:
+                text = pc.replace_substring_regex(text, pattern, replacement)
+        return cells._replace(values=text)
 
     def _with_point(self, text: pa.Array) -> pa.Array:
         mark, group = (",", ".") if self._mark == "," else (".", ",")
-        if mark == "." and not holds(text, ","):
-            return text
-        text = pc.utf8_trim_whitespace(text)
         if holds(text, group):
             grouped = pc.match_substring_regex(text, _GROUPED.format(group=group, mark=mark))
             others = pc.if_else(pc.match_substring(text, group), None, text)
             text = pc.if_else(grouped, pc.replace_substring(text, group, ""), others)
-        return pc.replace_substring(text, ",", ".")
+        return pc.replace_substring(text, ",", ".") if mark == "," else text
 
     def _check_marks(self, batch: Batch, columns: list[Cells]) -> None:
-        """Take a comma as the decimal mark only where it cannot be separating thousands."""
-        commas = _first(columns, ",", _WITH_COMMA)
-        if self._mark == "." and not commas:
-            return
-        if self._is_json and commas:
-            raise Refusal(
-                f"{batch.describe(*commas)} has a comma, and numbers in JSON Lines have a decimal "
-                "point. If the comma separates thousands, give --decimal point"
-            )
-        points = _first(columns, ".", _WITH_POINT)
+        """Take a mark for the decimal one only where it cannot be separating thousands."""
+        for mark, group in (".,", ",."):
+            proof = _SURELY_GROUPED.format(group=group, mark=mark)
+            if self._mark in (None, mark) and _first(columns, group, proof):
+                self._mark, self._is_settled = mark, True
         if self._mark is None and _first(columns, ",", _DECIMAL_COMMA, _THOUSANDS):
             self._mark = ","
-        elif self._mark is None and points:
+        elif self._mark is None and _first(columns, ".", _WITH_POINT):
             self._mark = "."
-        odd = commas
-        if self._mark == ",":
-            odd = points or _first(columns, ",", _WITH_COMMA, _DECIMAL_COMMA)
+
+        mark, group = (",", ".") if self._mark == "," else (".", ",")
+        grouped = _GROUPED.format(group=group, mark=mark) if self._is_settled else None
+        if mark == ".":
+            odd = _first(columns, ",", _WITH_COMMA, grouped)
+        else:
+            readable = f"{_DECIMAL_COMMA}|{grouped}" if grouped else _DECIMAL_COMMA
+            odd = _first(columns, ".", _WITH_POINT, grouped)
+            odd = odd or _first(columns, ",", _WITH_COMMA, readable)
+        if odd and self._is_json:
+            raise Refusal(
+                f"{batch.describe(*odd)} has a comma, and numbers in JSON Lines have a decimal "
+                "point. If the comma separates thousands, give --decimal point"
+            )
         if odd:
             raise Refusal(
                 f"{batch.describe(*odd)} leaves it open whether this file's decimal mark is a "
                 "comma or a point. Say which with --decimal comma or --decimal point"
             )
+
+
+def _plain_floats(values: pa.Array) -> Floats:
+    """As `floats`, but text that is anything other than a plain number raises ArrowInvalid."""
+    if is_text(values):
+        values[:1].cast(pa.float64())  # failing is slow, so try one first
+        values = values.cast(pa.float64())
+    return floats(values)
 
 
 def holds(text: pa.Array, character: str) -> bool:
@@ -116,10 +182,9 @@ def _first(
 ) -> tuple[Cells, int] | None:
     for cells in columns:
         if holds(cells.values, character):
-            text = pc.utf8_trim_whitespace(cells.values)
-            found = pc.match_substring_regex(text, pattern)
+            found = pc.match_substring_regex(cells.values, pattern)
             if but_not:
-                found = pc.and_not(found, pc.match_substring_regex(text, but_not))
+                found = pc.and_not(found, pc.match_substring_regex(cells.values, but_not))
             if (row := pc.index(found, True).as_py()) >= 0:
                 return cells, row
     return None

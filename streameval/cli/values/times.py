@@ -4,6 +4,7 @@ import math
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,12 @@ from streameval.cli.reading.batch import Batch, Cells, as_text
 from streameval.cli.values.numbers import Floats, floats, is_text, plain
 
 UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# Only forms with a full year and no doubt about which number is the day.
+_DAYS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %m %d", "%Y %m", "%b %Y", "%B %Y")
+_CLOCKS = ("%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S %z")
+_WRITTEN = re.compile(
+    r"((?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>[^:]*?)(,? (?P<clock>\d+:.*))?", re.I
+)
 _EXCEL_1970 = 25569
 _EARLIEST, _LATEST = -6e10, 1e11  # the years 68 and 5138; milliseconds since 1973 lie beyond
 
@@ -73,12 +80,34 @@ def _parse(text: str, form: str | None) -> float:
         if form:
             time = datetime.strptime(text.strip(), form)
         else:
-            time = datetime.fromisoformat(text.strip().removesuffix(" UTC").replace("/", "-"))
+            time = _unambiguous(text.strip().removesuffix(" UTC").removesuffix(" GMT"))
     except ValueError:
         return math.nan
     except re.error:
         raise Refusal("--time-format names a field twice; %m is the month, %M the minute") from None
     return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+
+
+def _unambiguous(text: str) -> datetime:
+    """ISO 8601, or a date such as `1 Mar 2024` with or without a time of day."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text.replace("/", "-"))
+    parts = _WRITTEN.fullmatch(text)
+    if not parts or not re.search(r"\b[0-9]{4}\b", parts["day"]):
+        raise ValueError(text)
+    day = _in_one_of(" ".join(re.split(r"[-/., ]+", parts["day"])), _DAYS)
+    clock = _in_one_of(parts["clock"] or "0:00", _CLOCKS)
+    if day is None or clock is None:
+        raise ValueError(text)
+    return datetime.combine(day, clock.timetz())
+
+
+@lru_cache(1 << 17)
+def _in_one_of(text: str, forms: tuple[str, ...]) -> datetime | None:
+    for form in forms:
+        with suppress(ValueError):
+            return datetime.strptime(text, form)
+    return None
 
 
 def _refuse_other_units(batch: Batch, cells: Cells, numbers: Floats) -> None:

@@ -1,0 +1,96 @@
+"""`--follow`: scoring a pipe that stays open, with results and a saved state along the way."""
+
+import signal
+import time
+from argparse import Namespace
+from contextlib import suppress
+
+import numpy as np
+
+from streameval.cli import printing, reading
+from streameval.cli.errors import Refusal
+from streameval.cli.model import period_start
+from streameval.cli.reading.batch import Request
+from streameval.cli.reading.live import LiveText, Stopped
+from streameval.cli.results import Results
+from streameval.cli.scorer import Scorer
+
+SAVE_EVERY = 1.0
+_REST = 4  # times as long as the last output took, so that most of the time goes to reading
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def follow(files: list[str], request: Request, scorer: Scorer, options: Namespace) -> None:
+    """Score rows until the pipe closes or a signal comes."""
+    kind, codec = reading.format_of(files[0], request)
+    if len(files) > 1 or codec or kind not in (None, *reading.TEXT_READERS):
+        raise Refusal("--follow reads one pipe of CSV or JSON Lines that is not compressed")
+    reporter = _Reporter(scorer, options)
+    text = LiveText(files[0], request.encoding, reporter.catch_up)
+    earlier = [signal.signal(number, lambda *_: text.stop()) for number in _SIGNALS]
+    try:
+        with suppress(Stopped):
+            for batch in reading.read(files[0], request, text):
+                scorer.add(batch)
+                if batch.size:
+                    reporter.note_rows()
+            reporter.close_all()
+        reporter.print_closed()
+    except (Refusal, BrokenPipeError):
+        reporter.save()  # the rows of a pipe cannot be read again
+        raise
+    finally:
+        for number, handler in zip(_SIGNALS, earlier, strict=True):
+            signal.signal(number, handler)
+
+
+class _Reporter:
+    """A period closes when a row of a later one arrives. If more rows come, it is printed again."""
+
+    def __init__(self, scorer: Scorer, options: Namespace) -> None:
+        self._scorer, self._options = scorer, options
+        self._printed: dict[object, int] = {}  # how many rows each period had when it was printed
+        self._present = -np.inf  # the latest row's time; the largest could be one row's mistake
+        self._earliest_new = np.inf  # among the rows whose period is not printed yet
+        self._is_saved = True
+        self._print_at = self._save_at = 0.0
+
+    def note_rows(self) -> None:
+        times = self._scorer.times[~np.isnan(self._scorer.times)]
+        if len(times):
+            self._present = times[-1]
+            self._earliest_new = min(self._earliest_new, times.min())
+        self._is_saved = False
+        self.catch_up()
+
+    def close_all(self) -> None:
+        self._present = np.inf
+
+    def catch_up(self) -> None:
+        if (start := time.monotonic()) >= self._print_at:
+            self.print_closed()
+            self._print_at = time.monotonic() + _REST * (time.monotonic() - start)
+        if (start := time.monotonic()) >= self._save_at and not self._is_saved:
+            self.save()
+            self._save_at = time.monotonic() + max(SAVE_EVERY, _REST * (time.monotonic() - start))
+
+    def save(self) -> None:
+        if self._options.save and not self._is_saved:
+            self._scorer.models[0].state.save(self._options.save)
+        self._is_saved = True
+
+    def print_closed(self) -> None:
+        options = self._options
+        if not options.every:
+            return
+        open_from = period_start(self._present, options.every)
+        if not self._earliest_new < open_from:
+            return
+        self._earliest_new = open_from
+        results = Results(self._scorer.states, sort=options.sort, min_rows=options.min_rows)
+        write = printing.period_json if options.json else printing.period_text
+        for period in results.first.periods or ():
+            is_closed = period.time is not None and period.time.timestamp() < open_from
+            if is_closed and self._printed.get(period.time) != period.n:
+                print(write(results, period, period.time in self._printed), flush=True)
+                self._printed[period.time] = period.n

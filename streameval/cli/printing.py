@@ -1,0 +1,158 @@
+"""Results as tables, and as JSON."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from streameval.cli.errors import printable
+from streameval.cli.results import Key, Results, Scores, Slice
+from streameval.display.table import Table
+
+Record = dict[str, Any]
+
+
+def text(results: Results, max_rows: int | None) -> str:
+    shown = [overall_table(results), *slice_tables(results)]
+    parts = [table.text(max_rows) for table in shown]
+    if results.notes:
+        parts.append("\n".join(f"Note: {printable(note)}" for note in results.notes))
+    return "\n\n".join(parts)
+
+
+def row_counts(scores: Scores) -> str:
+    others = (f", {count:,} {name}" for name, count in scores.uncounted.items() if count)
+    return f"{scores.overall.n:,} row{'s' * (scores.overall.n != 1)}{''.join(others)}"
+
+
+def overall_table(results: Results) -> Table:
+    """A row for each value, and a column for each model."""
+    title, models = row_counts(results.first), results.models
+    if not results.are_several:
+        table: Table = replace(results.first.overall.table(), title=title)
+        return table
+    names = dict.fromkeys(name for scores in models.values() for name in scores.values)
+    rows = [[name, *(scores.values.get(name) for scores in models.values())] for name in names]
+    return Table(title, ["metric", *models], rows)
+
+
+def slice_tables(results: Results) -> list[Table]:
+    first, tables = results.first, []
+    by = ", ".join(first.by)
+    if first.by:
+        order = "" if results.sort in (None, "n") else f", worst {results.sort} first"
+        tables.append(slice_table(results, f"By {by}{order}", first.by, lambda s: s.groups))
+    if first.periods is not None:
+        tables.append(slice_table(results, "Over time (UTC)", ["time"], lambda s: s.periods or []))
+    if first.by and first.has_periods:
+        title = f"By {by}, over time (UTC)"
+        tables.append(slice_table(results, title, [*first.by, "time"], lambda s: s.group_periods))
+    return tables
+
+
+def slice_table(
+    results: Results, title: str, keys: list[str], slices: Callable[[Scores], Sequence[Slice]]
+) -> Table:
+    """A row for each slice. Where there are several models, their rows stand together."""
+    listed = {name: slices(scores) for name, scores in results.models.items()}
+    names = list({name: None for own in listed.values() for each in own for name in each.values})
+    rows = [
+        [
+            *each.key,
+            *([each.time] if each.time else []),
+            *[model] * results.are_several,
+            each.n,
+            *map(each.values.get, names),
+        ]
+        for alike in zip(*listed.values(), strict=True)
+        for model, each in zip(listed, alike, strict=True)
+    ]
+    keys = [*keys, *["model"] * results.are_several]
+    return Table(title, [*keys, "n", *names], rows, len(keys))
+
+
+def as_json(results: Results) -> str:
+    first = results.first
+    result: Record = {"n": first.overall.n, "skipped": first.uncounted["skipped"]}
+    if results.unmatched is not None:
+        result["unmatched"] = results.unmatched
+    result |= _by_model(results, _everything)
+    if results.verdicts:
+        result["requirements"] = [
+            {"condition": str(verdict.requirement)}
+            | ({"model": verdict.model} if results.are_several else {})
+            | _strict({"value": verdict.value})
+            | {"met": verdict.met}
+            for verdict in results.verdicts
+        ]
+    if results.notes:
+        result["notes"] = results.notes
+    return _line(result)
+
+
+def period_json(results: Results, period: Slice, is_revised: bool) -> str:
+    """One period of every model and group, as a line of its own."""
+
+    def values(scores: Scores) -> Record:
+        (own,) = (each for each in scores.periods or () if each.time == period.time)
+        groups = [_group(scores, each) for each in scores.group_periods if each.time == period.time]
+        return {"metrics": _strict(own.values)} | ({"groups": groups} if scores.by else {})
+
+    head = {"time": _iso(period.time), "n": period.n} | ({"revised": True} if is_revised else {})
+    return _line(head | _by_model(results, values))
+
+
+def period_text(results: Results, period: Slice, is_revised: bool) -> str:
+    def slices(scores: Scores) -> list[Slice]:
+        whole = [each._replace(key=("(all)",) * len(scores.by)) for each in scores.periods or ()]
+        return [each for each in whole + scores.group_periods if each.time == period.time]
+
+    title = "Revised period (UTC)" if is_revised else "Period (UTC)"
+    return slice_table(results, title, [*results.first.by, "time"], slices).text(None) + "\n"
+
+
+def _by_model(results: Results, describe: Callable[[Scores], Record]) -> Record:
+    if results.are_several:
+        return {"models": {name: describe(scores) for name, scores in results.models.items()}}
+    return describe(results.first)
+
+
+def _everything(scores: Scores) -> Record:
+    result: Record = {"metrics": _strict(scores.values)}
+    if scores.by:
+        result["groups"] = [_group(scores, group) for group in scores.groups]
+    if scores.by and scores.has_periods:
+        series: dict[Key, list[Record]] = {}
+        for period in scores.group_periods:
+            series.setdefault(period.key, []).append(_period(period))
+        for entry, group in zip(result["groups"], scores.groups, strict=True):
+            entry["series"] = series.get(group.key, [])
+    if scores.periods is not None:
+        result["series"] = [_period(period) for period in scores.periods]
+    return result
+
+
+def _group(scores: Scores, group: Slice) -> Record:
+    key = dict(zip(scores.by, group.key, strict=True))
+    return {"group": key, "n": group.n, "metrics": _strict(group.values)}
+
+
+def _period(period: Slice) -> Record:
+    return {"time": _iso(period.time), "n": period.n, "metrics": _strict(period.values)}
+
+
+def _iso(time: datetime | None) -> str | None:
+    return None if time is None else time.isoformat().replace("+00:00", "Z")
+
+
+def _strict(values: dict[str, float]) -> Record:
+    """JSON has no NaN or infinity."""
+    if math.isfinite(sum(values.values())):
+        return values
+    return {name: value if math.isfinite(value) else None for name, value in values.items()}
+
+
+def _line(record: Record) -> str:
+    return json.dumps(record, allow_nan=False, default=str, check_circular=False)

@@ -1,0 +1,18 @@
+"""Names that a reader would take for one and the same."""
+
+import unicodedata
+from collections.abc import Iterable
+
+
+def likeness(name: str) -> str:
+    """Equal for `cat`, `Cat` and their full-width forms."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFKC", name).casefold()
+
+
+def look_alikes(names: Iterable[object]) -> tuple[str, str] | None:
+    """The first two of these names that differ only in letter case or character width."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if isinstance(name, str) and (other := seen.setdefault(likeness(name), name)) != name:
+            return other, name
+    return None
