@@ -47,15 +47,17 @@ def groups(results: Results, lead: str, order: str, max_rows: int) -> str:
     header = [f'<th class="key">{escape(label(name))}</th>' for name in first.by]
     header += ['<th class="key">model</th>'] * results.are_several + ["<th>n</th>"]
     for name in names:
-        header.append(f"<th>{escape(label(name, 24))}</th>")
+        title = escape(label(name, 24)).replace("_", "_<wbr>")
+        header.append(f'<th class="value">{title}</th>')
         columns.append(_bars(results, name, [(model, group) for _, model, group in rows]))
         if name == lead and 0 < len(first.group_periods) <= _MAX_POINTS:
-            header.append(f"<th>{escape(label(name, 24))} over time</th>")
+            header.append("<th>over time</th>")
             columns.append(_small_lines(results, name, rows))
-    cut = f" The first {count:,} of {len(first.groups):,} are shown." * (count < len(first.groups))
+    total = len(first.groups)
+    shown = f"{count:,} of {total:,} groups" if count < total else f"Groups: {total:,}"
     body = "".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
     return (
-        f'<p class="hint">{escape(order)}{cut} A bar starts at the overall value, and is '
+        f'<p class="hint">{shown}. {escape(order)} A bar starts at the overall value, and is '
         '<span class="worse">orange where the group is worse</span>.</p>'
         f'<div class="scroll"><table class="chart"><thead><tr>{"".join(header)}</tr></thead>'
         f"<tbody>{body}</tbody></table></div>"
@@ -95,7 +97,9 @@ def periods(results: Results) -> str:
 def _bars(results: Results, name: str, rows: Sequence[tuple[str, Slice]]) -> list[str]:
     values = [group.values.get(name, math.nan) for _, group in rows]
     overall = {model: scores.values.get(name, math.nan) for model, scores in results.models.items()}
-    scale, badness = _Scale([*values, *overall.values()]), results.first.badness(name)
+    # The scale covers at least a tenth to either side, so that a slight difference looks slight.
+    margins = [value * share for value in overall.values() for share in (0.9, 1.1)]
+    scale, badness = _Scale([*values, *margins]), results.first.badness(name)
     cells = []
     for (model, _), value, text in zip(rows, values, numbers(values), strict=True):
         bar = ""

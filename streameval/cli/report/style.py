@@ -29,7 +29,7 @@ h3 { font-size: 1rem; margin: 1rem 0 .3rem }
 .cards { display: grid; gap: .5rem; grid-template-columns: repeat(auto-fit, minmax(8.5rem, 1fr)) }
 .cards div { border: 1px solid #d0d7de; border-radius: 6px; padding: .5rem .6rem;
              overflow-wrap: anywhere }
-.cards h3 { font-size: .8rem; margin: 0 }
+.cards h3 { font-size: .8rem; font-weight: 400; margin: 0 }
 .cards p { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 .5rem; margin: 0 }
 .cards strong { font-size: 1.35rem; font-weight: 600 }
 .worst { display: flex; flex-wrap: wrap; gap: 0 3rem; margin-top: 1rem }
@@ -40,14 +40,15 @@ th, td { white-space: nowrap; unicode-bidi: isolate }
 thead th { position: sticky; top: 0; background: #eaeef2 }
 tbody tr:nth-child(even) { background: #f6f8fa }
 tfoot { border-top: 1px solid #d0d7de }
-.streameval, .scroll { overflow: auto; max-height: 30rem; max-width: 100% }
+.streameval, .scroll { overflow: auto; max-height: 31rem; max-width: 100% }
 #diagnostics .streameval p, details caption { display: none }
 summary { cursor: pointer; padding: .2rem 0 }
 .chart { width: 100%; font-size: 13px }
-.chart th, .chart td { padding: .15rem .5rem; text-align: right }
+.chart th, .chart td { padding: .15rem .35rem; text-align: right }
+.chart .value { padding-right: 3rem; white-space: normal }
 .chart tbody th, .chart .key { text-align: left }
 .chart tbody th { font-weight: 400 }
-.chart svg { width: 8rem; height: 1.3rem; vertical-align: middle }
+.chart svg { width: 7rem; height: 1.2rem; vertical-align: middle }
 .bar { display: inline-block; width: 2.4rem; margin-left: .35rem }
 .bar i { display: block; height: .6rem; min-width: 1px; background: #8c959f }
 .bar .worse { background: #e16f24 }
