@@ -12,5 +12,8 @@ cdef dict _dtypes
 cdef class _Capsule:
     cdef object capsule
 
+@cython.locals(address=size_t, offset=size_t)
+cdef size_t _address(tensor, torch) except? 1
+
 @cython.locals(address=size_t, size=Py_ssize_t)
 cpdef to_array(tensor)

@@ -11,6 +11,7 @@ from streameval import native
 from streameval.intake.described import Described
 
 COPY_UP_TO = 32768  # bytes of a tensor that are quicker to copy than to view
+NESTED = "cannot read a nested tensor; pass torch.cat(tensor.unbind()), which has the same rows"
 FROM_BUFFER: Any = np.frombuffer
 _dtypes: dict[Any, Any] = {}  # NumPy's dtype for each of PyTorch's that has been viewed
 
@@ -25,12 +26,22 @@ class _Capsule:
         return self.capsule
 
 
+def _address(tensor: Any, torch: Any) -> int:
+    """Where the values lie in memory, or 0 if they cannot be read from there as they are."""
+    if type(tensor) is not torch.Tensor or tensor.is_neg():
+        return 0
+    address: int = tensor.data_ptr()
+    offset: int = tensor.storage_offset()
+    # A tensor with no memory, as under functionalize, gives the offset of its view from address 0.
+    return 0 if offset and address == offset * tensor.itemsize else address
+
+
 def to_array(tensor: Any) -> Any:
     """A view, or a copy if small. `Tensor.numpy` would forbid resizing the tensor ever after."""
     torch = sys.modules["torch"]
+    address = 0
     try:
-        # A capsule tells neither of a lazy negation nor of zeros that have no memory.
-        address = tensor.data_ptr() if type(tensor) is torch.Tensor and not tensor.is_neg() else 0
+        address = _address(tensor, torch)
         if address:
             size, dtype = tensor.nbytes, _dtypes.get(tensor.dtype)
             if (
@@ -46,9 +57,57 @@ def to_array(tensor: Any) -> Any:
             _dtypes[tensor.dtype] = values.dtype
             return values
     except (BufferError, RuntimeError, ValueError):
-        if tensor.dtype is torch.bfloat16 and tensor.layout is torch.strided:
+        if address and tensor.dtype is torch.bfloat16 and tensor.layout is torch.strided:
             return Described(to_array(tensor.view(torch.int16)), bfloat=True)
-    # It is on another device, of a subclass, sparse, or of a dtype that NumPy lacks.
-    tensor = tensor.detach().to_dense().to("cpu", copy=True)
-    narrow = tensor.is_floating_point() and tensor.itemsize < 4
-    return (tensor.float() if narrow else tensor).numpy(force=True)
+    return _copied(tensor, torch)
+
+
+def _copied(tensor: Any, torch: Any) -> Any:
+    """A tensor that is on another device, wrapped, sparse, or of a dtype that NumPy lacks."""
+    if isinstance(tensor, torch.masked.MaskedTensor):
+        values, present = _copied(tensor.get_data(), torch), _copied(tensor.get_mask(), torch)
+        return Described(values, ~present)
+    tensor = plain(tensor)
+    with torch._C._DisableFuncTorch():  # A transform of torch.func would wrap the copy again.
+        tensor = tensor.detach().to_dense().to("cpu", copy=True)
+        narrow = tensor.is_floating_point() and tensor.itemsize < 4
+        return (tensor.float() if narrow else tensor).numpy(force=True)
+
+
+def plain(tensor: Any) -> Any:
+    """The tensor whose own memory holds this one's values.
+
+    Raises:
+        TypeError: There is no such tensor in this process.
+    """
+    torch = sys.modules["torch"]
+    functorch = torch._C._functorch
+    while functorch.is_functorch_wrapped_tensor(tensor):
+        if functorch.is_batchedtensor(tensor):
+            raise TypeError("cannot read a tensor inside vmap; return it, and update outside")
+        if functorch.is_functionaltensor(tensor):
+            torch._sync(tensor)  # This applies the changes that were made through its views.
+        tensor = functorch.get_unwrapped(tensor)
+    kind = type(tensor)
+    if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        return plain(_inner(tensor, kind.__name__))
+    if tensor.is_nested:
+        raise TypeError(NESTED)
+    return tensor.dequantize() if tensor.is_quantized else tensor
+
+
+def _inner(tensor: Any, name: str) -> Any:
+    """What a subclass stands for, when it carries out PyTorch's operations in its own way."""
+    if name == "AsyncCollectiveTensor":
+        return tensor.wait()
+    if hasattr(tensor, "placements") and hasattr(tensor, "to_local"):
+        if all(placement.is_replicate() for placement in tensor.placements):
+            return tensor.to_local()
+        raise TypeError(
+            f"this rank holds only a part of a DTensor placed as {tensor.placements}. Pass its "
+            "full_tensor(), which gives every rank of its mesh all the rows, and so needs no "
+            "all_reduce over that mesh"
+        )
+    if tensor.is_nested:
+        raise TypeError(NESTED)
+    raise TypeError(f"cannot read the values of a {name}; pass an ordinary tensor")

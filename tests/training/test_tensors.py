@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import streameval as se
-from tests.checks import assert_same, relative
+from tests.checks import assert_same, refused, relative
 
 engine = pytest.mark.engine
 
@@ -71,6 +71,55 @@ def test_a_slice_of_any_size_is_read_from_its_own_offset(torch, rows):
 def test_parameters_and_gradients_without_memory_are_read(torch):
     assert filled(se.Mean(), torch.nn.Parameter(torch.tensor([1.0, 3.0]))).get() == 2
     assert filled(se.Mean(), torch._efficientzerotensor(64)).get() == 0
+    assert filled(se.Mean(), torch._efficientzerotensor(64)[3:]).get() == 0
+
+
+@engine
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("transforms", ["functionalize", "grad", "grad functionalize"])
+def test_a_tensor_inside_a_transform_counts_by_its_values(torch, transforms, dtype):
+    def step(x):
+        doubled = x * 2
+        tail = doubled[1:]
+        doubled.add_(1)  # Functionalization brings the view up to date only when it is used.
+        m.update(tail, outside)
+        return x.sum()
+
+    m, outside = se.MAE(), torch.zeros(2, dtype=getattr(torch, dtype))
+    for name in transforms.split():
+        step = getattr(torch.func, name)(step)
+    step(torch.tensor([5.0, 1.0, 2.0], dtype=outside.dtype))
+    assert (m.get(), m.n) == (4, 2)
+
+
+@engine
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_subclasses_with_values_of_their_own_are_read(torch):
+    class Tagged(torch.Tensor):
+        pass
+
+    values = torch.tensor([1.0, 3.0, 8.0])
+    assert filled(se.Mean(), values.as_subclass(Tagged)).get() == 4
+    assert filled(se.Mean(), torch.quantize_per_tensor(values, 0.5, 3, torch.quint8)).get() == 4
+    m = filled(se.Mean(on_invalid="skip"), torch.masked.masked_tensor(values, values < 5))
+    assert (m.get(), m.skipped) == (2, 1)
+
+
+@engine
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_tensors_with_no_values_to_read_are_refused(torch):
+    from torch._subclasses import FakeTensorMode
+
+    m, parts = se.Mean(), [torch.ones(2), torch.ones(3)]
+    with refused(m, "inside vmap", TypeError):
+        torch.vmap(m.update)(torch.ones(2, 3))
+    with refused(m, "FakeTensor", TypeError):
+        m.update(FakeTensorMode().from_tensor(parts[0]))
+    for layout in (torch.strided, torch.jagged):
+        nested = torch.nested.nested_tensor(parts, layout=layout)
+        with refused(m, r"torch.cat\(tensor.unbind\(\)\)", TypeError):
+            m.update(nested)
+        assert filled(m.fresh(), torch.cat(nested.unbind())).n == 5
 
 
 @engine
