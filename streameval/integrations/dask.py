@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
+import dask
+import pandas as pd
 from dask.delayed import delayed
 
 from streameval import Accumulator, merge
@@ -16,6 +19,9 @@ __all__ = ["evaluate"]
 
 _FAN_IN = 8
 """A task holds all its inputs in memory, so this many states meet at most."""
+
+_PRINTED = re.compile(r"""\[\s*[-+.\d].*\]|\{.+: .+\}|\([-+.\d].*, .+\)""", re.DOTALL)
+"""How a list, array, dict or tuple of scores looks once it has been turned into text."""
 
 
 def evaluate(
@@ -55,7 +61,8 @@ def evaluate(
     # The job is one node of the graph, so it is serialised once and not for every partition.
     shared = delayed(job, traverse=False)
     partitions = frame[job.columns].to_delayed()
-    level = [delayed(_fold)(shared, index, rows) for index, rows in enumerate(partitions)]
+    converts = dask.config.get("dataframe.convert-string") is not False
+    level = [delayed(_fold)(shared, i, rows, converts) for i, rows in enumerate(partitions)]
     while len(level) > 1:
         # merge() makes a new state: Dask may hand the same inputs to a task that it runs again.
         level = [delayed(merge)(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
@@ -63,5 +70,23 @@ def evaluate(
     return result
 
 
-def _fold(job: Job, partition: int, rows: Any) -> Accumulator:
+def _fold(job: Job, partition: int, rows: Any, converts: bool) -> Accumulator:
+    takes = job.template.takes
+    for argument in ("y_true", "y_pred", "w"):
+        labels = {"y_true": takes - {"number"}, "y_pred": takes & {"label"}}.get(argument)
+        for name in job.names.get(argument, ()):
+            text = _first_text(rows[name])
+            if text is not None and (not labels or (converts and _PRINTED.fullmatch(text))):
+                raise ValueError(
+                    f"column {name!r} holds text, such as {text[:40]!r}. Dask turns lists, dicts "
+                    "and decimals into text unless you call "
+                    'dask.config.set({"dataframe.convert-string": False}) before making the frame'
+                )
     return job.fold(partition, [rows])
+
+
+def _first_text(column: Any) -> str | None:
+    """The first value that is not missing, if the column is of the type that Dask converts to."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return None
+    return next(iter(column.dropna()), None)

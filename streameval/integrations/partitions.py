@@ -44,8 +44,8 @@ class Job:
         if not metric.takes:  # A plain mean has values and no predictions.
             self.arguments.pop("y_pred", None)
 
-        named = [n for name, c in self.arguments.items() for n in _names(name, c, available)]
-        self.columns = list(dict.fromkeys(named))
+        self.names = {name: _names(name, c, available) for name, c in self.arguments.items()}
+        self.columns = list(dict.fromkeys(n for names in self.names.values() for n in names))
 
     def fold(self, partition: int, batches: Iterable[Any]) -> Accumulator:
         """The state of one partition, whose batches give a column for `batch[name]`.

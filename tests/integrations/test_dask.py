@@ -1,6 +1,7 @@
 """`evaluate` on a real cluster of worker processes."""
 
 import itertools
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -122,3 +123,33 @@ def test_columns_with_integer_names(evaluate):
 
     frame = dd.from_pandas(pd.DataFrame([[1, 2, 7], [1, 5, 8]]), npartitions=2)
     assert evaluate(se.GroupBy(se.MAE()), frame, 0, 1, by=2).get() == {7: 1, 8: 4}
+
+
+@pytest.mark.parametrize("on_invalid", ["raise", "skip"])
+@pytest.mark.parametrize(
+    ("kind", "y_pred", "expected"),
+    [
+        (se.Brier, [None, [0.5, 0.5], [0.5, 0.5]], 0.25),
+        (se.Accuracy, [None, np.array([0.1, 0.9]), np.array([0.1, 0.9])], 0.5),
+        (se.Accuracy, [None, {0: 0.9, 1: 0.1}, {0: 0.1, 1: 0.9}], 1),
+        (se.MAE, [None, Decimal("0.5"), Decimal("1.5")], 0.5),
+    ],
+    ids=["lists", "arrays", "dicts", "decimals"],
+)
+def test_objects_that_dask_made_text_name_its_setting(evaluate, kind, y_pred, expected, on_invalid):
+    import dask
+    import dask.dataframe as dd
+
+    rows = pd.DataFrame({"y": [0, 0, 1], "yhat": y_pred, "w": [0, 1, 1]})
+    with pytest.raises(ValueError, match=r"'yhat' holds text.*dataframe\.convert-string"):
+        evaluate(kind(on_invalid=on_invalid), dd.from_pandas(rows, npartitions=1), w="w")
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_pandas(rows, npartitions=1)
+    assert evaluate(kind(on_invalid=on_invalid), frame, w="w").get() == expected
+
+
+def test_labels_in_brackets_are_labels(evaluate):
+    import dask.dataframe as dd
+
+    rows = pd.DataFrame({"y": ["[CLS]", "[0, 5)"], "yhat": ["[0, 5)", "[0, 5)"]})
+    assert evaluate(se.Accuracy(), dd.from_pandas(rows, npartitions=2)).get() == 0.5
