@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import sys
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -63,29 +65,41 @@ class Collector(registry.Collector):
             )
         self.source = source
         self.name = name
+        self._scraping = threading.Lock()
+        self._counts: dict[str, tuple[int, int]] = {}  # each counter's last reading, and its total
 
     def describe(self) -> Iterable[Metric]:
         """The names that a registry keeps other collectors from using."""
         if isinstance(self.source, Accumulator):
             return self.collect()
-        # Registering must not call the function: the workers it reads may not have started.
-        return [self._rows()]
+        # Registering must not call the function: the workers it reads may not have started. So
+        # the other names are unknown, and a scrape with ?name[]= must always ask this collector.
+        # A registry keeps a list of such collectors, but has no public way to add one to it.
+        page = sys._getframe(1).f_locals.get("self")
+        rows = self._rows()
+        if (
+            isinstance(page, registry.CollectorRegistry)
+            and rows.name not in page._names_to_collectors
+        ):
+            page._collectors_without_names.append(self)
+        return [rows]
 
     def collect(self) -> Iterable[Metric]:
         """The series as they stand now."""
-        live = self.source if isinstance(self.source, Accumulator) else self.source()
-        if not isinstance(live, Accumulator):
-            raise TypeError(f"the source of {self.name!r} returned {live!r}, not an accumulator")
+        with self._scraping:
+            live = self.source if isinstance(self.source, Accumulator) else self.source()
+            if not isinstance(live, Accumulator):
+                raise TypeError(
+                    f"the source of {self.name!r} returned {live!r}, not an accumulator"
+                )
+            tallies = self._tallies(live)
         # Values and their row counts come from one snapshot, whatever other threads add meanwhile.
         now = live.snapshot()
         keys = _identifiers(now.key_names, taken=_OWN_LABELS)
 
         rows = self._rows()
         _fill(rows, _row_counts(now, keys))
-        families: list[Metric] = [rows]
-        for tally, (family, text) in _TALLIES.items():
-            if (count := getattr(live, tally, None)) is not None:
-                families.append(family(f"{self.name}_rows_{tally}", text, value=count))
+        families = [rows, *tallies]
 
         *wrappers, inner = now.layers
         levels = [
@@ -98,6 +112,23 @@ class Collector(registry.Collector):
             levels.remove(keys)
             overall = _unfold([((), _all_groups(now))], levels)
             families += self._gauges("overall_", inner, overall, families)
+        return families
+
+    def _tallies(self, live: Accumulator) -> list[Metric]:
+        """The counts of rows. A counter adds up only the rises in its source.
+
+        A merged count falls when one worker leaves or is reset. Prometheus would take that for a
+        restart from zero, and so count the rows of all the other workers a second time.
+        """
+        families: list[Metric] = []
+        for tally, (family, text) in _TALLIES.items():
+            if (count := getattr(live, tally, None)) is None:
+                continue
+            if family is CounterMetricFamily:
+                last, total = self._counts.get(tally, (0, 0))
+                self._counts[tally] = count, total + max(0, count - last)
+                count = self._counts[tally][1]
+            families.append(family(f"{self.name}_rows_{tally}", text, value=count))
         return families
 
     def _rows(self) -> Metric:

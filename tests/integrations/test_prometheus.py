@@ -327,3 +327,34 @@ def test_a_source_that_is_no_accumulator_is_refused():
             Collector(source, "model")
     with pytest.raises(TypeError, match=r"returned 0\.5, not an accumulator"):
         scrape(lambda: 0.5)
+
+
+@pytest.mark.parametrize("is_function", [False, True])
+def test_a_scrape_by_name_finds_the_series(is_function):
+    errors = se.GroupBy(se.Suite(typical=se.MAE()))
+    registry = registry_of((lambda: errors) if is_function else errors)
+    errors.update(0, 3, by="a")
+    whole = read(registry)
+    for name in ["model_typical", "model_overall_typical", "model_rows"]:
+        assert read(registry.restricted_registry([name])) == {name: whole[name]}
+    assert not read(registry.restricted_registry(["other"]))
+
+
+def test_a_collector_that_was_refused_or_removed_is_in_no_scrape_by_name():
+    registry, first = CollectorRegistry(), Collector(lambda: se.MAE(), "model")
+    registry.register(first)
+    with pytest.raises(ValueError, match="Duplicated"):
+        registry.register(Collector(lambda: se.MAE(), "model"))
+    registry.unregister(first)
+    assert not read(registry.restricted_registry(["model_mae"]))
+
+
+def test_a_counter_does_not_fall_when_a_worker_leaves():
+    workers = [se.MAE(), se.MAE()]
+    registry, counts = registry_of(lambda: se.merge(workers)), []
+    for worker in workers:
+        worker.update([0, 0], [1, 1])
+    for change in (list, workers.pop, lambda: workers[0].update(0, 1)):
+        change()
+        counts.append(registry.get_sample_value("model_rows_counted_total"))
+    assert counts == [4, 4, 5]
