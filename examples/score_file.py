@@ -1,4 +1,7 @@
-"""Score a model's prediction files from the command line: whole, and as merged shards.
+"""Score a model's prediction files from the command line, as a nightly job would.
+
+It reads a folder, takes the truth from another file, puts two models side by side, checks a
+condition, and shows that merged shards agree with the whole.
 
     python examples/score_file.py [REPORT.html]
 
@@ -18,23 +21,30 @@ from pathlib import Path
 from river import datasets, linear_model, preprocessing
 
 WARM_UP = 100  # days that the model only learns from
-COLUMNS = ["--y-true", "approval", "--y-pred", "forecast", "--by", "year"]
-METRICS = ["--metrics", "mae,rmse,mean_error,r2"]
+JOB = ["--y-true", "approval", "--y-pred", "model", "--metrics", "mae,rmse,mean_error,r2"]
+TRUTH = ["--truth", "approval.csv", "--on", "day"]
 
 
-def write_forecasts(folder: Path) -> None:
-    """One file for each year, as a yearly batch job would leave them."""
+def write(path: Path, header: tuple[str, ...], rows: list[tuple]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "w", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+def write_files(folder: Path) -> None:
+    """A folder of forecasts for each year, and one file with what then happened."""
     model = preprocessing.StandardScaler() | linear_model.LinearRegression(intercept_lr=0.1)
     years: dict[int, list[tuple]] = {}
+    truth = []
     for seen, (polls, approval) in enumerate(datasets.TrumpApproval()):
         day = date.fromordinal(polls["ordinal_date"])
         if seen >= WARM_UP:
-            forecast = model.predict_one(polls)
-            years.setdefault(day.year, []).append((day, day.year, approval, forecast))
+            years.setdefault(day.year, []).append((day, model.predict_one(polls), polls["gallup"]))
+            truth.append((day, approval))
         model.learn_one(polls, approval)
     for year, rows in years.items():
-        with open(folder / f"{year}.csv", "w", newline="") as file:
-            csv.writer(file).writerows([("day", "year", "approval", "forecast"), *rows])
+        write(folder / "forecasts" / f"year={year}" / "part.csv", ("day", "model", "gallup"), rows)
+    write(folder / "approval.csv", ("day", "approval"), truth)
 
 
 def main() -> int:
@@ -46,11 +56,17 @@ def main() -> int:
             command = [sys.executable, "-m", "streameval", *arguments]
             return subprocess.check_output(command, cwd=folder, text=True)
 
-        write_forecasts(Path(folder))
-        print(streameval("score", "*.csv", *COLUMNS, *METRICS, *report))
-        whole = json.loads(streameval("score", "*.csv", *COLUMNS, *METRICS, "--json"))
-        for file in sorted(Path(folder).glob("*.csv")):
-            streameval("score", file.name, *COLUMNS, *METRICS, "--save", f"{file.stem}.json")
+        write_files(Path(folder))
+        slices = ["--by", "year", "--sort", "mae", "--require", "mae<2"]
+        print(
+            streameval("score", "forecasts", *TRUTH, *JOB, "--y-pred", "gallup", *slices, *report)
+        )
+
+        whole = json.loads(streameval("score", "forecasts", *TRUTH, *JOB, "--json"))
+        for year in sorted(Path(folder, "forecasts").iterdir()):
+            # The truth also has the other years, whose rows find no partner here.
+            shard = ["--allow-unmatched", "--save", f"{year.name}.json"]
+            streameval("score", f"forecasts/{year.name}", *TRUTH, *JOB, *shard)
         merged = json.loads(streameval("merge", "*.json", "--json"))
 
     agree = whole["n"] == merged["n"] and all(

@@ -76,7 +76,10 @@ class _Reporter:
 
     def save(self) -> None:
         if self._options.save and not self._is_saved:
-            self._scorer.models[0].state.save(self._options.save)
+            try:
+                self._scorer.models[0].state.save(self._options.save)
+            except OSError as error:  # it would otherwise pass for a fault of the pipe
+                raise Refusal(f"--save failed: {error}") from None
         self._is_saved = True
 
     def print_closed(self) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -122,7 +123,7 @@ class Results:
                 f"Groups with fewer than {min_rows:,} rows are not listed: {hidden:,} of "
                 f"{len(first.groups):,}. Their rows count in the other values."
             )
-        listed.sort(key=lambda group: [*map(_natural, group.key)])
+        listed.sort(key=lambda group: "\0".join(map(_natural, group.key)))
         self.order_groups(first.worst_first(listed, sort) if sort else listed)
 
     def order_groups(self, order: Sequence[Slice]) -> None:
@@ -144,8 +145,8 @@ class Results:
         for index, name in enumerate(self.first.by):
             if pair := look_alikes(group.key[index] for group in self.first.groups):
                 remarks.append(
-                    f"{quoted(pair[0])} and {quoted(pair[1])} in {quoted(name)} differ only in "
-                    "letter case or width, and are scored as two groups."
+                    f"{quoted(pair[0])} and {quoted(pair[1])} in {quoted(name)} look alike, but "
+                    "are spelled differently and so are scored as two groups."
                 )
         return remarks
 
@@ -176,10 +177,10 @@ def _slices(state: se.Accumulator) -> list[Slice]:
     return list(slices.values())
 
 
-def _natural(key: object) -> tuple[bool, str]:
-    """Group keys are text, but `store 2` belongs before `store 10`."""
+def _natural(key: object) -> str:
+    """Group keys are text, but `store 2` belongs before `store 10`. The missing key is last."""
     if not isinstance(key, str):
-        return key is None, ""
+        return chr(sys.maxunicode) if key is None else ""
     if key.isdecimal():
-        return False, key.zfill(20)
-    return False, re.sub("[0-9]+", lambda digits: digits[0].zfill(20), key)
+        return key.zfill(20)
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), key)

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 
 def likeness(name: str) -> str:
-    """Equal for `cat`, `Cat` and their full-width forms."""
+    """Equal for `cat`, `Cat`, `cat.` and their full-width forms."""
+    name = name.removesuffix(".")
     return name.lower() if name.isascii() else unicodedata.normalize("NFKC", name).casefold()
 
 
 def look_alikes(names: Iterable[object]) -> tuple[str, str] | None:
-    """The first two of these names that differ only in letter case or character width."""
+    """The first two of these names that have one `likeness`."""
     seen: dict[str, str] = {}
     for name in names:
         if isinstance(name, str) and (other := seen.setdefault(likeness(name), name)) != name:

@@ -120,3 +120,10 @@ def test_a_shard_whose_rows_were_all_skipped_adds_their_count(cli, states):
     cli.run("score", cli.write("y,p\n0,\n"), "--y-true y --y-pred p", options, "b.json")
     assert cli.json("merge", states) == whole
     assert (whole["n"], whole["skipped"]) == (1, 1)
+
+
+def test_a_class_that_two_shards_spell_differently_gets_a_note(cli):
+    os.mkdir("states")
+    cli.score("y,p\ncat,cat\n", "--task multiclass --save states/a.json")
+    cli.score("y,p\nCat,dog\n", "--task multiclass --save states/b.json")
+    assert "'Cat', 'cat' look alike" in cli.json("merge states")["notes"][0]

@@ -51,6 +51,8 @@ SAVED = {
     "apostrophes in thousands": "y,p\n1'001,1'001.5\n2,1.75\n4,1\n",
     "dollars": 'y,p\n$1,$1.50\n-$2,($1.75)\n"$1,004.00","$ 1,001.00"\n',
     "euros": "y;p\n1 €;1,5 €\n\u22122 €;-1,75€\n4;1\n",
+    "trailing minus signs": "y,p\n1-,1.5-\n2,1.75\n4,1\n",
+    "full-width digits": CLEAN.replace("1.5", "\uff11\uff0e\uff15"),
     "percentages": "y,p\n100%,150%\n2,175.0 %\n400%,1\n",
     "comma in a name, tabs": CLEAN.replace(",", "\t").replace("id", "price, net, in, EUR"),
     "comma in a name, semicolons": CLEAN.replace(",", ";").replace("id", "price, EUR"),

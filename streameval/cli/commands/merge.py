@@ -5,9 +5,10 @@ from contextlib import suppress
 
 import streameval as se
 from streameval.cli import output, paths
-from streameval.cli.errors import Refusal, about
+from streameval.cli.errors import Refusal, about, listed
 from streameval.cli.model import add_skipped
 from streameval.cli.requirements import Verdict
+from streameval.cli.spelling import look_alikes
 
 
 def run(options: Namespace) -> list[Verdict]:
@@ -24,7 +25,17 @@ def run(options: Namespace) -> list[Verdict]:
     output.check_names(options, list(leaf.members) or [leaf.name])
     if (options.sort or options.min_rows) and "by" not in total.keywords:
         raise Refusal("--sort and --min-rows apply to groups, and these states have none")
-    return output.deliver({"": total}, options, [("States", states)])
+    return output.deliver({"": total}, options, [("States", states)], notes=_notes(total))
+
+
+def _notes(total: se.Accumulator) -> list[str]:
+    """No single job sees it when one shard says `cat` and another says `Cat`."""
+    with suppress(ValueError):  # there are no label metrics
+        if pair := look_alikes(row[0] for row in total.report().rows):
+            return [
+                f"{listed(pair)} look alike, but are spelled differently and so are two classes."
+            ]
+    return []
 
 
 def _load(path: str) -> se.Accumulator:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -32,7 +33,7 @@ def read(text: Text, request: Request) -> Iterator[Batch]:
     # Even a file with no rows tells which columns it has.
     no_rows = dict.fromkeys(positions_of(header.columns), pa.nulls(0, pa.string()))
     yield Batch.of(header.columns, no_rows)
-    for block in blocks(text):
+    for block in blocks(text, request.batch_scale):
         if batch := _line_a_row(block, header, line):
             line += batch.size
         else:
@@ -86,8 +87,8 @@ def _may_have_other_row(arrays: dict[int, pa.Array], header: Header) -> bool:
     suspects = None
     for position, values in sorted(arrays.items(), key=lambda item: item[1].nbytes):
         title = header.names[position].strip()
-        # A cell of digits is neither, and spares the whole block a closer look.
-        if not title.isdecimal() and pc.ascii_is_decimal(values).false_count == 0:
+        # Numbers are neither, and spare the whole block a closer look.
+        if not title[-1:].isdecimal() and _all_end_in_digits(values):
             return False
         pattern = rf"(?i)^[\s\pZ]*(\Q{title}\E)?[\s\pZ]*$" if "\\E" not in title else ""
         found = pc.match_substring_regex(values, pattern)
@@ -95,6 +96,15 @@ def _may_have_other_row(arrays: dict[int, pa.Array], header: Header) -> bool:
         if not suspects.true_count:
             return False
     return True
+
+
+def _all_end_in_digits(values: pa.StringArray) -> bool:
+    _, offsets, data = values.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(values) + 1)
+    if (ends[1:] == ends[:-1]).any():
+        return False
+    last = np.frombuffer(data, np.uint8).take(ends[1:] - 1)
+    return bool(last.min() >= ord("0") and last.max() <= ord("9"))
 
 
 def _row_by_row(

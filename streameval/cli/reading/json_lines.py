@@ -33,7 +33,7 @@ def read(text: Text, request: Request) -> Iterator[Batch]:
     wanted: dict[int, Key] = {}
     types: dict[Key, pa.DataType] = {}
     line = 1
-    for block in blocks(text):
+    for block in blocks(text, request.batch_scale):
         data = for_arrow(block)
         characters = np.frombuffer(data, np.uint8)
         ends = np.flatnonzero(characters == ord("\n"))

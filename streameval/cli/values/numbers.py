@@ -34,7 +34,7 @@ _DRESS = [
     (r"([0-9])[\pZ'\x{2019}]([0-9]{3})\b", r"\1\2"),
     (r"([0-9])[\pZ'\x{2019}]([0-9]{3})\b", r"\1\2"),  # again, since matches cannot overlap
     (rf"^([-+(]?){_SPACE}\p{{Sc}}{_SPACE}|{_SPACE}\p{{Sc}}(\)?)$", r"\1\2"),
-    (rf"^\(({_AMOUNT}%?)\)$", r"-\1"),
+    (rf"^\(({_AMOUNT}%?)\)$|^({_AMOUNT})-$", r"-\1\2"),
     (rf"^([-+]?{_AMOUNT}){_SPACE}%$", r"\1e-2"),
 ]
 
@@ -111,7 +111,10 @@ class NumberReader:
     def _undressed(self, batch: Batch, cells: Cells) -> Cells:
         """`$950.25`, `99%`, `1 234` and `(5)` as plain numbers, whatever their decimal mark."""
         text = pc.utf8_trim_whitespace(cells.values)
-        if pc.match_substring_regex(text, r"[^-+.,0-9A-Za-z/]").true_count:
+        if pc.match_substring_regex(text, r"[^-+.,0-9A-Za-z/]|-$").true_count:
+            # Not for every cell, since NFKC also turns 10² into 102.
+            is_wide = pc.match_substring_regex(text, r"^[ -~\x{ff01}-\x{ff5e}]*$")
+            text = pc.if_else(is_wide, pc.utf8_normalize(text, "NFKC"), text)
             signs = pc.struct_field(pc.extract_regex(text, _CURRENCY), "sign")
             for sign in signs.drop_null().unique().to_pylist():
                 self._currency = self._currency or sign
