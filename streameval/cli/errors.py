@@ -30,7 +30,7 @@ def about(subject: str) -> Iterator[None]:
         yield
     except Refusal as error:
         raise Refusal(f"{subject}: {error}") from None
-    except ValueError as error:
+    except (ValueError, NotImplementedError) as error:
         raise Refusal(f"{subject}: {with_flags(str(error))}") from None
 
 

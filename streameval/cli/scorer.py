@@ -31,6 +31,7 @@ class Scorer:
         self._labels = labels.LabelReader(options.text_labels)
         self.models = [Model(name, options, self._labels) for name in options.y_pred]
         self.times: Floats = np.empty(0)
+        self._in_percent: set[str] = set()  # which of y_true and y_pred
         self._path: str | None = None
         self._joined_numbers = NumberReader(_MARKS[options.decimal])
 
@@ -42,6 +43,15 @@ class Scorer:
     def names(self) -> list[str]:
         """The names of the metrics."""
         return list({name: None for model in self.models for name in model.suite.names})
+
+    def notes(self) -> list[str]:
+        notes = [note for model in self.models for note in model.notes()]
+        if self.models[0].has_numeric_truth and len(self._in_percent) == 1:
+            notes.append(
+                "Only one of the truth and the prediction has percent signs. "
+                "99% was read as 0.99, and a plain 99 as 99."
+            )
+        return notes
 
     def add(self, batch: Batch) -> None:
         if batch.path != self._path:
@@ -65,6 +75,7 @@ class Scorer:
         for reader, is_joined in ((self._numbers, False), (self._joined_numbers, True)):
             own = [cells for cells in numeric if bool(cells.origin) == is_joined]
             numbers.update(zip(map(id, own), reader.read(batch, own), strict=True))
+            self._in_percent |= reader.roles_in_percent - {"w"}
 
         shared = {"y_true": numbers[id(truth)] if is_numeric else self._labels.read(batch, truth)}
         if not self._options.keep_totals:

@@ -1,7 +1,6 @@
 """`--truth FILE --on COL`: the truth from other files, paired with the predictions by id."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate
 
@@ -12,17 +11,14 @@ from numpy.typing import NDArray
 
 from streameval.cli import reading
 from streameval.cli.errors import Refusal, about, quoted
+from streameval.cli.ids import IdIndex, Rows
 from streameval.cli.reading.batch import Batch, Cells, Request
 from streameval.cli.reading.columns import Column, Wanted
 from streameval.cli.values import labels
 from streameval.cli.values.numbers import plain
 
-Rows = NDArray[np.int64]
-
 _SEPARATOR = "\x1f"  # between the parts of an id of several columns
 _EITHER = ("w", "t", "by")  # the roles that may be in either file
-# Arrow hashes all the ids of the truth again for each look-up, so there must be few of them.
-_LOOK_UPS = 3
 
 
 class Truth:
@@ -56,41 +52,43 @@ class Truth:
         if not ids:
             raise Refusal(f"--truth {files[0]} has no rows")
         self._starts = [0, *accumulate(map(len, ids))]
-        self._ids = pa.concat_arrays(ids)
+        self._index = IdIndex(ids)
+        if len(repeats := self._index.repeats()):
+            raise _repeated("truth", len(repeats), self._example(repeats[0]))
         self._columns = {
-            column: _joined(arrays, len(self._ids), column)
+            column: _joined(arrays, self._starts[-1], column)
             for column, arrays in pieces.items()
             if column.wanted.role == "y_true" or any(a.type != pa.null() for a in arrays)
         }
-        self._refuse_repeats()
         self.request = replace(
             request,
             wanted=[each for each in wanted if each.role != "y_true"],
             outside=[column.name for column in self._columns if column.wanted.role in _EITHER],
         )
-        self._is_used = np.zeros(len(self._ids), bool)
+        self._is_used = np.zeros(self._starts[-1], bool)
         self._repeats, self._strays = _Tally(), _Tally()
 
-    def join(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """The batches, with the columns of the truth and without the rows that have no partner."""
-        waiting, rows = [], 0
-        for batch in batches:
-            waiting.append(replace(batch, text=None))
-            rows += batch.size
-            if rows * _LOOK_UPS >= len(self._ids):
-                yield from self._look_up(waiting)
-                waiting, rows = [], 0
-        yield from self._look_up(waiting)
+    def join(self, batch: Batch) -> Batch:
+        """The batch with the columns of the truth, and without the rows that have no partner."""
+        ids = _ids(batch)
+        found = self._index.find(ids)
+        self._strays.add(found < 0, batch, ids)
+        kept = np.flatnonzero(found >= 0)
+        found = found[kept]
+        firsts = np.unique(found, return_index=True)[1]
+        is_repeat = np.zeros(batch.size, bool)
+        is_repeat[kept] = True
+        is_repeat[kept[firsts]] = self._is_used[found[firsts]]
+        self._repeats.add(is_repeat, batch, ids)
+        self._is_used[found] = True
+        return self._paired(batch, kept, found)
 
     def unmatched(self, are_allowed: bool) -> dict[str, int]:
         """How many rows of each side had no partner. Call it after all the batches were joined."""
         if self._repeats.count:
-            raise Refusal(
-                f"an id is repeated in {_rows(self._repeats.count)} of the predictions, such as "
-                f"{self._repeats.example}. Remove the repeats, or add columns to --on"
-            )
+            raise _repeated("predictions", self._repeats.count, self._repeats.example)
         unused = np.flatnonzero(~self._is_used)
-        if not are_allowed or len(unused) == len(self._ids):
+        if not are_allowed or len(unused) == self._starts[-1]:
             problems = []
             if self._strays.count:
                 rows, example = _rows(self._strays.count), self._strays.example
@@ -104,24 +102,6 @@ class Truth:
                 raise Refusal(f"there is no partner for {'; nor for '.join(problems)}. {advice}")
         return {"predictions": self._strays.count, "truth": len(unused)}
 
-    def _look_up(self, batches: list[Batch]) -> Iterator[Batch]:
-        ids = [_ids(batch) for batch in batches]
-        partners = self._find(pa.chunked_array(ids, pa.large_string()))
-        start = 0
-        for batch, own in zip(batches, ids, strict=True):
-            found = partners[start : start + batch.size]
-            start += batch.size
-            self._strays.add(found < 0, batch, own)
-            kept = np.flatnonzero(found >= 0)
-            found = found[kept]
-            is_repeat = np.zeros(batch.size, bool)
-            is_repeat[kept] = True
-            firsts = np.unique(found, return_index=True)[1]
-            is_repeat[kept[firsts]] = self._is_used[found[firsts]]
-            self._repeats.add(is_repeat, batch, own)
-            self._is_used[found] = True
-            yield self._paired(batch, kept, found)
-
     def _paired(self, batch: Batch, kept: Rows, found: Rows) -> Batch:
         def joined(column: Column) -> Cells:
             values = self._columns[column].take(found)
@@ -130,22 +110,8 @@ class Truth:
         cells = [joined(column) for column in self._columns if column.wanted.role == "y_true"]
         for column, values, _ in batch.cells:
             is_ours = not column.positions and values.type == pa.null() and column in self._columns
-            cells.append(joined(column) if is_ours else Cells(column, values.take(kept)))
+            cells.append(joined(column) if is_ours else Cells(column, plain(values).take(kept)))
         return replace(batch, cells=cells, kept=kept)
-
-    def _find(self, ids: pa.Array) -> Rows:
-        """The first row of the truth that has each id, or -1."""
-        rows: Rows = pc.index_in(ids, self._ids, skip_nulls=True).fill_null(-1).to_numpy()
-        return rows
-
-    def _refuse_repeats(self) -> None:
-        firsts = self._find(self._ids)
-        repeats = np.flatnonzero((firsts >= 0) & (firsts != np.arange(len(firsts))))
-        if len(repeats):
-            raise Refusal(
-                f"an id is repeated in {_rows(len(repeats))} of the truth, such as "
-                f"{self._example(repeats[0])}. Remove the repeats, or add columns to --on"
-            )
 
     def _place(self, row: int) -> str:
         index = bisect_right(self._starts, row) - 1
@@ -153,7 +119,7 @@ class Truth:
         return f"{batch.path}, {batch.place(row - self._starts[index])}"
 
     def _example(self, row: int) -> str:
-        return f"{_shown(self._ids[row])} in {self._place(row)}"
+        return f"{_shown(self._index.ids[row])} in {self._place(row)}"
 
 
 class _Tally:
@@ -169,6 +135,13 @@ class _Tally:
         self.count += int(has_fault.sum())
 
 
+def _repeated(side: str, count: int, example: str) -> Refusal:
+    return Refusal(
+        f"an id is repeated in {_rows(count)} of the {side}, such as {example}. "
+        "Remove the repeats, or add columns to --on"
+    )
+
+
 def _rows(count: int) -> str:
     return f"{count:,} row{'s' * (count != 1)}"
 
@@ -180,7 +153,7 @@ def _shown(id_: pa.Scalar) -> str:
 def _ids(batch: Batch) -> pa.Array:
     """Ids are text, as group names are, so that they are the same in every format."""
     with about(batch.path):
-        keys = [labels.keys(cells).dictionary_decode() for cells in batch.role("id")]
+        keys = [labels.names(cells) for cells in batch.role("id")]
     parts = [key.cast(pa.large_string()) for key in keys]
     return pc.binary_join_element_wise(*parts, pa.scalar(_SEPARATOR, pa.large_string()))
 

@@ -199,3 +199,7 @@ def test_two_currencies_are_refused(cli):
 def test_a_percentage_meets_a_threshold_exactly(cli):
     result = cli.score("y,p\n1,57%\n1,56.9%\n", "--metrics recall --threshold 0.57")
     assert result["metrics"] == {"recall": 0.5}
+
+
+def test_percent_signs_on_one_side_only_get_a_note(cli):
+    assert "99% was read as 0.99" in cli.score("y,p\n99%,98\n", "--metrics mae")["notes"][0]

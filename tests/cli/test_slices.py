@@ -161,9 +161,14 @@ def names(result):
         (pd.PeriodIndex(["2024-03", None], freq="M"), ["2024-03", None]),
         (pd.PeriodIndex(["2024Q1", "2024Q2"], freq="Q"), ["2024Q1", "2024Q2"]),
         (pd.array([0.1, 7], "float32"), ["0.1", "7"]),
+        (pd.array([0.1, 7], "float16"), ["0.1", "7"]),
+        (
+            pd.to_datetime(["2024-03-01 00:00", "2024-03-01 12:00"]),
+            ["2024-03-01", "2024-03-01 12:00:00"],
+        ),
         (pd.array([7, None], "float64"), ["7", None]),
     ],
-    ids=["months", "quarters", "float32", "whole floats"],
+    ids=["months", "quarters", "float32", "float16", "timestamps", "whole floats"],
 )
 def test_typed_keys_are_named_as_a_csv_file_would_name_them(cli, keys, expected):
     content = pd.DataFrame({"y": 0, "p": 1, "g": keys}).to_parquet()

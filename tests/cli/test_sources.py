@@ -11,6 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -254,3 +255,10 @@ class TestParquet:
     def test_a_column_of_structs_or_maps_is_refused(self, cli, task, kind):
         content = parquet({"y": [1], "p": pa.array([{"a": 1}], kind)})
         assert "column 'p'" in cli.refuses(content, "--task", task, name="f.parquet")
+
+
+def test_a_feather_file_from_polars_with_categories(cli):
+    frame = pl.DataFrame({"y": ["a", "b"], "p": ["a", "a"]}, {"y": pl.Categorical, "p": pl.String})
+    frame.write_ipc("f.arrow", compression="zstd")
+    result = cli.json("score f.arrow --y-true y --y-pred p --metrics accuracy --by y")
+    assert [group["metrics"]["accuracy"] for group in result["groups"]] == [1, 0]

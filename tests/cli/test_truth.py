@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from streameval.cli import ids
 from tests.cli.test_merge import close_to
 from tests.cli.test_sources import RESULT, json_lines, parquet
 
@@ -101,3 +102,19 @@ def test_an_invalid_value_is_named_in_its_own_file(cli):
 def test_a_join_that_cannot_be_made_is_refused(cli, arguments, message):
     cli.write(TRUTH, "t.csv")
     assert message in cli.refuses(PREDICTIONS, arguments)
+
+
+def test_empty_ids_are_no_partners_of_each_other(cli):
+    cli.write(TRUTH.replace("y\n", "y\n,9\n,9\n"), "t.csv")
+    result = cli.score(PREDICTIONS + ",0\n", JOIN, "--allow-unmatched")
+    assert (result["metrics"], result["unmatched"]) == (
+        RESULT["metrics"],
+        {"predictions": 1, "truth": 2},
+    )
+
+
+def test_ids_that_share_a_hash_stay_apart(cli, monkeypatch):
+    monkeypatch.setattr(ids, "_hashes", lambda own: np.zeros(len(own), np.int64))
+    cli.write(TRUTH, "t.csv")
+    assert cli.score(PREDICTIONS, JOIN) == JOINED
+    assert "no partner" in cli.refuses(PREDICTIONS + "4,0\n", JOIN)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from streameval.cli import output, paths, reading
+from streameval.cli.errors import Refusal
 from streameval.cli.following import follow
 from streameval.cli.reading.batch import Batch, Request
 from streameval.cli.reading.columns import Wanted
@@ -19,6 +20,8 @@ PROGRESS_AFTER = 1.0
 
 def run(options: Namespace) -> list[Verdict]:
     files, truth_files = paths.expand(options.files), paths.expand(options.truth or [])
+    if paths.STDIN in files and paths.STDIN in truth_files:
+        raise Refusal("standard input can hold the predictions or the truth, but not both")
     output.check(options, files + truth_files)
     scorer = Scorer(options)
     # Only the files can show whether a multiclass task has the scores that log loss needs.
@@ -29,8 +32,8 @@ def run(options: Namespace) -> list[Verdict]:
         follow(files, request, scorer, options)
     elif options.truth:
         truth = Truth(truth_files, options.on, request)
-        for batch in truth.join(_with_progress(reading.read_all(files, truth.request), files)):
-            scorer.add(batch)
+        for batch in _with_progress(reading.read_all(files, truth.request), files):
+            scorer.add(truth.join(batch))
         unmatched = truth.unmatched(options.allow_unmatched)
     else:
         for batch in _with_progress(reading.read_all(files, request), files):
@@ -45,8 +48,7 @@ def run(options: Namespace) -> list[Verdict]:
         ("Weight", [options.weight] if options.weight else []),
     ]
     pictures = {model.name: model.pictures for model in scorer.models if model.pictures is not None}
-    notes = [note for model in scorer.models for note in model.notes()]
-    return output.deliver(scorer.states, options, subject, pictures, notes, unmatched)
+    return output.deliver(scorer.states, options, subject, pictures, scorer.notes(), unmatched)
 
 
 def _request(options: Namespace) -> Request:

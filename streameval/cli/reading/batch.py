@@ -73,8 +73,12 @@ class Batch:
     def role(self, role: str) -> list[Cells]:
         return [cells for cells in self.cells if cells.column.wanted.role == role]
 
+    def as_read(self, row: int) -> int:
+        """The row's index for `lines` and `text`."""
+        return row if self.kept is None else int(self.kept[row])
+
     def place(self, row: int) -> str:
-        row = row if self.kept is None else self.kept[row]
+        row = self.as_read(row)
         line = "" if self.lines is None else f" (line {self.lines[row]})"
         return f"row {self.rows_before + row + 1}{line}"
 

@@ -30,6 +30,7 @@ _BOOLEANS = {"true": 1, "false": 0}
 _SPACES = str.maketrans("\0\u00a0\u202f", "   ")  # padding and no-break spaces
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,(?![0-9]{3}$)[0-9]+$")
 _NUMBER = re.compile(NUMBER)
+_IDLE_ZEROS = r" 00:00:00(\.0+)?$|\.0+($|[Z+-])"  # they depend on the unit of the timestamps
 _UNTIDY = r"^$|^ | $|[^ -~]|^(?i:true|false)$"
 
 
@@ -108,25 +109,37 @@ class LabelReader:
 
 def keys(cells: Cells) -> pa.Array:
     """Each row's `key`, dictionary-encoded."""
+    encoded = pc.dictionary_encode(_flat(cells), null_encoding="encode")
+    distinct = encoded.dictionary
+    tidy = names(cells._replace(values=distinct))
+    if tidy.null_count or not (tidy is distinct or pa.types.is_integer(distinct.type)):
+        return _text_column(encoded.indices, tidy)
+    return pa.DictionaryArray.from_arrays(encoded.indices, tidy, safe=False)
+
+
+def names(cells: Cells) -> pa.Array:
+    """Each row's `key`. There may be millions, so Python sees only those that it could change."""
+    values = _flat(cells)
+    if pa.types.is_floating(values.type):
+        with suppress(pa.ArrowException):
+            values = values.cast(pa.int64())
+    if pa.types.is_integer(values.type):
+        return values.cast(pa.string())
+    if not is_text(values):
+        return pa.array(map(key, _python(values)), pa.string())
+    odd = pc.match_substring_regex(values, _UNTIDY)
+    if not odd.true_count:
+        return values
+    tidied = pa.array(map(key, values.filter(odd).to_pylist()), values.type)
+    return pc.replace_with_mask(values, odd, tidied)
+
+
+def _flat(cells: Cells) -> pa.Array:
     values = plain(cells.values)
     if pa.types.is_nested(values.type):
         flag = FLAGS[cells.column.wanted.role]
         raise Refusal(f"{flag} cannot use {quoted(cells.column.name)}, a {values.type}")
-    encoded = pc.dictionary_encode(values, null_encoding="encode")
-    names = encoded.dictionary
-    if pa.types.is_floating(names.type):
-        with suppress(pa.ArrowException):
-            names = names.cast(pa.int64())
-    # There may be millions of keys, so Python sees only those that `key` could change.
-    if pa.types.is_integer(names.type):
-        return _coded(encoded.indices, names.cast(pa.string()))
-    if not is_text(names):
-        return _text_column(encoded.indices, pa.array(map(key, _python(names)), pa.string()))
-    odd = pc.match_substring_regex(names, _UNTIDY)
-    if not odd.true_count:
-        return _coded(encoded.indices, names)
-    tidied = pa.array(map(key, names.filter(odd).to_pylist()), names.type)
-    return _text_column(encoded.indices, pc.replace_with_mask(names, odd, tidied))
+    return values
 
 
 def _distinct(values: pa.Array) -> tuple[pa.Array, list[object]]:
@@ -136,19 +149,13 @@ def _distinct(values: pa.Array) -> tuple[pa.Array, list[object]]:
 
 def _python(values: pa.Array) -> list[object]:
     if pa.types.is_temporal(values.type) and not pa.types.is_duration(values.type):
-        values = values.cast(pa.string())
-    elif values.type == pa.float32():  # widened bit for bit, 0.1 would be 0.10000000149011612
-        values = values.cast(pa.string()).cast(pa.float64())
+        values = pc.replace_substring_regex(values.cast(pa.string()), _IDLE_ZEROS, r"\2")
+    elif values.type in (pa.float32(), pa.float16()):
+        # Widened bit for bit, 0.1 would be 0.10000000149011612.
+        return [float(str(value)) for value in values.to_numpy(zero_copy_only=False)]
     return list(values.to_pylist())
 
 
-def _coded(codes: pa.Array, names: pa.Array) -> pa.Array:
-    """Rows from codes into distinct names, of which one may be null."""
-    if names.null_count:
-        return _text_column(codes, names)
-    return pa.DictionaryArray.from_arrays(codes, names, safe=False)
-
-
-def _text_column(codes: pa.Array, names: pa.Array) -> pa.Array:
+def _text_column(codes: pa.Array, texts: pa.Array) -> pa.Array:
     # Encoded again, since ` cat` and `cat` have become one.
-    return pc.dictionary_encode(names).take(codes)
+    return pc.dictionary_encode(texts).take(codes)

@@ -46,7 +46,7 @@ def is_text(values: pa.Array) -> bool:
 def plain(values: pa.Array) -> pa.Array:
     """The same values, without the encodings that Parquet files bring."""
     if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
+        values = plain(values.dictionary).take(values.indices)
     if str(values.type) == "extension<arrow.uuid>":
         return pa.array([value and str(value) for value in values.to_pylist()], pa.string())
     if isinstance(values, pa.ExtensionArray):
@@ -91,6 +91,7 @@ class NumberReader:
         self._is_stated = self._is_settled
         self._mark = "." if is_json else decimal
         self._currency: str | None = None
+        self.roles_in_percent: set[str] = set()
 
     def read(self, batch: Batch, columns: list[Cells]) -> list[Floats]:
         """Columns are read together, since one's decimal commas can settle another's."""
@@ -123,6 +124,8 @@ class NumberReader:
                         f"{batch.describe(cells, pc.index(signs, sign).as_py())} is in another "
                         f"currency than the amounts in {self._currency}. Convert them to one"
                     )
+            if holds(text, "%"):
+                self.roles_in_percent.add(cells.column.wanted.role)
             for pattern, replacement in _DRESS:
                 text = pc.replace_substring_regex(text, pattern, replacement)
         return cells._replace(values=text)

@@ -31,7 +31,7 @@ class Totals:
         above = before + np.cumsum(truth, dtype=float) - truth
         for row in np.flatnonzero(abs(truth - above) < _ROUNDING * abs(truth)).tolist():
             # A second row that repeats the first is no sum.
-            if batch.rows_before + row > 1 and _MARK.search(batch.text(row)):
+            if batch.rows_before + row > 1 and _MARK.search(batch.text(batch.as_read(row))):
                 raise Refusal(
                     f"{batch.place(row)} is marked as a total, and holds the sum of the rows "
                     "above it. Remove it, or add --keep-totals to score it as a row"
