@@ -64,7 +64,7 @@ POLARS_BY_KEY = """
 import json, sys
 import polars as pl
 
-y, error = pl.col("y"), pl.col("p") - pl.col("y")
+y, error = pl.col("y"), pl.col("y") - pl.col("p")
 metrics = dict(
     rmse=(error**2).mean().sqrt(), mae=error.abs().mean(), r2=1 - (error**2).mean() / y.var(ddof=0),
     mean_error=error.mean(), wape=100 * error.abs().sum() / y.abs().sum(),
