@@ -30,23 +30,24 @@ class Truth:
 
     def __init__(self, files: list[str], on: str, request: Request) -> None:
         wanted = [*request.wanted, Wanted("id", on)]
-        optional = [each.text.split(",") for each in wanted if each.role in _EITHER]
+        optional = [name for role, text in wanted if role in _EITHER for name in text.split(",")]
         own = replace(
             request,
             wanted=[each for each in wanted if each.role != "y_pred"],
-            outside=[name for names in optional for name in names],
+            outside=optional,
         )
         # --format is meant for the predictions, unless the truth's name does not tell either.
         if reading.format_of(files[0], Request([]))[0]:
             own = replace(own, format=None)
         self._batches: list[Batch] = []
-        ids, pieces = [], dict[Column, list[pa.Array]]()
+        ids = []
+        pieces: dict[Column, list[pa.Array]] = {}
         for batch in reading.read_all(files, own):
             if batch.size:
                 ids.append(_ids(batch))
                 self._batches.append(replace(batch, cells=[], text=None))
                 for cells in batch.cells:
-                    if cells.column.wanted.role != "id":
+                    if cells.column.wanted.role != "id" and not cells.is_absent:
                         column = cells.column._replace(positions=())
                         pieces.setdefault(column, []).append(cells.values)
         if not ids:
@@ -56,10 +57,10 @@ class Truth:
         if len(repeats := self._index.repeats()):
             raise _repeated("truth", len(repeats), self._example(repeats[0]))
         self._columns = {
-            column: _joined(arrays, self._starts[-1], column)
-            for column, arrays in pieces.items()
-            if column.wanted.role == "y_true" or any(a.type != pa.null() for a in arrays)
+            column: _joined(arrays, self._starts[-1], column) for column, arrays in pieces.items()
         }
+        if not any(column.wanted.role == "y_true" for column in self._columns):
+            raise Refusal(f"--truth {files[0]} has no column for --y-true")
         self.request = replace(
             request,
             wanted=[each for each in wanted if each.role != "y_true"],
@@ -108,9 +109,11 @@ class Truth:
             return Cells(column, values, lambda row: self._place(found[row]))
 
         cells = [joined(column) for column in self._columns if column.wanted.role == "y_true"]
-        for column, values, _ in batch.cells:
-            is_ours = not column.positions and values.type == pa.null() and column in self._columns
-            cells.append(joined(column) if is_ours else Cells(column, plain(values).take(kept)))
+        for own in batch.cells:
+            if own.is_absent and own.column in self._columns:
+                cells.append(joined(own.column))
+            else:
+                cells.append(own._replace(values=plain(own.values).take(kept)))
         return replace(batch, cells=cells, kept=kept)
 
     def _place(self, row: int) -> str:

@@ -118,3 +118,9 @@ def test_ids_that_share_a_hash_stay_apart(cli, monkeypatch):
     cli.write(TRUTH, "t.csv")
     assert cli.score(PREDICTIONS, JOIN) == JOINED
     assert "no partner" in cli.refuses(PREDICTIONS + "4,0\n", JOIN)
+
+
+def test_a_column_that_only_some_files_of_the_truth_have_is_refused(cli):
+    cli.write("id,y,g\n1,1,a\n", "t1.csv")
+    cli.write("id,y\n2,2\n3,4\n", "t2.csv")
+    assert "only some" in cli.refuses(PREDICTIONS, "--truth t?.csv --on id --metrics mae --by g")
