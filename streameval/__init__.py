@@ -65,7 +65,7 @@ from streameval.metrics.regression import (
     Pinball,
     TweedieDeviance,
 )
-from streameval.rows.errors import InvalidRow
+from streameval.rows.errors import InputError, InvalidRow
 
 __version__ = "0.1.0"
 __all__ = [
@@ -104,6 +104,7 @@ __all__ = [
     "GeometricMean",
     "GroupBy",
     "Huber",
+    "InputError",
     "InvalidRow",
     "Jaccard",
     "KolmogorovSmirnov",

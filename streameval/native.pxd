@@ -28,3 +28,22 @@ cdef inline bint holds_f64(cnp.ndarray array) noexcept:
 
 cdef inline bint holds_i64(cnp.ndarray array) noexcept:
     return cnp.PyArray_TYPE(array) == cnp.NPY_INT64 and cnp.PyArray_ISCARRAY_RO(array)
+
+cdef inline void lock() noexcept:
+    pass
+
+cdef inline void unlock() noexcept:
+    pass
+
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    #define streameval_prefetch(address) __builtin_prefetch(address)
+    #else
+    #define streameval_prefetch(address)
+    #endif
+    """
+    void streameval_prefetch(void* address) noexcept
+
+cdef inline void prefetch(int64_t* cells, Py_ssize_t at) noexcept:
+    streameval_prefetch(cells + at)

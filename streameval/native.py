@@ -6,6 +6,8 @@ bare pointer. Interpreted, the same code indexes a memoryview. Nothing here hold
 
 from __future__ import annotations
 
+import os
+import sys
 import threading
 from collections.abc import MutableSequence
 from typing import Any, TypeAlias, cast
@@ -63,3 +65,26 @@ def zeroes_fields() -> bool:
 
 def check_signals() -> None:
     """Let Ctrl-C through. The interpreter does so by itself."""
+
+
+# Under the GIL no other thread runs between two steps that make no call, so a flag can be tested
+# and then set. Only on free-threaded Python do such steps need a lock around them.
+_free_threaded = not getattr(sys, "_is_gil_enabled", lambda: True)()
+_steps = threading.RLock()
+if _free_threaded and hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: globals().update(_steps=threading.RLock()))
+
+
+def lock() -> None:
+    """Begin a few steps that no other thread may come between."""
+    if _free_threaded:
+        _steps.acquire()
+
+
+def unlock() -> None:
+    if _free_threaded:
+        _steps.release()
+
+
+def prefetch(cells: I64, at: int) -> None:
+    """Ask the processor to fetch a cell that is about to be needed."""

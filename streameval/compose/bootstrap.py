@@ -13,6 +13,7 @@ from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
 from streameval.metrics import intervals
 from streameval.rows.context import Context
+from streameval.rows.fields import ROW_SEED
 from streameval.summaries.reweighting import Replicates
 from streameval.summaries.summary import Summary
 
@@ -73,10 +74,10 @@ class Bootstrap(Wrapper):
     def __init__(self, metric: Accumulator, replicates: int = 200, seed: int | None = None) -> None:
         replicates = checks.whole("replicates", replicates, 2, 100_000)
         seed = None if seed is None else checks.whole("seed", seed, 0, 2**64)
-        schema = self._take(metric, "ticket")
+        schema = self._take(metric, ROW_SEED)
         self._start(
             {"replicates": replicates, "seed": seed},
-            schema.needing("ticket", seed=seed),
+            schema.having(ROW_SEED, seed=seed),
             Replicates(self._inner._template, replicates),
             _Original((), self._inner._own_formula),
         )

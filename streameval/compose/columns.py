@@ -13,6 +13,7 @@ from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
 from streameval.core.state import State
 from streameval.rows.context import Context
+from streameval.rows.fields import ABSENT
 from streameval.summaries.keyed import Columns
 from streameval.summaries.summary import Summary
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 def _by_name(summary: Any, context: Context) -> dict[Any, Summary]:
     """A column without rows gets the empty template, which is only to be read."""
-    names = context.schema.column_names or range(context.width)
+    names = context.column_names or range(context.width)
     return {name: summary.parts.get(i, summary.inner) for i, name in enumerate(names)}
 
 
@@ -49,7 +50,8 @@ class PerColumn(KeyedWrapper):
 
     Args:
         metric: An empty metric, suite or wrapper.
-        names: The columns' names; by default 0, 1, 2...
+        names: The columns' names. By default they are those of the first data frame or dict, and
+            until one comes 0, 1, 2...
 
     >>> m = se.PerColumn(se.MAE(), names=["lat", "lon"])
     >>> m.update([[1.0, 2.0], [3.0, 4.0]], [[1.0, 1.0], [1.0, 1.0]])
@@ -61,24 +63,26 @@ class PerColumn(KeyedWrapper):
 
     def __init__(self, metric: Accumulator, names: Sequence[int | str] | None = None) -> None:
         checked = None if names is None else checks.labels("names", names)
-        schema = self._take(metric, "absent")
-        if schema.needs & {"rank", "matrix"}:
+        schema = self._take(metric, ABSENT)
+        if not schema.flat:
             raise ValueError(
                 f"PerColumn gives one value a column, and {self.name} needs class scores"
             )
         self._start(
             {"names": checked},
-            schema.needing("absent", column_names=checked and tuple(checked)),
+            schema.having(ABSENT, column_names=checked and tuple(checked)),
             Columns(self._inner._template),
             _ByColumn((), self._inner._own_formula),
         )
 
     def __getitem__(self, name: Any) -> Any:
-        """A copy of one column."""
+        """A copy of one column, by its name or, unless `names=` was given, by its position."""
 
         def column(state: State) -> list[Summary]:
             summary: Any = state.summary
-            names = self._options["names"] or range(state.context.width)
+            names: Any = state.context.column_names or ()
+            if name not in names and not self._options["names"]:
+                names = range(state.context.width)
             if name not in names:
                 raise KeyError(name)
             return [summary.parts.get(names.index(name)) or summary.inner.fresh()]
@@ -112,7 +116,7 @@ class PerColumn(KeyedWrapper):
         return Table(title, ["column", *names], rows)
 
     def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
-        if not self._inner._schema.needs & {"key", "pane"}:
+        if not (self._inner._schema.grouped or self._inner._schema.window):
             yield {}, self._unwindowed(), summary.covered(context.clock, now)
             return
         for name, part in _by_name(summary, context).items():

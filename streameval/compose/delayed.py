@@ -6,17 +6,15 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from streameval.compose.join import halves
-from streameval.compose.join.annex import Annex
-from streameval.compose.join.checker import NOTHING, Checker
-from streameval.compose.join.halves import PLAIN
-from streameval.compose.join.single import label_one, predict_one
-from streameval.compose.join.waiting import Waiting
 from streameval.compose.windows import Duration, checked_ahead, timed
 from streameval.compose.wrapper import Pieces, Windowed
 from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
 from streameval.core.state import State
+from streameval.join import values
+from streameval.join.checker import check_label
+from streameval.join.engine import JoinEngine
+from streameval.join.join import Join
 from streameval.rows.context import Context
 from streameval.rows.errors import InvalidRow
 from streameval.rows.schema import Schema
@@ -35,16 +33,15 @@ def _require_held(schema: Schema, ttl: float) -> None:
 
 
 def _checked_default(schema: Schema, given: Any) -> Any:
-    label = halves.plain_value(given)
-    strict = schema._replace(needs=schema.needs - {"absent"}, on_invalid="raise")
+    label = values.plain(given)
     try:
-        if type(label) not in PLAIN or label == schema.ignore_label:
+        if type(label) not in values.PLAIN or label == schema.ignore_label:
             raise InvalidRow("y_true", 0, label, "it must be one label or number that counts")
-        Checker(strict, State(strict, NOTHING)).label(label)
+        check_label(schema, label)
     except InvalidRow as error:
-        reason = error.reason.partition(". Fix the row")[0]
-        raise ValueError(f"default_label is {given!r}: {reason}") from None
-    return label
+        remedy = f". {error.remedy}" if error.code == "not_binary" else ""
+        raise ValueError(f"default_label is {given!r}: {error.problem}{remedy}") from None
+    return int(label) if type(label) is bool else label
 
 
 def _on_clock(metric: Accumulator, wall: Any) -> Accumulator:
@@ -55,11 +52,12 @@ def _on_clock(metric: Accumulator, wall: Any) -> Accumulator:
     return metric._from_options(options | {"clock": wall} if "clock" in options else options)
 
 
-class DelayedLabels(Windowed):
+class DelayedLabels(JoinEngine, Windowed):
     """Joins each `predict(id, y_pred)` to its `label(id, y_true)`, whichever comes first.
 
-    The row counts at the prediction's time. Both halves must reach this accumulator, or be pending
-    in two that are merged. It must be the outermost wrapper.
+    They join if their times lie within `ttl`, however the calls are batched, and the row counts at
+    the prediction's time. Both halves must reach this accumulator, or be pending in two that are
+    merged. It must be the outermost wrapper.
 
     Args:
         metric: An empty metric, suite or wrapper.
@@ -103,115 +101,18 @@ class DelayedLabels(Windowed):
             "clock": clock,
         }
         _require_held(schema, options["ttl"])
-        self._keyed = "key" in schema.needs
-        self._by_row = "absent" not in schema.needs and not schema.losses
         self._start(
             options, timed(schema, options["max_ahead"], 60.0, clock), self._inner._template
         )
 
     def _new_state(self) -> State:
         state, options = super()._new_state(), self._options
-        default = options["default_label"]
-        checker = Checker(self._schema, state)
-        if default is not None and not checker.columns:
-            checker.label(default)
-        waiting = Waiting(self._schema, options["ttl"], default, options["max_pending"])
-        state.join = Annex(waiting, checker)
+        state.join = Join(options["ttl"], options["default_label"], options["max_pending"])
         return state
 
-    def predict(self, id: Any, y_pred: Any, w: Any = None, *, t: Any = None, by: Any = ...) -> None:
-        """Take one prediction or a batch. If any is refused, nothing of the call is taken.
-
-        Args:
-            id: An integer, a string or a UUID, or one for each row.
-            y_pred: The prediction, in any form that the metric takes.
-            w: One weight, or one for each row. A prediction of weight 0 is absent.
-            t: The time at which the row counts; by default, the present. A forecast may be dated
-                in the future.
-            by: The key of the rows, or a dict of keys, for `GroupBy`.
-
-        Raises:
-            InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
-            ValueError: The shapes do not line up, or `max_pending` or `max_groups` would be passed.
-        """
-        state = self._state
-        state.acquire()
-        try:
-            if self._by_row and predict_one(state, id, y_pred, w, t, by):
-                return
-            ids, single = halves.ids_of(id)
-            n = len(ids)
-            names, keys = self._keys(state.join, by, n)
-            columns = [
-                ids,
-                [...] * n if t is None else halves.beside("t", t, n),
-                halves.rows_of("y_pred", y_pred, n, single, self._schema),
-                [1.0] * n if w is None else halves.beside("w", w, n),
-                keys,
-            ]
-            state.join.take_predictions(state, columns, names)
-        except KeyboardInterrupt:
-            state.join.waiting.mend()
-            raise
-        finally:
-            state.release()
-
-    def _keys(self, join: Annex, by: Any, n: int) -> tuple[Any, list[Any]]:
-        if self._keyed:
-            return halves.keys_of(by, n, join.waiting.names)
-        if by is not ... and by is not None:
-            raise TypeError("by= is only for an accumulator with GroupBy")
-        return None, [None] * n
-
-    def label(self, id: Any, y_true: Any, *, t: Any = None) -> None:
-        """Take one label or a batch. If any is refused, nothing of the call is taken.
-
-        Args:
-            id: The id of the prediction, or one for each row.
-            y_true: The truth.
-            t: When the label came, which moves the clock of a replayed history. By default, the
-                time that the clock shows.
-
-        Raises:
-            InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
-            ValueError: The shapes do not line up, or `max_pending` would be passed.
-        """
-        state = self._state
-        state.acquire()
-        try:
-            if self._by_row and label_one(state, id, y_true, t):
-                return
-            ids, single = halves.ids_of(id)
-            n = len(ids)
-            times = [...] * n if t is None else halves.beside("t", t, n)
-            truths = halves.rows_of("y_true", y_true, n, single, self._schema)
-            state.join.take_labels(state, [ids, times, truths])
-        except KeyboardInterrupt:
-            state.join.waiting.mend()
-            raise
-        finally:
-            state.release()
-
-    def update(
-        self, y_true: Any, y_pred: Any = ..., w: Any = None, *, t: Any = None, by: Any = ...
-    ) -> None:
-        """Count rows that have both halves already, without ids, and then move the clock on."""
-        with self._state as state:
-            join, waiting = state.join, state.join.waiting
-            checker = join.trying(state, lambda checker: checker.rows(y_true, y_pred, w))
-            if self._keyed and waiting.predictions:
-                names, keys = halves.keys_of(by, None, waiting.names)
-                join.reserve(state, set(keys))
-                by = {name: by[name] for name in names} if names else by
-            else:
-                join.keys, join.most_keys = set(), 0
-            state.count(y_true, y_pred, w, t, by)
-            join.checker = checker
-            join.catch_up(state)
-
     def _tally(self, name: str) -> int:
-        with self._state as state:
-            count: int = getattr(state.join.waiting, name)
+        with self._state:
+            count: int = self._state.join.counts()[name]
             return count
 
     @property
@@ -223,6 +124,16 @@ class DelayedLabels(Windowed):
     def expired(self) -> int:
         """How many predictions and labels were dropped because no other half came in time."""
         return self._tally("expired")
+
+    @property
+    def expired_predictions(self) -> int:
+        """How many of those were predictions, and so rows whose label is missing."""
+        return self._tally("expired_predictions")
+
+    @property
+    def expired_labels(self) -> int:
+        """How many of those were labels."""
+        return self._tally("expired_labels")
 
     @property
     def duplicates(self) -> int:
@@ -238,8 +149,7 @@ class DelayedLabels(Windowed):
         if now is None or self._options["default_label"] is None:
             return self
         state = self._copied_state()
-        state.join.waiting.settle(state.now(now))
-        state.join.waiting.flush(state)
+        state.context.clock.latest = state.now(now)
         return self._with(state)
 
     def get(self, now: Any = None) -> Any:
@@ -268,10 +178,3 @@ class DelayedLabels(Windowed):
             copy = state.extract(inner._schema, inner._template, [state.summary])
             copy.context.counted = state.context.counted
         return inner._with(copy)
-
-    def _absorb(self, copies: list[State]) -> None:
-        with self._state as state:
-            merged = state.copy()
-            merged.absorb(copies)
-            merged.join.absorb(merged, [copy.join.waiting for copy in copies])
-            state.become(merged)

@@ -12,6 +12,7 @@ from streameval.core.formula import Formula
 from streameval.core.state import State
 from streameval.rows import scalars
 from streameval.rows.context import Context
+from streameval.rows.fields import KEY
 from streameval.summaries.keyed import Groups
 from streameval.summaries.summary import Summary
 
@@ -50,10 +51,10 @@ class GroupBy(KeyedWrapper):
 
     def __init__(self, metric: Accumulator, max_groups: int = 1_000_000) -> None:
         max_groups = checks.whole("max_groups", max_groups, 1, 2**40)
-        schema = self._take(metric, "key", "; for several keys pass a dict as by=")
+        schema = self._take(metric, KEY, "; for several keys pass a dict as by=")
         self._start(
             {"max_groups": max_groups},
-            schema.needing("key", max_groups=max_groups),
+            schema.having(KEY, max_groups=max_groups),
             Groups(self._inner._template),
             _ByGroup((), self._inner._own_formula),
         )
@@ -63,7 +64,8 @@ class GroupBy(KeyedWrapper):
 
         def group(state: State) -> list[Summary]:
             summary: Any = state.summary
-            part = summary.parts.get(state.context.keys.codes.get(scalars.key(key)))
+            keys, wanted = state.context.keys, scalars.key(key)
+            part = summary.parts.get(max(keys.find(wanted), keys.find((wanted,))))
             if (
                 part is None
                 or not part.covered(state.context.clock, state.now(None)).total_weight()

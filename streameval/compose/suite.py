@@ -11,10 +11,12 @@ from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Named
 from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs, NumberInputs
+from streameval.intake.numbers import loss_field
 from streameval.metrics import agreement, fit, probability, ranking, rates, regression
+from streameval.rows.fields import Y
 from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary, SummarySet
-from streameval.summaries.totals import OwnLoss
+from streameval.summaries.totals import FieldTotal
 
 if TYPE_CHECKING:
     from streameval.display.table import Table
@@ -84,7 +86,7 @@ def _joint_schema(members: dict[str, Metric]) -> Schema:
             name: member._options.get(option, default)
             for name, member in members.items()
             if option in member.INPUTS
-            and (option != "pos_label" or member._schema.needs & {"side", "chance"})
+            and (option != "pos_label" or "sides" in member._schema.codebooks)
         }
         first = next(iter(values), "")
         for name, value in values.items():
@@ -98,16 +100,18 @@ def _joint_schema(members: dict[str, Metric]) -> Schema:
     schema = each[0]
     for other in each[1:]:
         schema = schema.joined(other)
-    needs, by_class = schema.needs, schema.needs & {"rank", "matrix"}
-    if any("p" not in other.needs and "y" in other.needs for other in each) and len(needs) > 1:
+    if len({other.unary for other in each}) > 1:
         raise ValueError("Mean takes values and no predictions, so it cannot share a suite")
-    if "y" in needs and (by_class or agreed["from_logits"]):
-        raise ValueError("regression metrics cannot share a suite with class scores or logits")
-    if schema.binary and by_class:
+    if Y in schema.fields and agreed["from_logits"]:
+        raise ValueError("regression metrics cannot share a suite with logits")
+    if not schema.flat and schema.wide is None:
+        forms = {name: " or ".join(sorted(member.takes)) for name, member in members.items()}
+        raise ValueError(f"the members take no form of prediction in common: {forms}")
+    if schema.binary and not schema.flat:
         raise ValueError(
             'binary and multiclass score metrics conflict; use average="macro" for all'
         )
-    return schema._replace(losses=tuple(loss for other in each for loss in other.losses), **agreed)
+    return schema.having(*map(loss_field, range(len(schema.losses))), **agreed)
 
 
 class Suite(Accumulator):
@@ -147,7 +151,7 @@ class Suite(Accumulator):
         for name, member in self._members.items():
             wanted = member._own_formula.summaries
             if member._schema.losses:
-                wanted, losses = (OwnLoss(losses),), losses + 1
+                wanted, losses = (FieldTotal(loss_field(losses)),), losses + 1
             for summary in wanted:
                 if slots.setdefault((type(summary), summary.args), len(slots)) == len(summaries):
                     summaries.append(summary.fresh())

@@ -13,6 +13,7 @@ from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
 from streameval.rows import scalars
 from streameval.rows.context import Context
+from streameval.rows.fields import PANE, T
 from streameval.rows.schema import Schema, Window
 from streameval.summaries.keyed import Panes, reach_of
 from streameval.summaries.reweighting import Decay
@@ -30,7 +31,7 @@ def checked_ahead(max_ahead: Any) -> float | str | None:
 
 
 def timed(schema: Schema, max_ahead: Any, default: float, clock: Callable[[], float]) -> Schema:
-    """Schema with a clock. A nest has only one, so a layer's choice overrides others' defaults."""
+    """The schema with a clock. A nest has only one, so a layer's choice overrides others' defaults."""
     if not callable(clock):
         raise TypeError("clock must be a function that returns epoch seconds")
     inner_wall = schema.wall or time.time
@@ -42,8 +43,8 @@ def timed(schema: Schema, max_ahead: Any, default: float, clock: Callable[[], fl
         ahead = math.inf if max_ahead is None else max_ahead
         if not schema.ahead_is_default and ahead != schema.max_ahead:
             raise ValueError("a nest of wrappers has one clock; give max_ahead= to one of them")
-    return schema.needing(
-        "t",
+    return schema.having(
+        T,
         max_ahead=ahead,
         ahead_is_default=schema.ahead_is_default and max_ahead == "auto",
         wall=inner_wall if clock is time.time else clock,
@@ -68,7 +69,7 @@ class Rolling(Windowed):
     def __init__(self, metric: Accumulator, rows: int = 1000) -> None:
         rows = checks.whole("rows", rows, 1, 10**9)
         schema = self._take(metric)
-        template = Ring(self._inner._template, rows, "absent" in schema.needs)
+        template = Ring(self._inner._template, rows, schema.per_column)
         self._start({"rows": rows}, schema._replace(ordered=True), template)
 
 
@@ -119,10 +120,10 @@ class TimeWindow(Windowed):
             "max_ahead": checked_ahead(max_ahead),
             "clock": clock,
         }
-        schema = timed(self._take(metric, "pane"), options["max_ahead"], max(60.0, pane), clock)
+        schema = timed(self._take(metric, PANE), options["max_ahead"], max(60.0, pane), clock)
         window = Window(span or pane, count, options["lag"], options["origin"])
         template = Panes(self._inner._template, reach_of(count, window.lag, pane))
-        self._start(options, schema.needing("pane", window=window), template)
+        self._start(options, schema.having(PANE, window=window), template)
 
     def _panes(self, summary: Any, context: Context, now: float) -> list[tuple[float, Summary]]:
         clock = context.clock
@@ -201,4 +202,5 @@ class Decayed(Windowed):
             life = checks.duration("half_life", half_life)
             options = {"half_life": life, "max_ahead": checked_ahead(max_ahead), "clock": clock}
             schema = timed(schema, options["max_ahead"], 60.0, clock)
+            schema = schema._replace(half_life=min(life, schema.half_life))
         self._start(options, schema, Decay(self._inner._template, life, half_life is None))

@@ -11,6 +11,7 @@ from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
 from streameval.core.readable import Readable
 from streameval.rows.context import Context
+from streameval.rows.fields import Field
 from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
 
@@ -27,14 +28,14 @@ class Wrapper(Accumulator):
     BY_COLUMN: ClassVar[bool] = False
     _inner: Accumulator
 
-    def _take(self, metric: Accumulator, column: str = "", advice: str = "") -> Schema:
-        """Keep the template, and return its rules. `column` is one that must not be taken."""
+    def _take(self, metric: Accumulator, field: Field | None = None, advice: str = "") -> Schema:
+        """Keep the template, and return its schema, which must not have this wrapper's `field` yet."""
         name = type(self).__name__
         self._inner = part(metric, name)
         if getattr(metric, "OUTERMOST", False):
             raise ValueError(f"{type(metric).__name__} must be outermost: put {name} inside it")
         schema: Schema = self._inner._schema
-        if column in schema.needs:
+        if field in schema.fields:
             raise ValueError(f"a nest of wrappers can hold only one {name}{advice}")
         return schema
 
@@ -152,7 +153,7 @@ class KeyedWrapper(Wrapper):
     """A wrapper whose value is a dict of the inner values."""
 
     def _shortfall(self, value: Any) -> float:
-        way = "total()" if "key" in self._schema.needs else "mean()"
+        way = "total()" if self._schema.grouped else "mean()"
         raise TypeError(f"{type(self).__name__} has several values; rank its {way} instead")
 
     def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:

@@ -57,7 +57,7 @@ class Accumulator(Readable):
         return State(self._schema, self._template)
 
     def _with(self, state: State) -> Self:
-        """An accumulator with these options around another ledger."""
+        """An accumulator with these options around another state."""
         other = type(self).__new__(type(self))
         other.__dict__.update(self.__dict__)
         other._identity = [object()]
@@ -67,9 +67,7 @@ class Accumulator(Readable):
     def _replace(self, state: State) -> None:
         if self._is_member:
             raise TypeError(MEMBER)
-        self._state.acquire()
-        self._state.become(state)
-        self._state.release()
+        self._state.replace(state)
         self._identity[0] = object()
 
     @property
@@ -105,26 +103,20 @@ class Accumulator(Readable):
 
     @property
     def keywords(self) -> frozenset[str]:
-        """Which of `"t"` and `"by"` its `update` takes."""
-        needs = self._schema.needs
-        return frozenset(word for word, need in (("t", "t"), ("by", "key")) if need in needs)
+        """Which further keywords, such as `"t"` and `"by"`, its `update` takes."""
+        schema = self._schema
+        return schema.extras.union(["t"] * schema.timed, ["by"] * schema.grouped)
 
     @property
     def takes(self) -> frozenset[str]:
         """What `y_pred` may be: `"number"`, `"label"`, `"score"` or `"class_scores"`."""
-        needs = self._schema.needs
-        if "y" in needs:
-            return frozenset({"number"} if "p" in needs else ())
-        labels, scores = needs & {"guess", "called"}, needs & {"p", "chance"}
-        if needs & {"rank", "matrix"} or (labels and scores):
-            return frozenset({"class_scores"})
-        return frozenset({"label" if labels else "score", "class_scores"})
+        return self._schema.takes
 
     def _copied_state(self) -> State:
+        if not self._is_member:
+            return self._state.copy()
         with self._state as state:
-            if self._is_member:
-                return state.select(self._schema, self._template, self._formula.slots)
-            return state.copy()
+            return state.select(self._schema, self._template, self._formula.slots)
 
     def copy(self) -> Self:
         """An accumulator with the same options and rows, which shares nothing that changes."""
@@ -171,15 +163,11 @@ class Accumulator(Readable):
         if len(seen) <= len(others):
             raise ValueError(TWICE)
         single = len(others) == 1 and not others[0]._is_member
-        if single and self._state.absorb_directly(others[0]._state):
+        if single and self._state.merge_in_place(others[0]._state):
             return self
         # Copying first means that no one waits for a lock while holding another.
-        self._absorb([other._copied_state() for other in others])
+        self._state.merge([other._copied_state() for other in others])
         return self
-
-    def _absorb(self, copies: list[State]) -> None:
-        with self._state as state:
-            state.absorb(copies)
 
     def _require_same(self, action: str, description: Any) -> None:
         found = saving.difference(saving.describe(self), description)
@@ -218,7 +206,10 @@ class Accumulator(Readable):
     @property
     def key_names(self) -> tuple[str, ...]:
         """The columns of `records()` that hold group keys."""
-        return key_columns(self._state.context) if "key" in self._schema.needs else ()
+        if not self._schema.grouped:
+            return ()
+        with self._state as state:
+            return key_columns(state.context)
 
     def _pieces(
         self, summary: Summary, context: Context, now: float
@@ -243,10 +234,7 @@ class Accumulator(Readable):
         return [record if len(record) == len(blanks) else blanks | record for record in records]
 
     def _dump(self) -> dict[str, Any]:
-        if self._is_member:
-            return self._copied_state().dump()
-        with self._state as state:
-            return state.dump()
+        return (self._copied_state() if self._is_member else self._state).dump()
 
     def state_dict(self) -> dict[str, Any]:
         """The options and the state as plain, strict-JSON data."""

@@ -6,16 +6,17 @@ from typing import Any
 
 from streameval.core.formula import Formula
 from streameval.core.state import State
-from streameval.intake import row_reader
+from streameval.rows import scalars
 
 MEMBER = "this is a member of a suite and can only be read; change the suite, or take a copy()"
 
 
 class Engine:
-    """A ledger and the formula that reads it. `Accumulator` adds the rest of the interface."""
+    """A state and the formula that reads it. `Accumulator` adds the rest of the interface."""
 
     def _wire(self, state: State, formula: Formula, is_member: bool) -> None:
         self._state, self._formula, self._is_member = state, formula, is_member
+        self._is_unary = state.schema.unary
 
     def update(
         self, y_true: Any, y_pred: Any = ..., w: Any = None, *, t: Any = None, by: Any = ...
@@ -34,17 +35,17 @@ class Engine:
             InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
             ValueError: The shapes do not line up.
         """
-        self._update(y_true, y_pred, w, t, by)
+        self._update(y_true, y_pred, w, t, by, None)
 
-    def _update(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
+    def _update(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
         state = self._state
         if state is None or self._is_member:
             raise TypeError(MEMBER if self._is_member else "__init__ was not called")
-        if state.reader.unary and y_pred is not row_reader.NOT_GIVEN:
+        if self._is_unary and y_pred is not scalars.NOT_GIVEN:
             if w is not None:
                 raise TypeError("Mean takes update(value, w), with no prediction")
-            w, y_pred = y_pred, row_reader.NOT_GIVEN
-        state.take(y_true, y_pred, w, t, by)
+            w, y_pred = y_pred, scalars.NOT_GIVEN
+        state.take(y_true, y_pred, w, t, by, extras)
 
     def get(self, now: Any = None) -> Any:
         """The value so far: a float, or a dict for several. NaN where it is undefined.
@@ -70,4 +71,4 @@ class UnaryEngine(Engine):
             value: A number or an array of numbers.
             w: One weight, or one for each value; for a batch's mean loss, the batch's size.
         """
-        self._update(value, row_reader.NOT_GIVEN, w, None, row_reader.NOT_GIVEN)
+        self._update(value, scalars.NOT_GIVEN, w, None, scalars.NOT_GIVEN, None)

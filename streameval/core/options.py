@@ -10,7 +10,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 
 from streameval.rows import scalars
-from streameval.rows.errors import Refused
+from streameval.rows.errors import InputError
 from streameval.rows.schema import MAX_CLASSES
 
 
@@ -98,7 +98,7 @@ def max_bins(value: Any) -> int | None:
 def label(name: str, value: Any) -> int | str:
     try:
         normal = scalars.label(value)
-    except Refused:
+    except InputError:
         normal = None
     if normal is None:
         raise ValueError(f"{name} must be an integer, a boolean or a string, not {value!r}")

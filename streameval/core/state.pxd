@@ -2,55 +2,68 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.rows cimport context as contexts
-from streameval.rows cimport scalars
+from streameval.core.formula cimport Formula
+from streameval.core.lock cimport Lock
 from streameval.intake.batch cimport Batch
+from streameval.intake.reader cimport Reader
+from streameval.rows cimport recode as recoding, scalars
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
-from streameval.intake.reader cimport Reader
-from streameval.core.formula cimport Formula
-from streameval.summaries.summary cimport SummarySet, Summary
+from streameval.rows.recode cimport Recode
+from streameval.summaries.summary cimport Summary, SummarySet
 
 cdef object NDARRAY
 
 cdef bint may_be_on_gpu(data) except -1
 
 @cython.final
-cdef class State:
+cdef class State(Lock):
     cdef readonly object schema
     cdef readonly Summary template, summary
     cdef readonly Context context
     cdef Reader reader
     cdef public object queue, join
-    cdef unsigned long owner
-    cdef Py_ssize_t starving, swept
+    cdef Py_ssize_t swept
+    cdef double swept_to
     cdef int64_t calls
 
-    cdef void _hold(self, Context context, Summary summary)
-    cpdef void become(self, State other)
-    cpdef void acquire(self)
-    @cython.locals(tries=Py_ssize_t)
-    cdef void _wait(self, unsigned long me)
-    cpdef void release(self) noexcept
-    cdef void catch_up(self)
-    @cython.locals(single=bint)
-    cdef int take(self, y_true, y_pred, w, t, by) except -1
-    cdef void _take_batch(self, y_true, y_pred, w, t, by)
-    cpdef count(self, y_true, y_pred, w, t, by, wall=*)
-    cdef bint _makes_room(self, y_true, y_pred, w, t, by) except -1
-    cdef void _count_past_limit(self, y_true, y_pred, w, t, by)
-    @cython.locals(block=Block, scratch=Summary, n=Py_ssize_t, was_empty=bint)
-    cdef void _count(self, y_true, y_pred, w, t, by)
+    cdef void become(self, State other) noexcept
+    cpdef void replace(self, State other)
+    cdef Reader ready_reader(self)
+    @cython.locals(ordinary=bint, reader=Reader)
+    cdef int take(self, y_true, y_pred, w, t, by, extras) except -1
+    cdef void _take_batch(self, y_true, y_pred, w, t, by, extras)
+    cpdef count(self, y_true, y_pred, w, t, by, extras, wall=*)
+    cdef Batch open(self, y_true, y_pred, w, by, extras)
+    @cython.locals(scratch=Summary, n=Py_ssize_t, crowded=bint)
+    cdef int count_batch(self, Batch batch) except -1
     @cython.locals(start=Py_ssize_t)
     cdef Summary _folded(self, Batch batch, Block block, Py_ssize_t step)
-    cpdef double now(self, now) except? -1
+    @cython.locals(first=bint)
+    cdef int _commit(self, Block block, Py_ssize_t n, Summary other, Recode recode, bint ours) except -1
+    cdef bint may_have_aged(self, Context context) except -1
+    cdef void _require_room(self, Block block, Py_ssize_t n, Summary scratch)
+    @cython.locals(wall=double)
+    cdef void tidy(self, bint stamping, double memory)
+    cdef void drop_old_groups(self)
+    cdef void _set_back(self, double wall)
+    @cython.locals(summary=Summary, context=Context)
+    cdef void sweep(self)
+    cdef void _catch_up(self)
+    @cython.locals(source=State, current=State)
+    cdef State _current(self)
     cdef read(self, Formula formula, now)
+    cpdef double now(self, now) except? -1
     cpdef Summary covered(self, now)
-    cdef bint sweep(self) except -1
     cpdef State copy(self)
+    cdef State _copy(self)
+    cdef State without_join(self)
     cpdef State extract(self, schema, Summary template, list parts)
-    @cython.locals(source=SummarySet, target=SummarySet, mine=object, summaries=object)
+    @cython.locals(source=SummarySet, target=SummarySet, mine=object, theirs=object)
     cpdef State select(self, schema, Summary template, tuple slots)
-    cpdef bint absorb_directly(self, State other) except -1
-    @cython.locals(other=State)
-    cpdef void absorb(self, list others)
+    cpdef bint merge_in_place(self, State other) except -1
+    @cython.locals(copy=State)
+    cpdef void merge(self, list copies)
+    cdef void _absorb(self, State other)
+    @cython.locals(state=State)
+    cpdef dict dump(self)

@@ -1,22 +1,24 @@
-"""Everything in an accumulator that changes, behind one lock and in two phases."""
+"""Everything in an accumulator that changes. Each change is prepared, and then committed."""
 
 from __future__ import annotations
 
-import time
+import math
 from typing import Any
 
 import numpy as np
 
 from streameval import native
 from streameval.core.formula import Formula
+from streameval.core.lock import Lock
 from streameval.intake.batch import Batch
 from streameval.intake.containers import on_gpu
 from streameval.intake.reader import Reader
-from streameval.rows import codec, scalars
-from streameval.rows import context as contexts
+from streameval.rows import codec, context_codec, scalars
+from streameval.rows import recode as recoding
 from streameval.rows.block import Block
+from streameval.rows.codebook import too_many_groups
 from streameval.rows.context import Context
-from streameval.rows.errors import TooManyGroups
+from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary, SummarySet
 
@@ -27,181 +29,125 @@ def may_be_on_gpu(data: Any) -> bool:
     return not (data is None or type(data) is NDARRAY or scalars.is_plain(data)) and on_gpu(data)
 
 
-class State:
-    """A context and a state. `with state:` takes the lock and brings both up to date.
+class State(Lock):
+    """A context and a summary behind one lock. `with state as current:` is how to read them.
 
-    The lock is a flag tested and set under the GIL, since a real one costs more than a row.
-    `queue` holds batches still on their way from a GPU, and `annex` rows that wait for a label.
+    To prepare a change writes only to a draft of the context, to blocks and to scratch summaries,
+    so whatever stops it leaves nothing to undo. The commit then reserves the memory that it needs,
+    and cannot fail after that.
+
+    `queue` holds batches still on their way from a GPU, and `join` rows that wait for a label.
     """
 
     def __init__(self, schema: Schema, template: Summary) -> None:
+        self._start_unlocked()
         self.schema, self.template = schema, template
-        self.owner = self.starving = 0
+        self.context, self.summary = Context(schema), template.fresh()
+        none: Any = None
         self.queue: Any = None
         self.join: Any = None
-        self._hold(Context(schema), template.fresh())
-
-    def _hold(self, context: Context, summary: Summary) -> None:
-        self.context, self.summary = context, summary
-        self.reader = Reader(context)
+        self.reader: Reader = none
         self.calls = self.swept = 0
+        self.swept_to = -math.inf  # the clock's cutoff, when every group was last seen to be alive
 
     def become(self, other: State) -> None:
-        """Take over another ledger's contents. The caller holds the lock."""
+        """Take over the contents of a state that no one else has."""
         self.context, self.summary, self.reader = other.context, other.summary, other.reader
-        self.queue, self.join = other.queue, other.join
-        self.calls, self.swept = other.calls, other.swept
+        self.queue, self.join, self.calls = other.queue, other.join, other.calls
+        self.swept, self.swept_to = other.swept, other.swept_to
 
-    def acquire(self) -> None:
-        me = native.thread_id()
-        if self.owner or self.starving:
-            self._wait(me)
-        else:
-            self.owner = me
+    def replace(self, other: State) -> None:
+        self.acquire(True)
+        self.become(other)
+        self.release()
 
-    def _wait(self, me: int) -> None:
-        if self.owner == me:
-            raise RuntimeError("this accumulator was used again from inside one of its own calls")
-        tries = 0
-        try:
-            while True:
-                time.sleep(0.0 if tries < 4 else 5e-5)
-                if not self.owner and (tries >= 16 or not self.starving):
-                    self.owner = me
-                    return
-                tries += 1
-                self.starving += tries == 16  # newcomers now wait, so a busy writer cannot hog it
-        finally:
-            self.starving -= tries >= 16
+    def ready_reader(self) -> Reader:
+        if self.reader is None:
+            self.reader = Reader(self.context)
+        return self.reader
 
-    def release(self) -> None:
-        self.owner = 0
-
-    def catch_up(self) -> None:
-        if self.queue is not None:
-            self.queue.drain(self.count)
-        if self.join is not None:
-            self.join.catch_up(self)
-
-    def __enter__(self) -> State:
-        self.acquire()
-        try:
-            self.catch_up()
-        except BaseException:
-            self.owner = 0
-            raise
-        return self
-
-    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
-        self.owner = 0
-
-    def take(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
+    def take(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
         """One `update`."""
-        self.acquire()
+        self.acquire(True)
         try:
             self.calls += 1
-            single = self.queue is None and type(y_true) is not NDARRAY
-            if single and self.reader.read_row(y_true, y_pred, w, t, by):
-                self.summary.fold(self.reader.row, 0, 1)
+            reader = self.reader if self.reader is not None else self.ready_reader()
+            ordinary = self.queue is None and self.join is None and extras is None
+            if (
+                ordinary
+                and type(y_true) is not NDARRAY
+                and reader.read_row(y_true, y_pred, w, t, by)
+            ):
+                self.begin_commit()
+                self.summary.fold(reader.row, 0, 1)
+                reader.commit_row()
             else:
-                self._take_batch(y_true, y_pred, w, t, by)
+                self._take_batch(y_true, y_pred, w, t, by, extras)
         finally:
-            self.owner = 0
+            self.release()
 
-    def _take_batch(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
+    def _take_batch(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
+        if self.join is not None:
+            self.join.update(self, (y_true, y_pred, w, t, by, extras))
+            return
         if self.queue is None:
             if not (may_be_on_gpu(y_pred) or may_be_on_gpu(y_true) or may_be_on_gpu(w)):
-                self.count(y_true, y_pred, w, t, by)
+                self.count(y_true, y_pred, w, t, by, extras)
                 return
             from streameval.device.queue import Queue
 
             self.queue = Queue(self.schema)
-        self.queue.submit(self.count, self.calls, y_true, y_pred, w, t, by)
+        self.queue.submit(self.count, self.calls, [y_true, y_pred, w, t, by, extras])
 
-    def count(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, wall: Any = None) -> None:
+    def count(
+        self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any, wall: Any = None
+    ) -> None:
         """Count a whole batch, or raise and count none of it.
 
         `wall` stands in for the wall clock, so that a batch that had to wait keeps its own time.
         """
+        if self.context.clock is not None or self.context.keys is not None:
+            self.tidy(t is None, math.inf)
+        batch = self.open(y_true, y_pred, w, by, extras)
         if wall is not None:
-            clock = self.context.clock
-            real, clock.wall = clock.wall, wall
-            try:
-                self.count(y_true, y_pred, w, t, by)
-            finally:
-                clock.wall = real
-            return
-        if self.context.keys is None:
-            self._count(y_true, y_pred, w, t, by)
-            return
-        if len(self.context.keys.labels) > 2 * self.swept + 64:
-            self.sweep()
-        try:
-            self._count(y_true, y_pred, w, t, by)
-            return
-        except TooManyGroups:
-            freed = self.sweep()
-            if t is not None and self._makes_room(y_true, y_pred, w, t, by):
-                self._count_past_limit(y_true, y_pred, w, t, by)
-                return
-            if not freed:
-                raise
-        self._count(y_true, y_pred, w, t, by)
+            batch.context.clock.wall = wall
+        self.reader.attach_times(batch, t)
+        self.count_batch(batch)
 
-    def _makes_room(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> bool:
-        """Whether the batch's own times age out enough groups. It is tried on a copy."""
-        trial = self.extract(self.schema, self.template, [self.summary])
-        trial.context.clock.wall = self.context.clock.wall
-        try:
-            trial._count_past_limit(y_true, y_pred, w, t, by)
-        except TooManyGroups:
-            return False
-        return len(trial.context.keys.labels) <= self.schema.max_groups
+    def open(self, y_true: Any, y_pred: Any, w: Any, by: Any, extras: Any) -> Batch:
+        """Begin to prepare a batch."""
+        reader = self.ready_reader()
+        if y_true is scalars.NOT_GIVEN or (y_pred is scalars.NOT_GIVEN and not reader.unary):
+            raise TypeError("update() needs both y_true and y_pred")
+        batch = reader.open(self.context.begin(), y_true, y_pred, 0)
+        reader.attach(batch, w, by, extras)
+        return batch
 
-    def _count_past_limit(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
-        keys = self.context.keys
-        keys.limit = 2 * self.schema.max_groups
-        try:
-            self._count(y_true, y_pred, w, t, by)
-        finally:
-            keys.limit = self.schema.max_groups
-        self.sweep()
-
-    def _count(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> None:
-        context, reader = self.context, self.reader
-        was_empty = context.counted == 0
-        none: Any = None
-        block: Block = none
-        scratch: Summary = none
+    def count_batch(self, batch: Batch) -> None:
+        reader, keys, draft = self.reader, self.context.keys, batch.context
+        step = reader.step(batch)
+        block = reader.layout.take(step)
+        scratch: Summary | None = None
         n = 0
-        context.begin()
         try:
-            batch = reader.open(y_true, y_pred, w, t, by)
-            step = reader.step(batch)
-            block = reader.layout.take(step)
             if batch.n > step:
                 scratch = self._folded(batch, block, step)
             elif batch.n:
                 n = reader.read(batch, block, 0, batch.n)
-        except BaseException:
-            context.undo()
-            reader.mask.culprit = None
-            raise
-        else:
-            if scratch is None:
-                if n:
-                    self.summary.fold(block, 0, n)
-            elif was_empty:
-                self.summary = scratch
+            crowded = keys is not None and keys.size() > keys.limit and not batch.accepted
+            if crowded and keys.staged:
+                self._require_room(block, n, scratch)
+            if draft.counted == self.context.counted:  # rows that are left out settle nothing
+                self.context.skipped, self.context.late = draft.skipped, draft.late
             else:
-                self.summary.merge(scratch, contexts.SAME)
-            context.forget_if_unused()
+                self._commit(block, n, scratch, recoding.SAME, True)
         finally:
-            if block is not None:
-                reader.layout.give(block)
+            reader.layout.give(block)
+        if crowded:
+            self.sweep()
 
     def _folded(self, batch: Batch, block: Block, step: int) -> Summary:
-        """A batch too long to check at once goes into scratch, where a refusal costs nothing."""
+        """A batch too long to check at once is folded into a scratch summary."""
         scratch = self.template.fresh()
         start = 0
         while start < batch.n:
@@ -212,6 +158,153 @@ class State:
             native.check_signals()
         return scratch
 
+    def _commit(self, block: Any, n: int, other: Any, recode: Recode, ours: bool) -> None:
+        """Take over the draft, with n rows of the block or else with another summary.
+
+        If that summary is `ours` to keep and there are no rows yet, it simply becomes the state.
+        """
+        summary = self.summary
+        first = ours and other is not None and self.context.counted == 0
+        self.begin_commit()
+        try:
+            try:
+                if summary.grows and other is None:
+                    summary.reserve(block, 0, n, block.weighted)
+                elif summary.grows and not first:
+                    summary.reserve_for(other, recode)
+                self.context.commit()
+            except MemoryError:
+                summary.drop_empty()
+                raise
+            if other is None:
+                summary.fold(block, 0, n)
+            elif first:
+                self.summary = other
+            else:
+                summary.merge(other, recode)
+        finally:
+            self.end_commit()
+
+    def may_have_aged(self, context: Context) -> bool:
+        """Whether any group can have left its window since all were last seen to be alive."""
+        clock = context.clock
+        if clock is None or self.schema.ordered:
+            return self.summary.windowed
+        return clock.cutoff(clock.now()) > max(self.swept_to, clock.earliest)
+
+    def _require_room(self, block: Block, n: int, scratch: Summary | None) -> None:
+        """Refuse the prepared rows unless their own times age out enough groups."""
+        draft, keys = self.context.draft, self.context.keys
+        if self.may_have_aged(draft):
+            now = 0.0 if draft.clock is None else draft.clock.latest
+            live: set[int] = set()
+            self.summary.mark_keys(live, draft.clock, now)
+            if len(live) == len(keys.labels) and draft.clock is not None:
+                self.swept_to = draft.clock.cutoff(min(now, self.context.clock.now()))
+            if scratch is None:
+                scratch = self.template.fresh()
+                scratch.fold(block, 0, n)
+            scratch.mark_keys(live, draft.clock, now)
+            if len(live) <= keys.limit:
+                return
+        raise too_many_groups(keys.limit, keys.staged[len(keys.staged) - 1])
+
+    def tidy(self, stamping: bool, memory: float) -> None:
+        """Before a call, follow a wall clock that was set back, and now and then drop old groups."""
+        clock = self.context.clock
+        if clock is not None:
+            wall = clock.wall()
+            if wall < clock.latest and clock.was_set_back(
+                wall, stamping, min(memory, clock.memory)
+            ):
+                self._set_back(wall)
+        self.drop_old_groups()
+
+    def drop_old_groups(self) -> None:
+        keys = self.context.keys
+        if keys is not None and len(keys.labels) > min(
+            2 * self.swept + 64, max(keys.limit, self.swept)
+        ):
+            self.sweep()
+
+    def _set_back(self, wall: float) -> None:
+        """Move what lies in the future back by as much as the clock went back."""
+        clock, recode = self.context.clock, Recode()
+        panes = clock.pane(clock.latest) - clock.pane(wall)
+        recode.set_back(wall, clock.latest - wall, clock.pane(wall), panes)
+        summary = self.template.fresh()
+        summary.merge(self.summary, recode)
+        join = None if self.join is None else self.join.set_back(recode, clock.latest)
+        self.summary, self.join, self.swept_to = summary, join, -math.inf
+        clock.latest, clock.earliest, clock.horizon = wall, -math.inf, -math.inf
+
+    def sweep(self) -> None:
+        """Drop what has aged out, and with it the keys of the groups that are gone."""
+        if not self.summary.windowed:
+            return
+        context, now = self.context, self.now(None)
+        self.begin_commit()
+        try:
+            self.summary.expire(context.clock, now)
+        finally:
+            self.end_commit()
+        if context.keys is None:
+            return
+        live: set[int] = set()
+        self.summary.mark_keys(live, None, now)
+        if len(live) < len(context.keys.labels):
+            context, summary = Context(self.schema), self.template.fresh()
+            context.adopt(self.context)
+            summary.merge(self.summary, context.keep_keys(live))
+            none: Any = None
+            self.context, self.summary, self.reader = context, summary, none
+        self.swept = len(live)
+        if context.clock is not None:
+            self.swept_to = context.clock.cutoff(now)
+
+    def _catch_up(self) -> None:
+        """Count what waits to be counted, unless this call has interrupted another."""
+        if self.depth == 1 and self.queue is not None:
+            self.queue.drain(self.count)
+        if self.depth == 1 and self.join is not None:
+            self.join.flush(self)
+
+    def _current(self) -> State:
+        """What a reader sees: this state, or with a join, perhaps one with its overdue rows."""
+        self._catch_up()
+        if self.join is None:
+            return self
+        source = self if self.depth == 1 else self._copy()
+        current: State = source.join.view(source)
+        return current
+
+    def __enter__(self) -> State:
+        self.acquire(False)
+        try:
+            return self._current()
+        except BaseException:
+            self.release()
+            raise
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        self.release()
+
+    def read(self, formula: Formula, now: Any) -> Any:
+        """One `get`."""
+        self.acquire(False)
+        try:
+            if (
+                now is None
+                and self.queue is None
+                and self.join is None
+                and not self.summary.windowed
+            ):
+                return formula.value(self.summary, self.context)
+            current = self._current()
+            return formula.value(current.covered(now), current.context)
+        finally:
+            self.release()
+
     def now(self, now: Any) -> float:
         if self.context.clock is not None:
             return self.context.clock.reading(now)
@@ -219,116 +312,125 @@ class State:
             raise TypeError("now= is only for TimeWindow, Decayed(half_life=) and DelayedLabels")
         return 0.0
 
-    def read(self, formula: Formula, now: Any) -> Any:
-        """One `get`."""
-        self.acquire()
-        try:
-            if self.queue is not None or self.join is not None:
-                self.catch_up()
-            return formula.value(self.covered(now), self.context)
-        finally:
-            self.owner = 0
-
     def covered(self, now: Any) -> Summary:
-        """The state with each window replaced by what it covers. Only to be read."""
-        if now is None and not self.summary.windowed:
+        """The summary with each window replaced by what it covers. Only to be read."""
+        moment = self.now(now)
+        if not self.summary.windowed:
             return self.summary
-        return self.summary.covered(self.context.clock, self.now(now))
-
-    def sweep(self) -> bool:
-        """Drop what has aged out, and say whether that freed any group's key."""
-        context = self.context
-        if self.summary.windowed:
-            self.summary.expire(context.clock, self.now(None))
-        if context.keys is None:
-            return False
-        self.swept = len(context.keys.labels)
-        live: set[int] = set()
-        self.summary.mark_keys(live)
-        if len(live) == self.swept:
-            return False
-        self.swept = len(live)
-        summary = self.template.fresh()
-        summary.merge(self.summary, context.keep_keys(live))
-        self.summary = summary
-        return True
+        self.begin_commit()  # windows keep what they work out for the next reading
+        try:
+            return self.summary.covered(self.context.clock, moment)
+        finally:
+            self.end_commit()
 
     def copy(self) -> State:
-        copy = self.extract(self.schema, self.template, [self.summary])
-        copy.context.counted = self.context.counted
+        self.acquire(False)
+        try:
+            self._catch_up()
+            return self._copy()
+        finally:
+            self.release()
+
+    def _copy(self) -> State:
+        copy = self.without_join()
         copy.join = None if self.join is None else self.join.copy()
         return copy
 
+    def without_join(self) -> State:
+        """A copy with the rows that have been counted."""
+        copy = self.extract(self.schema, self.template, [self.summary])
+        copy.context.counted = self.context.counted
+        if copy.context.clock is not None:
+            copy.context.clock.wall = self.context.clock.wall
+        return copy
+
     def extract(self, schema: Schema, template: Summary, parts: list[Summary]) -> State:
-        """A ledger of its own for some inner parts of this state, merged."""
+        """A state of its own for some inner parts of this one, merged."""
         state = State(schema, template)
         state.context.adopt(self.context)
         for part in parts:
-            state.summary.merge(part, contexts.SAME)
+            state.summary.merge(part, recoding.SAME)
         state.context.counted = state.summary.rows() * max(1, state.context.width)
         return state
 
     def select(self, schema: Schema, template: Summary, slots: tuple[int, ...]) -> State:
-        """A ledger of its own for one member of a suite."""
+        """A state of its own for one member of a suite."""
         state = State(schema, template)
         state.context.adopt(self.context)
         mine: Any = self.summary
-        summaries: Any = state.summary
+        theirs: Any = state.summary
         source: SummarySet = mine
-        target: SummarySet = summaries
-        target.select(source, slots, contexts.SAME)
+        target: SummarySet = theirs
+        target.select(source, slots, recoding.SAME)
         return state
 
-    def absorb_directly(self, other: State) -> bool:
+    def merge_in_place(self, other: State) -> bool:
         """Merge without copying the source, if it is free right now. Never waits with a lock."""
-        simple = self.join is None and other.queue is None and not other.summary.windowed
-        if other is self or not simple:
+        if self.join is not None or other.summary.windowed:
             return False
-        self.acquire()
+        self.acquire(True)
         try:
-            self.catch_up()
-            me = self.owner
-            if other.owner or other.queue is not None:
+            self._catch_up()
+            if other.queue is not None or not other.claim(self.owner):
                 return False
-            other.owner = me
             try:
-                self.absorb([other])
+                self._absorb(other)
             finally:
-                other.owner = 0
+                other.release()
         finally:
-            self.owner = 0
+            self.release()
         return True
 
-    def absorb(self, others: list[State]) -> None:
-        """Merge other ledgers that no one else can change: all of them, or none."""
-        if self.context.keys is not None:
-            self.sweep()
-        recodes = []
-        self.context.begin()
+    def merge(self, copies: list[State]) -> None:
+        """Merge states that no one else has: all of them, or none."""
+        for copy in copies:
+            copy.sweep()
+        self.acquire(True)
         try:
-            for other in others:
-                if other.summary.windowed:
-                    other.sweep()
-                recodes.append(self.context.absorb(other.context))
-        except BaseException:
-            self.context.undo()
-            raise
-        for i in range(len(others)):
-            other = others[i]
-            self.summary.merge(other.summary, recodes[i])
+            self._catch_up()
+            if self.join is None and len(copies) == 1:
+                self._absorb(copies[0])
+                return
+            merged = self.without_join()
+            for copy in copies:
+                merged._absorb(copy)
+            if self.join is not None:
+                merged.join = self.join.merged(merged, [copy.join for copy in copies])
+            merged.queue, merged.calls = self.queue, self.calls
+            self.become(merged)
+        finally:
+            self.release()
+
+    def _absorb(self, other: State) -> None:
+        keys = self.context.keys
+        if keys is not None:
+            most = len(keys.labels) + len(other.context.keys.labels)
+            if most > min(2 * self.swept + 64, keys.limit):
+                self.sweep()
+        recode, keys = self.context.begin().absorb(other.context), self.context.keys
+        if keys is not None and keys.staged and keys.size() > keys.limit:
+            raise too_many_groups(keys.limit, keys.staged[len(keys.staged) - 1])
+        self._commit(None, 0, other.summary, recode, False)
 
     def dump(self) -> dict[str, Any]:
-        state = self
-        if self.summary.windowed:
-            state = self.copy()
+        """The state as plain data. Windows are first swept, on a copy."""
+        self.acquire(False)
+        try:
+            self._catch_up()
+            state = self.without_join() if self.summary.windowed else self
             state.sweep()
-        data = {"context": state.context.dump(), "state": state.summary.dump()}
-        return data if self.join is None else {**data, "waiting": self.join.dump()}
+            data = {"context": context_codec.dump(state.context), "state": state.summary.dump()}
+            return data if self.join is None else {**data, "waiting": self.join.dump()}
+        finally:
+            self.release()
 
     def load(self, data: Any) -> None:
-        """As a new ledger, take what `dump` wrote."""
-        self.context.load(codec.field(data, "context", dict))
-        self.summary.load(codec.field(data, "state", dict), self.context)
-        codec.require(self.summary.rows() <= self.context.counted, "the row counts do not agree")
+        """As a new state, take what `dump` wrote."""
+        context = self.context
+        context_codec.load(context, codec.field(data, "context", dict))
+        self.summary.load(codec.field(data, "state", dict), context)
+        codec.require(self.summary.rows() <= context.counted, "the row counts do not agree")
+        fits = context.keys is None or len(context.keys.labels) <= context.keys.limit
+        codec.require(fits, "there are more groups than max_groups")
         if self.join is not None:
             self.join.load(codec.field(data, "waiting", dict), self)

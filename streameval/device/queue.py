@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from streameval.device.cuda import Cuda, Event, Transport
 from streameval.device.staging import Stager
-from streameval.rows.errors import InvalidRow
+from streameval.rows.errors import InputError, InvalidRow
 from streameval.rows.schema import Schema
 
 MAX_BATCHES = 256
@@ -34,6 +34,10 @@ class Pending(NamedTuple):
         return all(event.query() for event in self.events)
 
 
+def _late(error: InputError, where: str) -> InputError:
+    return InputError(error.code, error.problem, f"{error.remedy}. {where}".removeprefix(". "))
+
+
 class Queue:
     """Counts updates in the order they were made, each once its rows are on the host.
 
@@ -48,11 +52,8 @@ class Queue:
         self.batches: deque[Pending] = deque()
         self.refused: dict[int, Exception] = {}
 
-    def submit(
-        self, count: Count, call: int, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any
-    ) -> None:
+    def submit(self, count: Count, call: int, arguments: list[Any]) -> None:
         """Take one update, count those that have arrived, and report any that was refused."""
-        arguments = [y_true, y_pred, w, t, by]
         if self.batches or any(map(self.transport.holds, arguments)):
             self._enqueue(call, arguments)
         else:
@@ -113,7 +114,9 @@ class Queue:
         where += ". Every other update is kept"
         error: Exception
         if isinstance(cause, InvalidRow):
-            error = InvalidRow(cause.argument, cause.row, cause.value, f"{cause.reason}. {where}")
+            error = _late(cause, where).at(cause.argument, cause.row, cause.value)
+        elif isinstance(cause, InputError):
+            error = _late(cause, where)
         else:
             kind = TypeError if isinstance(cause, TypeError) else ValueError
             error = kind(f"{cause}. {where}")

@@ -10,10 +10,11 @@ import numpy as np
 
 from streameval.device.cuda import Transport
 from streameval.intake import reduction, shapes
+from streameval.intake.class_scores import CLASS_MATRIX
 from streameval.intake.containers import Described, converter
 from streameval.intake.source import source_of
 from streameval.rows import scalars
-from streameval.rows.errors import Refused
+from streameval.rows.errors import InputError
 from streameval.rows.schema import Schema
 
 # With fewer scores, launching the kernels costs more than the host would spend on them; with
@@ -51,7 +52,7 @@ class Stager:
     def __init__(self, schema: Schema, transport: Transport) -> None:
         self.schema, self.transport = schema, transport
         self.wanted = reduction.Wanted.by(schema)
-        self.reduces = not schema.binary and "matrix" not in schema.needs
+        self.reduces = not schema.binary and CLASS_MATRIX not in schema.fields
         self.positions = {label: i for i, label in enumerate(schema.labels or ())}
         whole = (k for k in self.positions if isinstance(k, int) and -(2**63) <= k < 2**63)
         pairs = sorted((label, self.positions[label]) for label in whole) or [(0, 0)]
@@ -60,7 +61,7 @@ class Stager:
         self.fetched: list[Any] = []
         self.size = 0
 
-    def stage(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> list[Any]:
+    def stage(self, y_true: Any, y_pred: Any, *others: Any) -> list[Any]:
         """The arguments as `count` takes them, once `devices` have done what they were given."""
         self.devices, self.fetched, self.size = set(), [], 0
         truth = self._keep(y_true)
@@ -68,7 +69,7 @@ class Stager:
             prediction = self._keep(y_pred)
         else:
             prediction = self._prediction(y_true, self.transport.borrow(y_pred))
-        return [truth, prediction, self._keep(w), self._keep(t), self._keep(by)]
+        return [truth, prediction, *map(self._keep, others)]
 
     def _fetch(self, array: Any) -> Any:
         self.devices.add(array.device)
@@ -113,7 +114,7 @@ class Stager:
         shape = tuple(scores.shape)
         on_device = self.transport.holds(y_true)
         y_shape = tuple(y_true.shape) if on_device else source_of("y_true", y_true).shape()
-        if y_shape == shape or 0 in shape or "absent" in self.schema.needs:
+        if y_shape == shape or 0 in shape or self.schema.per_column:
             return self._fetch(scores)
         rows, axis = shapes.plan(y_shape, shape, self.schema)  # bad shapes are refused at once
         xp = self.transport.xp
@@ -173,7 +174,7 @@ class Stager:
         for item in source.items(0, source.size):
             try:
                 label = scalars.label(item)
-            except Refused:
+            except InputError:
                 label = None
             column = self.positions.get(label) if self.positions else label
             columns.append(column if isinstance(column, int) and 0 <= column < classes else 0)

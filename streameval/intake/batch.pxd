@@ -1,27 +1,30 @@
 cimport cython
 
-from streameval.rows cimport scalars
-from streameval.intake cimport shapes
-from streameval.intake cimport source as sources
-from streameval.rows.context cimport Context
+from streameval.intake cimport shapes, source as sources
 from streameval.intake.source cimport Source
+from streameval.rows.context cimport Context
 
-cdef list order_of(Source source, names)
-cdef void name_row(Source source, data)
-cdef void reorder(Source source, list order)
+cdef void require_same_order(Source one, Source other)
 
 @cython.final
 @cython.no_gc
 cdef class Batch:
+    cdef Context context
     cdef Source y, p, w, t, by
-    cdef object reduced
-    cdef Py_ssize_t n, width, classes
-    cdef bint dicts, blank
+    cdef dict extras
+    cdef object rows, reduced
+    cdef Py_ssize_t n, width
+    cdef bint wide, dicts, blank, accepted
 
-    cdef line_up(self, Context context, y_true, y_pred, bint columns)
-    cdef void _look_for_rows_of_scores(self)
-    cdef _line_up_columns(self, Context context, y_true, y_pred)
-    cdef Source _columns_of(self, str name, data, names)
-    cdef Source beside(self, str name, data, rows)
-    cdef Source keys(self, Context context, by, rows)
-    cdef shown(self, Source source, Py_ssize_t row)
+    cdef int hold(self, Context context, Source y, Source p, Py_ssize_t n) except -1
+    @cython.locals(y=Source, p=Source)
+    cdef plan(self)
+    cdef Source _unpacked(self, Source p)
+    cdef int pair_by_name(self) except -1
+    @cython.locals(source=Source, first=Source, last=Source, given=list)
+    cdef void line_up_columns(self)
+    cdef void _order_columns(self, Source y, Source p)
+    @cython.locals(source=Source)
+    cdef Source beside(self, str name, data)
+    @cython.locals(source=Source)
+    cdef Source keys(self, by)

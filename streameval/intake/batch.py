@@ -1,155 +1,187 @@
-"""The arguments of one `update`, lined up row for row."""
+"""The arguments of one call, lined up row for row."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streameval.intake import shapes
+from streameval.intake import containers, shapes
 from streameval.intake import source as sources
 from streameval.intake.reduction import Reduced
 from streameval.intake.source import Source
-from streameval.rows import scalars
+from streameval.rows import names as naming
 from streameval.rows.context import Context
+from streameval.rows.errors import InputError
 
 
-def order_of(source: Source, names: Any) -> list[int] | None:
-    """Where each of `names` is among a data frame's columns, if those are its column names."""
-    held = source.names
-    if held is None or names is None or len(held) != len(names) or set(held) != set(names):
-        return None
-    position = {name: i for i, name in enumerate(held)}
-    return [position[name] for name in names] if len(position) == len(held) else None
+class RowKeys(NamedTuple):
+    """Stands for `by=` where each row's whole key is known already, as a tuple if it has names."""
+
+    names: tuple[str, ...]
+    keys: list[Any]
 
 
-def reorder(source: Source, order: list[int] | None) -> None:
-    if (
-        order is not None
-        and order != sorted(order)
-        and source.shape()[source.ndim - 1 :] == (len(order),)
-    ):
-        source.rearrange(np.take, (order, -1))
-
-
-def name_row(source: Source, data: Any) -> None:
-    """A pandas Series that is one row names its values by its index."""
-    if source.ndim == 1 and hasattr(data, "iloc"):
-        source.names = data.index.tolist()
+def require_same_order(one: Source | None, other: Source | None) -> None:
+    """Refuse two pandas indexes that show the same rows in different orders."""
+    if one is None or other is None or one.index is None or other.index is None:
+        return
+    if one.index is not other.index and containers.is_shuffle_of(one.index, other.index):
+        raise InputError(
+            "index_order",
+            f"the indexes of {one.name} and {other.name} hold the same labels in different orders",
+            f"To pair the rows by label, pass {other.name}.reindex({one.name}.index); to pair "
+            "them by position, pass .to_numpy()",
+        )
 
 
 class Batch:
-    """`n` items, `width` to a row. `classes` is how many scores an array gives each row."""
+    """The sources of one call, and the draft context that it works on.
 
-    def line_up(self, context: Context, y_true: Any, y_pred: Any, columns: bool) -> Any:
-        """Take the two main arguments. Returns the shape of the rows, or None if it is (n,)."""
-        self.w: Source | None = None
-        self.t: Source | None = None
-        self.by: Source | None = None
+    Attributes:
+        n: How many items there are. Under `PerColumn` a row has `width` of them, and otherwise one.
+        rows: The shape of the rows, or None if it is (n,).
+        wide: Whether the schema's wide kind reads it, not the flat ones.
+        dicts: Whether each prediction is a dict.
+        blank: Whether every prediction is missing, so that their form cannot be told.
+        reduced: The statistics that stand in for class scores that were reduced on a GPU.
+        accepted: Whether the rows' times and groups were accepted earlier, as late labels' are.
+        extras: The sources of further keywords, by name.
+    """
+
+    def hold(self, context: Context, y: Any, p: Any, n: int) -> None:
+        """Take the two main sources. One may be None, and `n` then says how many rows there are."""
+        self.context = context
+        self.y: Source = y
+        self.p: Source = p
+        none: Any = None
+        self.w: Source = none
+        self.t: Source = none
+        self.by: Source = none
+        self.extras: dict[str, Source] = none
+        self.rows: Any = None
         self.reduced: Any = None
-        self.width, self.classes, self.dicts = 1, 0, False
-        self.blank = False  # every prediction is missing, so their form cannot be told
-        if columns:
-            return self._line_up_columns(context, y_true, y_pred)
-        y, p = sources.source_of("y_true", y_true), sources.source_of("y_pred", y_pred)
-        self.y, self.p, self.n = y, p, y.size
-        if type(p.constant) is Reduced:
-            self.reduced, self.classes = p.constant, p.constant.classes
-            return y.shape()
-        if p.ndim <= 1 and not (p.is_real or p.is_whole):
-            self._look_for_rows_of_scores()
-            p = self.p
-        if y.ndim == p.ndim <= 1 and y.size == p.size:
-            return None
-        if y.size == 0 and p.size == 0:
-            return None
-        schema = context.schema
-        rows, axis = shapes.plan(y.shape(), p.shape(), schema)
-        if axis is not None:
-            shape = shapes.without_trailing_one(p.shape())
-            self.classes = shape[axis]
-            name_row(p, y_pred)
-            if p.names is not None:
-                reorder(p, order_of(p, schema.labels or range(self.classes)))
-            if len(shape) == 1:
-                p.reshape((1, self.classes))
-            elif len(shape) != p.ndim:
-                p.reshape(shape)
-            if axis != len(shape) - 1:
-                p.rearrange(np.moveaxis, (axis, -1))
-        return rows
+        self.n, self.width = n, 1
+        self.wide = self.dicts = self.blank = self.accepted = False
 
-    def _look_for_rows_of_scores(self) -> None:
-        """Python objects in `y_pred` may be dicts of scores, or a column of score lists."""
-        p = self.p
-        first = None
-        for row in range(p.size):
-            first = p.item(row)
-            if not scalars.is_missing(first):
-                break
-        else:
-            self.blank = p.size > 0
+    def plan(self) -> Any:
+        """Line up a truth of one value a row. Returns the class axis of `y_pred`, if it has one."""
+        y, p = self.y, self.p
+        if y is not None:
+            self.n = y.size
+            y.require_even()
+            if p is None:
+                shapes.plan(y.shape(), (y.shape()[0],), self.context.schema)
+                return None
+        if type(p.constant) is Reduced:
+            self.reduced, self.rows = p.constant, y.shape()
+            return None
+        if p.ndim <= 1 and not (p.is_real or p.is_whole):
+            p = self.p = self._unpacked(p)
+        if y is not None and y.ndim == p.ndim <= 1 and y.size == p.size:
+            return None
+        if self.n == 0 and p.size == 0:
+            return None
+        y_shape = (self.n,) if y is None else y.shape()
+        self.rows, axis = shapes.plan(y_shape, p.shape(), self.context.schema)
+        return axis
+
+    def _unpacked(self, p: Source) -> Source:
+        """Python objects in `y_pred` may be dicts of scores, or a column of lists of them."""
+        first = p.first_present()
+        self.blank = first is None and p.size > 0
         self.dicts = isinstance(first, dict)
         if p.ndim == 1 and isinstance(first, (list, tuple, np.ndarray)) and np.ndim(first) == 1:
             gap = [None] * len(first)
             rows = [row if hasattr(row, "__len__") else gap for row in p.items(0, p.size)]
-            self.p = sources.source_of("y_pred", rows)
+            index, p = p.index, sources.source_of("y_pred", rows)
+            p.index = index
+        p.require_even()
+        return p
 
-    def _line_up_columns(self, context: Context, y_true: Any, y_pred: Any) -> Any:
-        names = context.schema.column_names
-        self.y = self._columns_of("y_true", y_true, names)
-        self.p = self._columns_of("y_pred", y_pred, names)
-        self.n = self.y.size
-        if self.n == 0 and self.p.size == 0:
-            return None
-        # Columns pair by position unless both sides are named, so one side's order serves both.
-        y_order, p_order = order_of(self.y, names), order_of(self.p, names or self.y.names)
-        reorder(self.y, y_order or (p_order if names else None))
-        reorder(self.p, p_order or y_order)
-        rows = shapes.plan_columns(self.y.shape(), self.p.shape())
-        self.width = rows[1]
-        context.set_width(self.width)
-        return rows
+    def pair_by_name(self) -> None:
+        """Where both arguments are data frames of the same columns, put them in the same order."""
+        if self.y is not None and self.p is not None and self.p.names is not None:
+            self.p.reorder(naming.order_of(self.p.names, self.y.names))
 
-    def _columns_of(self, name: str, data: Any, names: Any) -> Source:
-        if isinstance(data, dict):
-            if names is None or data.keys() != set(names):
-                raise ValueError(
-                    f"{name} is a dict of {list(data)}, so PerColumn needs those as its names="
-                )
-            data = [data[column] for column in names]
-        source = sources.source_of(name, data)
-        name_row(source, data)
-        return source
+    def line_up_columns(self) -> None:
+        """Line up the (rows, columns) of a `PerColumn`."""
+        context = self.context
+        given = [source.as_table() for source in (self.y, self.p) if source is not None]
+        first, last = given[0], given[len(given) - 1]
+        if self.y is not None:
+            self.y = first
+        if self.p is not None:
+            self.p = last
+        self.n = first.size
+        if self.n == 0 and last.size == 0:
+            return
+        self.rows = shapes.plan_columns(first.shape(), last.shape())
+        self.width = self.rows[1]
+        context.settle_width(self.width)
+        if len(given) == 2:
+            self._order_columns(first, last)
 
-    def beside(self, name: str, data: Any, rows: Any) -> Source:
-        """`w`, `t` or `by`, with one value for each item."""
-        source = sources.source_of(name, data)
-        if source.ndim == 0 or (rows is None and source.ndim == 1 and source.size == self.n):
+    def _order_columns(self, y: Source, p: Source) -> None:
+        """Put both arguments in the order of the columns' names, which the first to have any set."""
+        context = self.context
+        if y.names is None and p.names is None:
+            return
+        named = [names for names in (y.names, p.names) if names and not naming.are_default(names)]
+        if context.column_names is None and named and len(set(named[0])) == self.width:
+            context.column_names = (
+                tuple(named[0]) if set(named[0]) != {*range(self.width)} else None
+            )
+        names = context.column_names or range(self.width)
+        y_order, p_order = naming.order_of(y.names, names), naming.order_of(p.names, names)
+        if y_order is None and p_order is None:
+            learnt = context.column_names is not context.schema.column_names
+            if named and (learnt or y.from_dicts or p.from_dicts):
+                raise naming.mismatch(named[0], names)
+            p_order = naming.order_of(p.names, y.names)
+            p.reorder(p_order)
+            return
+        # An argument without these names pairs with a data frame by position. A dict has no
+        # positions, so beside one it is in the order of the names.
+        y.reorder(y_order or (None if p.from_dicts else p_order))
+        p.reorder(p_order or (None if y.from_dicts else y_order))
+
+    def beside(self, name: str, data: Any) -> Source:
+        """An argument such as `w`, `t` or `by`, with one value for each item."""
+        source, rows = sources.source_of(name, data), self.rows
+        if source.ndim == 0:
             return source
+        source.require_even()
+        if source.index is not None:
+            require_same_order(self.y, source)
+            require_same_order(self.p, source)
+        if rows is None and source.ndim == 1 and source.size == self.n:
+            return source
+        if source.names is not None and self.y is not None:
+            source.reorder(naming.order_of(source.names, self.y.names))
         rows = (self.n,) if rows is None else rows or (1,)
         source.reshape(shapes.spread(name, source.shape(), rows, name == "w" or self.width == 1))
         source.rearrange(np.broadcast_to, (rows,))
         return source
 
-    def keys(self, context: Context, by: Any, rows: Any) -> Source:
+    def keys(self, by: Any) -> Source:
+        context = self.context
+        if type(by) is RowKeys:
+            context.settle_key_names(by.names)
+            return self.beside("by", np.fromiter(by.keys, object, len(by.keys)))
         if not isinstance(by, dict):
-            context.set_key_names(())
-            return self.beside("by", by, rows)
+            columns = None if type(by) is sources.NDARRAY else containers.columns_of(by)
+            # A frame of one column is a plain column of keys.
+            if columns is None or len(columns) < 2 or self.rows == tuple(by.shape):
+                context.settle_key_names(())
+                return self.beside("by", by)
+            by = {str(name): column for name, column in columns}
         if not by or not {str}.issuperset(map(type, by)):
-            raise ValueError("a dict in by= maps the name of each key to its values")
+            raise InputError("key_names", "a dict in by= maps the name of each key to its values")
         names = context.key_names
         if names is None or by.keys() != set(names):
             names = tuple(by)
-        context.set_key_names(names)
+        context.settle_key_names(names)
         source = sources.source_of("by", None)
-        source.parts = [self.beside("by", by[name], rows) for name in names]
+        source.parts = [self.beside("by", by[name]) for name in names]
         return source
-
-    def shown(self, source: Source, row: int) -> Any:
-        """What to quote of a row in an error."""
-        if source is not self.p or not self.classes:
-            return source.item(row)
-        if self.reduced is not None:
-            return self.reduced.shown(row)
-        return source.chunk(source.ndim - 1, row, 1)[0].tolist()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -43,22 +44,94 @@ def on_gpu(data: Any) -> bool:
     return converter(type(data)) is tensors.to_array and bool(getattr(data, "is_cuda", False))
 
 
-def _frame(columns: list[Any], names: list[Any], stacked: Callable[[], Array]) -> Any:
+def columns_of(data: Any) -> list[tuple[Any, Any]] | None:
+    """The name and the values of each column of a data frame, or None for anything else."""
+    convert = converter(type(data))
+    if convert is from_pandas and getattr(data, "ndim", 0) == 2:
+        return list(data.items())
+    if convert is _polars and hasattr(data, "get_columns"):
+        return list(zip(data.columns, data.get_columns(), strict=True))
+    if convert is _arrow and hasattr(data, "column_names"):
+        return list(zip(data.column_names, data.columns, strict=True))
+    return None
+
+
+def column_names(names: list[Any]) -> list[Any]:
+    """Names as integers or text, so that they can be compared with labels and saved."""
+    if {int, str}.issuperset(map(type, names)):
+        return names
+    return [int(name) if _is_whole(name) else str(name) for name in names]
+
+
+def _is_whole(name: Any) -> bool:
+    return isinstance(name, Real) and name % 1 == 0
+
+
+def may_have_rounded(values: Array) -> bool:
+    """Whether floats are large enough to have been integers that no float can hold."""
+    sizes = np.abs(values)
+    return values.itemsize == 8 and bool(((sizes >= 2.0**53) & (sizes < np.inf)).any())
+
+
+def is_shuffle_of(index: Any, other: Any) -> bool:
+    """Whether two pandas indexes, neither the default, hold the same labels in different orders."""
+    if len(index) != len(other) or index.equals(other):
+        return False
+    default = sys.modules["pandas"].RangeIndex(len(index))
+    if index.equals(default) or other.equals(default):
+        return False
+    return bool(index.isin(other).all() and other.isin(index).all())
+
+
+def _column(data: Any) -> Described:
+    values = converter(type(data))(data)
+    values = np.fromiter(values, object, len(values)) if isinstance(values, list) else values
+    return values if isinstance(values, Described) else Described(values)
+
+
+def _objects(column: Described) -> Array:
+    """A column as Python objects, with None where it is missing."""
+    values = column.values
+    if column.categories is not None:
+        values = np.fromiter([*column.categories, None], object)[values]
+    # Through a list, or NumPy would give a time in nanoseconds as a plain integer.
+    values = np.fromiter(list(values) if values.dtype.kind in "mM" else values.tolist(), object)
+    if column.missing is not None:
+        values[column.missing] = None
+    return values
+
+
+def _frame(data: Any, names: list[Any], dtypes: list[Any]) -> Described:
+    """A data frame as one array. No column changes its type for the sake of another."""
+    names = column_names(names)
+    if len(names) > 1 and dtypes and all(dtype == dtypes[0] for dtype in dtypes):
+        values = data.to_numpy()
+        # Nulls turn integers into floats.
+        if values.dtype.kind != "f" or "float" in str(dtypes[0]).lower():
+            return Described(values, names=names)
+    columns = [_column(column) for _, column in columns_of(data) or ()]
     if len(columns) == 1:
-        only = converter(type(columns[0]))(columns[0])
-        only = np.array(only, object) if isinstance(only, list) else only
-        only = only if isinstance(only, Described) else Described(only)
+        only = columns[0]
         missing = None if only.missing is None else only.missing[:, None]
         return only._replace(values=only.values[:, None], missing=missing, names=names)
-    return Described(stacked(), names=names)
+    if not columns:
+        return Described(np.empty((len(data), 0)), names=names)
+    if all(c.values.dtype.kind in "biuf" and c.categories is None for c in columns):
+        values = np.column_stack([column.values for column in columns])
+        if values.dtype.kind != "f" or not may_have_rounded(values):
+            if all(column.missing is None for column in columns):
+                return Described(values, names=names)
+            none = np.zeros(len(values), bool)
+            gaps = [none if column.missing is None else column.missing for column in columns]
+            return Described(values, np.column_stack(gaps), names=names)
+    return Described(np.column_stack([_objects(column) for column in columns]), names=names)
 
 
-def _pandas(data: Any) -> Any:
+def from_pandas(data: Any) -> Any:
     if not hasattr(data, "__len__"):
         return data
     if data.ndim == 2:
-        names = data.columns.tolist()
-        return _frame([data.iloc[:, 0]] if len(names) == 1 else [], names, data.to_numpy)
+        return _frame(data, data.columns.tolist(), data.dtypes.tolist())
     dtype = data.dtype
     if isinstance(dtype, np.dtype):
         return data.values
@@ -81,7 +154,7 @@ def _pandas(data: Any) -> Any:
 def _polars(data: Any) -> Any:
     polars = sys.modules["polars"]
     if isinstance(data, polars.DataFrame):
-        return _frame(data.get_columns(), data.columns, data.to_numpy)
+        return _frame(data, data.columns, data.dtypes)
     if not isinstance(data, polars.Series):
         raise TypeError(f"cannot read rows from a Polars {type(data).__name__}; pass a Series")
     dtype = data.dtype
@@ -109,8 +182,11 @@ def _arrow(data: Any) -> Any:
     if hasattr(data, "as_py"):
         return data.as_py()
     if hasattr(data, "column_names"):
-        return _frame(data.columns, data.column_names, lambda: np.column_stack(data.columns))
+        return _frame(data, data.column_names, [])
     if hasattr(data, "chunks"):
+        if data.num_chunks > 1 and hasattr(data.type, "index_type"):
+            # The chunks' dictionaries together may outgrow their narrow indices.
+            data = data.cast(sys.modules["pyarrow"].dictionary("int64", data.type.value_type))
         data = data.chunk(0) if data.num_chunks == 1 else data.combine_chunks()
     types, kind = sys.modules["pyarrow"].types, data.type
     if types.is_date64(kind):  # NumPy would make times of these dates
@@ -139,7 +215,7 @@ def _arrow(data: Any) -> Any:
 
 _BY_LIBRARY: dict[str, Callable[[Any], Any]] = {
     "torch": tensors.to_array,
-    "pandas": _pandas,
+    "pandas": from_pandas,
     "polars": _polars,
     "pyarrow": _arrow,
     "cupy": lambda array: array.get(),

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from streameval import native
 from streameval.intake.source import Source
 from streameval.rows.block import Block, Column
+from streameval.rows.errors import Flaw
 from streameval.rows.schema import LARGEST, Range
+
+ABSENT, INVALID = 1, 2
 
 
 def total_size(x: native.F64, other: native.F64, n: int) -> float:
@@ -46,13 +50,17 @@ def all_within(x: native.F64, n: int, low: float, high: float) -> bool:
 
 
 class RowMask:
-    """Marks rows as absent or invalid. The first mark on a row stands."""
+    """Marks the rows of a block, which are `start` to `start + n` of a batch, as absent or invalid.
 
-    def begin(self, block: Block, n: int) -> None:
+    The first mark on a row stands. `defers` and `deferred` are for `coding`.
+    """
+
+    def begin(self, block: Block, start: int, n: int, defers: bool) -> None:
         self.marks = block.extra(0)
         self.culprit: Source | None = None
-        self.reason = ""
-        self.n = n
+        self.flaw: Any = None
+        self.deferred: list[Any] | None = None
+        self.start, self.n, self.width, self.defers = start, n, block.width, defers
         self.marked = self.faults = self.first = 0
 
     def is_out(self, row: int) -> bool:
@@ -66,7 +74,7 @@ class RowMask:
                 marks[i] = 0
         if marks[row] != 0:
             return False
-        marks[row] = 1
+        marks[row] = ABSENT
         self.marked += 1
         return True
 
@@ -77,19 +85,18 @@ class RowMask:
                 self.drop(i)
 
     def hides_gaps(self, codes: Column) -> bool:
-        """Whether some rows are out, and among them all whose code is negative."""
-        if self.marked == 0:
-            return False
+        """True if every row that has no code is already out, so that no label needs admitting."""
         marks, x = self.marks.i64, codes.i64
-        signs = 0
+        signs, all_in = 0, self.marked == 0
         for i in range(self.n):
-            signs |= x[i] & (marks[i] - 1)
+            signs |= x[i] if all_in or marks[i] == 0 else 0
         return signs >= 0
 
-    def reject(self, row: int, source: Source, reason: str) -> None:
+    def reject(self, row: int, source: Source, flaw: Flaw) -> None:
         if self.drop(row):
+            self.marks.i64[row] = INVALID
             if self.faults == 0 or row < self.first:
-                self.first, self.culprit, self.reason = row, source, reason
+                self.first, self.culprit, self.flaw = row, source, flaw
             self.faults += 1
 
     def passes(self, column: Column, low: float, high: float) -> bool:
@@ -99,8 +106,12 @@ class RowMask:
         """Whether two columns surely hold nothing but regression values."""
         return total_size(one.f64, other.f64, self.n) <= LARGEST
 
+    def read_numbers(self, source: Source, column: Column, allowed: Range) -> None:
+        source.numbers(column, self.start, self.n, False)
+        self.check(column, source, allowed)
+
     def check(self, column: Column, source: Source, allowed: Range) -> None:
-        """Blame the rows whose number is out of range."""
+        """Reject the rows whose number is out of range."""
         low, high = allowed[0], allowed[1]
         x = column.f64
         if not self.passes(column, low, high):
@@ -118,7 +129,7 @@ class RowMask:
         if block.absent is not None:
             absent, n, any_out = block.absent.i64, self.n, self.marked > 0
             for i in range(n):
-                absent[i] = marks[i] if any_out else 0
+                absent[i] = any_out and marks[i] != 0
         if self.marked == 0:
             return self.n
         kept = 0
@@ -126,13 +137,13 @@ class RowMask:
             for row in range(self.n):
                 out = marks[row]
                 marks[kept] = row
-                kept += 1 - out
+                kept += out == 0
         else:
             for row in range(self.n // width):
                 start = row * width
                 out = 0
                 for i in range(start, start + width):
-                    out += marks[i]
+                    out += marks[i] != 0
                 for i in range(width):
                     marks[kept + i] = start + i
                 kept += width if out < width else 0
@@ -144,9 +155,8 @@ class RowMask:
     def _zero_absent(self, block: Block, n: int) -> None:
         column = block.first
         while column is not None:
-            shared = column is block.t or column is block.pane or column is block.key
             fixed = column is block.absent or (column is block.w and not block.weighted)
-            if not (shared or fixed):
+            if not (column.shared or fixed):
                 for i in range(n):
                     if block.absent.i64[i]:
                         column.i64[i] = 0

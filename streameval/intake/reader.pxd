@@ -1,41 +1,33 @@
 cimport cython
-cimport numpy as cnp
-from libc.stdint cimport int64_t
 
-from streameval cimport native
-from streameval.rows cimport block as blocks
-from streameval.rows cimport context as contexts
-from streameval.intake cimport row_reader
-from streameval.rows cimport scalars
+from streameval.intake cimport batch as batches, coding, source as sources
 from streameval.intake.batch cimport Batch
-from streameval.rows.block cimport Block, Column
-from streameval.rows.context cimport Context
-from streameval.intake.row_reader cimport RowReader
+from streameval.intake.kind cimport Kind
 from streameval.intake.mask cimport RowMask
+from streameval.intake.row_reader cimport RowReader
 from streameval.intake.source cimport Source
-from streameval.rows.codebook cimport Codebook
+from streameval.rows cimport block as blocks, scalars
+from streameval.rows.block cimport Block
+from streameval.rows.context cimport Context
 
-cdef Py_ssize_t MATRIX_ITEMS
-
+@cython.final
 cdef class Reader(RowReader):
     cdef RowMask mask
+    cdef bint skips, unary
+    cdef object extras
 
-    cdef Batch open(self, y_true, y_pred, w, t, by)
-    cdef void _choose_form(self, Batch batch)
-    cdef Py_ssize_t step(self, Batch batch) noexcept
-    @cython.locals(table=Codebook, uncoded=list, first=bint)
+    @cython.locals(lead=Kind, kind=Kind, y=Source, p=Source)
+    cdef Batch open(self, Context draft, y_true, y_pred, Py_ssize_t n)
+    cdef int attach(self, Batch batch, w, by, dict extras) except -1
+    cdef void attach_times(self, Batch batch, t)
+    cdef list _kinds(self, Batch batch)
+    cdef Py_ssize_t step(self, Batch batch) except -1
+    @cython.locals(kind=Kind, kinds=list, whole=bint)
+    cdef int check(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t n) except -1
     cdef Py_ssize_t read(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t n) except -1
-    cdef Column _p(self, Block block)
-    cdef Column _side(self, Block block)
-    cdef void _drop_ignored(self, Source y, Block block, Py_ssize_t start)
-    cdef void _read_weights(self, Batch batch, Block block, Py_ssize_t start)
-    @cython.locals(column=Column, n=Py_ssize_t)
-    cdef void _read_loss(self, Batch batch, Block block, Py_ssize_t index)
-    cdef void _read_times(self, Source t, Block block, Py_ssize_t start)
-    cdef void _drop_late(self, Block block) noexcept
-    @cython.locals(by_class=bint, sided=bint)
-    cdef list _read_labels(self, Batch batch, Block block, Py_ssize_t start)
-    cdef bint _take_codes(self, Codebook table, Batch batch, Column truth, Column guess, Py_ssize_t start) except -1
-    @cython.locals(waits=bint)
-    cdef void _code(self, Codebook table, Source source, Column column, Block block, Py_ssize_t start, list later)
-    cdef void _refuse_or_skip(self, Batch batch, Py_ssize_t start)
+    @cython.locals(items=list)
+    cdef void _drop_ignored(self, Source y, Block block)
+    cdef void _read_weights(self, Batch batch, Block block)
+    cdef void _read_times(self, Batch batch, Block block)
+    cdef void _drop_late(self, Batch batch, Block block) noexcept
+    cdef void _refuse_or_skip(self, Batch batch)

@@ -30,8 +30,8 @@ class Wanted(NamedTuple):
 
     @classmethod
     def by(cls, schema: Schema) -> Wanted:
-        needs = schema.needs
-        return cls(schema.probabilities, "square" in needs, "rank" in needs, schema.from_logits)
+        names = {field.name for field in schema.fields}
+        return cls(schema.probabilities, "brier_term" in names, "rank" in names, schema.from_logits)
 
     @property
     def truth(self) -> bool:

@@ -2,200 +2,112 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
-from streameval.intake.scores import ScoreReader
+from streameval.intake.kind import Kind
 from streameval.rows import block as blocks
-from streameval.rows import context as contexts
 from streameval.rows import scalars
-from streameval.rows.block import Block, Column
+from streameval.rows.block import Block
 from streameval.rows.context import Context
-from streameval.rows.schema import PROBABILITY, REGRESSION, WEIGHT
-
-NOT_GIVEN: Any = ...  # the default of y_pred and by=, for which None is a value
-
-
-def number_of(value: Any) -> float:
-    """Spares a float, the usual case, the call into another compiled module."""
-    if type(value) is float:
-        return value
-    return scalars.plain_number(value)
-
-
-def spell_out(block: Block, p: Column, side: Column, n: int, logits: bool) -> None:
-    """Fill the probability columns from one score a row."""
-    score, positive, chance = p.f64, side.i64, block.chance.f64
-    if logits:
-        for i in range(n):
-            chance[i] = -math.fabs(score[i])
-        block.chance.exp(n)
-    if block.square is not None:
-        for i in range(n):
-            if logits:
-                wrong = (score[i] >= 0.0) != (positive[i] == 1)
-                miss = (1.0 if wrong else chance[i]) / (1.0 + chance[i])
-            else:
-                miss = score[i] - positive[i]
-            block.square.f64[i] = 2.0 * miss * miss
-    if block.confidence is not None:
-        for i in range(n):
-            stated = score[i]
-            if logits:
-                stated = (1.0 if stated >= 0.0 else chance[i]) / (1.0 + chance[i])
-            block.confidence.f64[i], block.hit.i64[i] = stated, positive[i]
-    if logits:
-        block.chance.log1p(n)
-        for i in range(n):
-            chance[i] = min(score[i] * (2 * positive[i] - 1), 0.0) - chance[i]
-    else:
-        for i in range(n):
-            chance[i] = math.fabs(1 - positive[i] - score[i])
+from streameval.rows.schema import WEIGHT
 
 
 class RowReader:
-    """Holds an accumulator's rules as plain fields, and reads single rows by them."""
+    """Holds the kinds that a schema names, and reads single rows with them."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
         schema = context.schema
-        needs = schema.needs
-        self.layout = blocks.layout_of(needs, len(schema.losses))
-        self.numbers = "y" in needs
-        self.unary = self.numbers and "p" not in needs
-        self.labelled = context.classes is not None or context.sides is not None
-        self.needs_classes = "rank" in needs or "matrix" in needs
-        self.columns = "absent" in needs
-        self.wrapped = context.clock is not None or context.keys is not None or "ticket" in needs
-        self.binary, self.logits, self.losses = schema.binary, schema.from_logits, schema.losses
-        self.skips, self.ignore_label = schema.on_invalid == "skip", schema.ignore_label
-        self.y_range, self.p_range = schema.y_range, schema.p_range
-        if schema.probabilities and not self.logits:
-            self.p_range = self.p_range.within(PROBABILITY)
-        self.y_low, self.y_high = self.y_range[0], self.y_range[1]
-        self.p_low, self.p_high = self.p_range[0], self.p_range[1]
-        self.heaviest = WEIGHT[1]
-        self.unbounded = self.y_range is REGRESSION and self.p_range is REGRESSION
-        self.takes_rows = not (self.columns or self.losses or "matrix" in needs)
         none: Any = None
+        self.layout = blocks.layout_of(schema.fields)
+        self.flat: list[Any] = [kind(context) for kind in schema.flat]
+        self.wide: Kind = none if schema.wide is None else schema.wide(context)
+        self.only: Kind = self.flat[0] if len(self.flat) == 1 else none
+        self.per_column = schema.per_column
+        self.wrapped = context.clock is not None or context.keys is not None or schema.resampled
+        self.takes_rows = not (self.per_column or schema.extras)
+        self.ignore_label, self.heaviest = schema.ignore_label, WEIGHT[1]
         self.row: Block = none
-        self.scores: ScoreReader = none
-
-    def _score_reader(self) -> ScoreReader:
-        if self.scores is None:
-            self.scores = ScoreReader(self.context)
-        return self.scores
+        self.now = 0.0  # what the clock will show once the row is counted
 
     def read_row(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any) -> bool:
-        """Put one ordinary row in `self.row`.
+        """Put one ordinary row in `self.row`, for `commit_row` to follow. It changes nothing else.
 
-        Returns False, having changed nothing, for all else: batches, new labels, and rows that
-        are invalid or left out. `Reader` then deals with them.
+        Returns False for all else: batches, new labels, and rows that are invalid or left out.
+        `Reader` then deals with them.
         """
+        if not self.read_values(y_true, y_pred, w):
+            return False
+        plain = not self.wrapped and t is None and by is scalars.NOT_GIVEN
+        return plain or (self.read_key(by) and self._read_time(t))
+
+    def read_values(self, y_true: Any, y_pred: Any, w: Any) -> bool:
         row = self.row
         if row is None:
-            if not (self.takes_rows and scalars.is_plain(y_true)):
+            if not (self.takes_rows and (y_true is scalars.NOT_GIVEN or scalars.is_plain(y_true))):
                 return False
             row = self.row = Block(self.layout, 1)
-        if self.numbers:
-            y = number_of(y_true)
-            if not self.y_low <= y <= self.y_high:
+        if type(y_pred) is dict or (self.only is None and not self.flat):
+            if self.wide is None or not self.wide.read_row(row, y_true, y_pred):
                 return False
-            row.y.f64[0] = y
-            if not self.unary:
-                p = number_of(y_pred)
-                if not self.p_low <= p <= self.p_high:
+        elif self.only is not None:
+            if not self.only.read_row(row, y_true, y_pred):
+                return False
+        else:
+            for kind in self.flat:
+                if not kind.read_row(row, y_true, y_pred):
                     return False
-                row.p.f64[0] = p
-        if self.labelled and not self._label_row(row, y_true, y_pred):
-            return False
         if self.ignore_label is not None and y_true == self.ignore_label:
             return False
         weight = 1.0 if w is None else scalars.plain_number(w)
-        if not 0.0 < weight <= self.heaviest:
-            return False
         row.w.f64[0], row.weighted = weight, weight != 1.0
-        plain = not self.wrapped and t is None and by is NOT_GIVEN
-        if not (plain or self._place_row(row, t, by)):
-            return False
-        self.context.counted += 1
-        return True
+        return 0.0 < weight <= self.heaviest
 
-    def _label_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
-        context = self.context
-        by_class = type(y_pred) is dict
-        if self.numbers if by_class else self.needs_classes:
+    def read_key(self, by: Any) -> bool:
+        keys, names = self.context.keys, self.context.key_names
+        if keys is None or by is scalars.NOT_GIVEN:
+            return keys is None and by is scalars.NOT_GIVEN
+        if type(by) is dict and names and len(by) == len(names):
+            by = tuple([by.get(name, scalars.NOT_GIVEN) for name in names])
+        elif names or not (by is None or scalars.is_plain(by)):
             return False
-        sided = self.binary or not by_class
-        form = contexts.CLASS_SCORES if by_class else contexts.ONE_SCORE
-        if row.chance is not None and context.form != form:
-            return False
-        truth = 0
-        if row.truth is not None or not sided:
-            truth = context.classes.find_plain(y_true)
-            if truth < 0:
-                return False
-            if row.truth is not None:
-                row.truth.i64[0] = truth
-        p = row.work if row.p is None else row.p
-        side = row.more_work if row.side is None else row.side
-        if sided and context.sides is not None:
-            side.i64[0] = context.sides.find_plain(y_true)
-            if side.i64[0] < 0:
-                return False
-        if by_class:
-            truth = side.i64[0] if self.binary else truth
-            return self._score_reader().read_dict(row, 0, p, y_pred, truth) is None
-        if not self._predict_row(row, p, y_pred):
-            return False
-        if row.chance is not None:
-            spell_out(row, p, side, 1, self.logits)
-        return True
+        self.row.key.i64[0] = keys.find(by)
+        return self.row.key.i64[0] >= 0
 
-    def _predict_row(self, row: Block, p: Column, y_pred: Any) -> bool:
-        if row.p is not None or row.chance is not None:
-            p.f64[0] = number_of(y_pred)
-            if not self.p_low <= p.f64[0] <= self.p_high:
+    def _read_time(self, t: Any) -> bool:
+        context, clock, row = self.context, self.context.clock, self.row
+        if row.row_seed is not None:
+            if context.stream < 0:
                 return False
-        if row.guess is not None:
-            row.guess.i64[0] = self.context.classes.find_plain(y_pred)
-            if row.guess.i64[0] < 0:
-                return False
-        if row.called is not None:
-            row.called.i64[0] = self.context.sides.find_plain(y_pred)
-            return row.called.i64[0] >= 0
-        return True
-
-    def _place_row(self, row: Block, t: Any, by: Any) -> bool:
-        context, clock = self.context, self.context.clock
-        if (clock is None and t is not None) or (context.keys is None) != (by is NOT_GIVEN):
+            row.row_seed.i64[0] = context.stream + context.drawn + 1
+        if clock is None:
+            return t is None
+        moment = clock.wall() if t is None else scalars.plain_seconds(t)
+        ordinary = clock.follows_wall if t is None else clock.flaw(moment) is None
+        if not ordinary:
             return False
-        if context.keys is not None:
-            names = context.key_names
-            if type(by) is dict and names and len(by) == len(names):
-                by = tuple([by.get(name, NOT_GIVEN) for name in names])
-            elif names or not (by is None or scalars.is_plain(by)):
+        if moment < clock.latest and (t is None or clock.latest - moment > clock.max_ahead):
+            wall = moment if t is None else clock.wall()
+            if clock.was_set_back(wall, t is None, clock.memory):
                 return False
-            row.key.i64[0] = context.keys.find(by)
-            if row.key.i64[0] < 0:
-                return False
-        if clock is not None:
-            moment = clock.wall() if t is None else scalars.plain_seconds(t)
-            if t is not None and clock.flaw(moment) is not None:
-                return False
-            now = max(moment, clock.latest if t is None else clock.now())
-            if not self._stamp(row, 0, moment, now):
-                return False
-            row.t.f64[0] = moment
-            clock.rewind(now, clock.follows_wall or t is None)
-        if row.ticket is not None:
-            row.ticket.i64[0] = context.ticket()
-        return True
+        self.now = max(moment, clock.latest if t is None else clock.now())
+        row.t.f64[0] = moment
+        return self.is_in_time(row, 0, moment, self.now)
 
-    def _stamp(self, block: Block, row: int, moment: float, now: float) -> bool:
-        """Note the row's pane, and say whether it is in time."""
+    def is_in_time(self, block: Block, row: int, moment: float, now: float) -> bool:
+        """Note the row's pane, and say whether the window still holds that pane."""
         if block.pane is None:
             return True
         clock = self.context.clock
         block.pane.i64[row] = clock.pane(moment)
         return moment == now or block.pane.i64[row] >= clock.first_pane(now)
+
+    def commit_row(self) -> None:
+        """Note in the context that the row has been counted."""
+        context = self.context
+        context.counted += 1
+        if self.wrapped:
+            context.drawn += self.row.row_seed is not None
+            if context.clock is not None:
+                context.clock.note(self.row.t.f64[0])
+                context.clock.latest = self.now

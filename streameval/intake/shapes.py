@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from streameval.rows.errors import InputError
 from streameval.rows.schema import MAX_CLASSES, Schema
 
 Shape = tuple[int, ...]
@@ -11,8 +12,8 @@ def without_trailing_one(shape: Shape) -> Shape:
     return shape[: len(shape) - 1] if len(shape) > 1 and shape[len(shape) - 1] == 1 else shape
 
 
-def _mismatch(y_shape: Shape, p_shape: Shape, remark: str) -> ValueError:
-    return ValueError(f"y_true has shape {y_shape} and y_pred {p_shape}{remark}")
+def _mismatch(y_shape: Shape, p_shape: Shape, remark: str) -> InputError:
+    return InputError("shape", f"y_true has shape {y_shape} and y_pred {p_shape}{remark}")
 
 
 def plan(y_shape: Shape, p_shape: Shape, schema: Schema) -> tuple[Shape, int | None]:
@@ -20,15 +21,18 @@ def plan(y_shape: Shape, p_shape: Shape, schema: Schema) -> tuple[Shape, int | N
     y, p = without_trailing_one(y_shape), without_trailing_one(p_shape)
     if y == p or y + p == (1,):
         if len(y) > 1 and not schema.elementwise:
-            raise ValueError(
+            raise InputError(
+                "pooled_columns",
                 f"y_true and y_pred both have shape {y}, and pooling the columns would misreport "
-                "this metric. Use PerColumn(metric) for several outputs, .ravel() if each element "
-                "is a row, or .argmax(axis=-1) on one-hot rows"
+                "this metric",
+                "If the columns are tags or several outputs, use PerColumn(metric) with a binary "
+                "or regression metric. If each row is one class, one-hot, use .argmax(axis=-1). "
+                "Only if each element is a row of its own, such as a pixel, use .ravel()",
             )
         return y, None
     if len(p) == len(y_shape) + 1:
         y = y_shape
-    if "y" in schema.needs or len(p) != len(y) + 1:
+    if schema.wide is None or len(p) != len(y) + 1:
         raise _mismatch(y_shape, p_shape, ": they must have the same number of rows")
     axis = schema.class_axis
     if axis is None and len(p) > 2:
@@ -53,12 +57,13 @@ def plan(y_shape: Shape, p_shape: Shape, schema: Schema) -> tuple[Shape, int | N
 def plan_columns(y_shape: Shape, p_shape: Shape) -> Shape:
     """The (rows, columns) that `PerColumn` sees. One axis alone is one row."""
     if y_shape != p_shape or not 1 <= len(y_shape) <= 2:
-        raise ValueError(
+        raise InputError(
+            "shape",
             f"y_true has shape {y_shape} and y_pred {p_shape}: PerColumn needs both to be "
-            "(rows, columns), or one row of columns"
+            "(rows, columns), or one row of columns",
         )
     if y_shape[len(y_shape) - 1] > MAX_CLASSES:
-        raise ValueError(f"PerColumn takes at most {MAX_CLASSES:,} columns")
+        raise InputError("shape", f"PerColumn takes at most {MAX_CLASSES:,} columns")
     return y_shape if len(y_shape) == 2 else (1, *y_shape)
 
 
@@ -70,6 +75,7 @@ def spread(name: str, shape: Shape, rows: Shape, per_item: bool) -> Shape:
     if without_trailing_one(shape) == rows[:1]:
         return rows[:1] + (1,) * (len(rows) - 1)
     several = "; several keys go in a dict" if name == "by" else ""
-    raise ValueError(
-        f"{name} has shape {shape} and the rows {rows}: give one value, or one a row{several}"
+    raise InputError(
+        "shape",
+        f"{name} has shape {shape} and the rows {rows}: give one value, or one a row{several}",
     )

@@ -14,23 +14,33 @@ cdef dict TICKS_PER_SECOND
 cdef class Source:
     cdef readonly str name
     cdef readonly cnp.ndarray values
-    cdef readonly list listed, names
-    cdef readonly object constant, missing
+    cdef readonly list listed
+    cdef public list names
+    cdef readonly object constant, missing, index
     cdef readonly Py_ssize_t ndim, size
     cdef list categories, parts
     cdef dict memos
-    cdef bint bfloat, is_whole, is_real
+    cdef bint bfloat, is_whole, is_real, from_dicts
+    cdef readonly bint ragged
 
     cdef void _clear(self)
     cdef void hold(self, str name, data)
     cdef void hold_constant(self, value)
     cdef void hold_array(self, cnp.ndarray values)
+    @cython.locals(values=object)
     cdef void hold_list(self, list listed)
+    cdef int require_even(self) except -1
+    cdef first_present(self)
+    cpdef void name_row(self)
+    @cython.locals(table=Source)
+    cpdef Source as_table(self)
+    cdef void reorder(self, list order)
     @cython.locals(values=object)
     cpdef tuple shape(self)
     cpdef void reshape(self, tuple shape)
     cpdef void rearrange(self, function, tuple arguments)
     cdef void _measure(self) noexcept
+    cpdef numeric(self)
     cpdef everything(self)
     cdef chunk(self, Py_ssize_t lead, Py_ssize_t start, Py_ssize_t n)
     cdef gaps(self, Py_ssize_t lead, Py_ssize_t start, Py_ssize_t n)

@@ -7,11 +7,19 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake.containers import Described, converter
+from streameval.intake.containers import (
+    Described,
+    column_names,
+    converter,
+    from_pandas,
+    may_have_rounded,
+)
 from streameval.rows import intmap, scalars
 from streameval.rows.block import Column
+from streameval.rows.errors import InputError
 
 NDARRAY = np.ndarray
+PLAIN_ROWS = frozenset({list, tuple, np.ndarray})
 TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -45,7 +53,8 @@ def rows_of(array: Any, lead: int, start: int, stop: int) -> Any:
 class Source:
     """An array in `values`, a flat list in `listed`, or one `constant` for every row.
 
-    A source with `parts` zips several others into tuples, for keys of several columns.
+    A source with `parts` zips several others into tuples, for keys of several columns. A data frame
+    leaves its column `names`, and pandas its `index`. A `ragged` list holds rows of unequal length.
     """
 
     def _clear(self) -> None:
@@ -57,7 +66,8 @@ class Source:
         self.names: list[Any] | None = None
         self.memos: dict[Any, Any] | None = None
         self.parts: list[Source] | None = None
-        self.bfloat = self.is_whole = self.is_real = False
+        self.index: Any = None
+        self.bfloat = self.is_whole = self.is_real = self.ragged = self.from_dicts = False
         self.ndim = self.size = 0
 
     def hold(self, name: str, data: Any) -> None:
@@ -69,8 +79,11 @@ class Source:
             if data is None or scalars.is_plain(data) or isinstance(data, (dict, bytes)):
                 self.hold_constant(data)
                 return
+            convert = converter(type(data))
+            if convert is from_pandas:
+                self.index = getattr(data, "index", None)
             try:
-                data = converter(type(data))(data)
+                data = convert(data)
             except TypeError as error:
                 raise TypeError(f"{name}: {error}") from error
         if type(data) is NDARRAY:
@@ -100,7 +113,8 @@ class Source:
                 values = values.view(np.int16) if self.bfloat else values.astype(np.float64)
                 kind = "f"
             if kind in "cmV":
-                raise ValueError(f"{self.name} has dtype {dtype}; pass numbers, labels or times")
+                problem = f"{self.name} has dtype {dtype}; pass numbers, labels or times"
+                raise InputError("dtype", problem)
             self.is_real = kind == "f"
             # Unsigned 64-bit labels would wrap as int64, so they go the way of Python objects.
             self.is_whole = kind in "ib" or (kind == "u" and dtype.itemsize < 8)
@@ -119,14 +133,64 @@ class Source:
             self.ndim, self.size = 1, len(listed)
             self.is_whole = self.is_real = False
             return
-        if type(first) is not NDARRAY and not isinstance(first, (list, tuple)):
-            listed = [source_of(self.name, row).everything() for row in listed]
+        rows = listed
+        if not PLAIN_ROWS.issuperset(map(type, listed)):  # NumPy would drop a row's mask or nulls
+            rows = [source_of(self.name, row).everything() for row in listed]
         try:
-            values = np.array(listed)
+            values = np.array(rows)
         except ValueError:
-            raise ValueError(f"the rows of {self.name} differ in length") from None
-        # NumPy turns numbers beside text into text, which would hide the mix.
-        self.hold_array(np.array(listed, object) if values.dtype.kind in "US" else values)
+            self.listed, self.ragged = listed, True
+            self.ndim, self.size = 1, len(listed)
+            return
+        # NumPy turns numbers beside text into text, and rounds long integers beside floats.
+        kind = values.dtype.kind
+        changed = kind in "US" or (kind == "f" and values.size and may_have_rounded(values))
+        self.hold_array(np.array(rows, object) if changed else values)
+
+    def require_even(self) -> None:
+        if self.ragged:
+            raise InputError("shape", f"the rows of {self.name} differ in length")
+
+    def first_present(self) -> Any:
+        """The first item that is not missing, or None."""
+        for row in range(self.size):
+            item = self.item(row)
+            if not scalars.is_missing(item):
+                return item
+        return None
+
+    def name_row(self) -> None:
+        """Take a pandas Series as one row, whose index names its values."""
+        if self.ndim == 1 and self.index is not None:
+            self.names, self.index = column_names(self.index.tolist()), None
+
+    def as_table(self) -> Source:
+        """This source as columns that may have names. A dict, or each of a list of them, is a row."""
+        first = None if self.is_real or self.is_whole or self.ndim > 1 else self.first_present()
+        if not isinstance(first, dict):
+            self.require_even()
+            self.name_row()
+            return self
+        rows = self.items(0, self.size)
+        for row in rows:
+            if not isinstance(row, dict) or row.keys() != first.keys():
+                problem = f"each row of {self.name} must be a dict with the keys {list(first)}"
+                raise InputError("column_names", problem)
+        table = source_of(self.name, [[row[name] for name in first] for row in rows])
+        table.require_even()
+        if self.ndim == 0:
+            table.reshape(table.shape()[1:])
+        table.names, table.from_dicts = column_names(list(first)), True
+        return table
+
+    def reorder(self, order: list[int] | None) -> None:
+        """Put the columns in this order, if there is one."""
+        if order is None or order == sorted(order):
+            return
+        if self.shape()[self.ndim - 1 :] == (len(order),):
+            self.rearrange(np.take, (order, -1))
+            if self.names is not None:
+                self.names = [self.names[column] for column in order]
 
     def shape(self) -> tuple[int, ...]:
         values = self.values
@@ -153,6 +217,11 @@ class Source:
         for axis in range(self.ndim):
             self.size *= self.values.shape[axis]
 
+    def numeric(self) -> Any:
+        """All the values as an array of numbers, or None if they are not just that."""
+        plain = (self.is_real or self.is_whole) and self.missing is None and self.categories is None
+        return self.chunk(1, 0, self.values.shape[0]) if plain else None
+
     def everything(self) -> Any:
         return np.array(self.items(0, self.size), object).reshape(self.shape())
 
@@ -174,7 +243,7 @@ class Source:
         if self.listed is not None:
             listed = self.listed[start : start + n]
             if len(listed) != n:
-                raise ValueError(f"{self.name} changed while it was being read")
+                raise InputError("shape", f"{self.name} changed while it was being read")
             return listed
         if self.parts is not None:
             return list(zip(*[part.items(start, n) for part in self.parts], strict=True))
@@ -186,7 +255,8 @@ class Source:
         items: list[Any] = values.tolist()
         if self.categories is not None:
             for i in range(n):
-                items[i] = None if items[i] < 0 else self.categories[items[i]]
+                known = 0 <= items[i] < len(self.categories)
+                items[i] = self.categories[items[i]] if known else None
         if self.missing is not None:
             for row in np.flatnonzero(self.gaps(self.ndim, start, n)).tolist():
                 items[row] = None

@@ -12,6 +12,7 @@ from streameval.core import options as checks
 from streameval.core.formula import Average, Computed, Formula
 from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs
+from streameval.intake.class_scores import RANK_OF_TRUTH, ClassScores
 from streameval.metrics import intervals
 from streameval.metrics.count_formulas import Agreement, MeanRecall, Rate
 from streameval.metrics.labels import LabelMetric, undefined_as
@@ -22,7 +23,7 @@ from streameval.summaries import totals
 from streameval.summaries.counts import Counts, Pairs
 from streameval.summaries.summary import SummarySet
 
-RANKS = Schema(frozenset({"rank"}))
+RANKS = Schema((), ClassScores, frozenset({RANK_OF_TRUTH}), frozenset({"classes"}))
 
 
 class _Proportion(Metric):

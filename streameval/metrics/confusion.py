@@ -14,7 +14,7 @@ from streameval.metrics.count_formulas import nested_pairs
 from streameval.metrics.labels import Confusion, LabelMetric
 from streameval.native import Array
 from streameval.rows.codebook import Sides
-from streameval.rows.errors import Refused
+from streameval.rows.errors import InputError
 from streameval.summaries.counts import BinaryCounts, Counts, Pairs
 
 if TYPE_CHECKING:
@@ -60,9 +60,8 @@ class ConfusionMatrix(LabelMetric):
         with self._state as state:
             counts, context = self._parts(state)[0], state.context
             if isinstance(counts, Pairs):
-                codes = context.classes.codes
-                known = truth in codes and guess in codes
-                return counts.weight_of(codes[truth], codes[guess]) if known else 0.0
+                codes = context.classes.find(truth), context.classes.find(guess)
+                return counts.weight_of(*codes) if min(codes) >= 0 else 0.0
             rows: Any = state.summary
             return nested_pairs(rows, context, counts).get(truth, {}).get(guess, 0.0)
 
@@ -127,7 +126,7 @@ class ConfusionMatrix(LabelMetric):
             for truth, row in nested.items():
                 for guess, weight in row.items():
                     cells[2 * sides.admit(truth) + sides.admit(guess)] = weight
-        except Refused:
+        except InputError:
             raise ValueError(
                 "tp, fp, fn and tn need two classes, with pos_label= unless they are 0 and 1; "
                 "for more, use class_counts()"

@@ -9,7 +9,7 @@ from streameval.core import options as checks
 from streameval.core.formula import Computed, Explained
 from streameval.core.metric import Metric
 from streameval.core.options import NumberInputs
-from streameval.metrics.regression import ROWS
+from streameval.intake.numbers import NUMBERS
 from streameval.rows.context import Context
 from streameval.summaries.moments import CoMoments, Moments
 from streameval.summaries.summary import SummarySet
@@ -44,7 +44,7 @@ class R2(_SumsOfSquares):
     KEY = "r2"
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
-        super().__init__({}, inputs, ROWS, Explained(SquaredError(), Moments("y")))
+        super().__init__({}, inputs, NUMBERS, Explained(SquaredError(), Moments("y")))
 
 
 class AdjustedR2(_SumsOfSquares):
@@ -59,7 +59,7 @@ class AdjustedR2(_SumsOfSquares):
     def __init__(self, n_features: int, **inputs: Unpack[NumberInputs]) -> None:
         n_features = checks.whole("n_features", n_features, 0, 2**53)
         formula = Explained(SquaredError(), Moments("y"), n_features)
-        super().__init__({"n_features": n_features}, inputs, ROWS, formula)
+        super().__init__({"n_features": n_features}, inputs, NUMBERS, formula)
 
 
 def _deviation(rows: SummarySet, context: Context, residuals: Moments) -> float:
@@ -72,7 +72,7 @@ class ResidualStd(Metric):
     KEY = "residual_std"
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
-        super().__init__({}, inputs, ROWS, Computed(_deviation, (Moments("e"),)))
+        super().__init__({}, inputs, NUMBERS, Computed(_deviation, (Moments("e"),)))
 
 
 def _explained(rows: SummarySet, context: Context, residuals: Moments, truths: Moments) -> float:
@@ -86,7 +86,7 @@ class ExplainedVariance(Metric):
     BIGGER_IS_BETTER = True
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
-        super().__init__({}, inputs, ROWS, Computed(_explained, (Moments("e"), Moments("y"))))
+        super().__init__({}, inputs, NUMBERS, Computed(_explained, (Moments("e"), Moments("y"))))
 
 
 def _correlation(rows: SummarySet, context: Context, both: CoMoments) -> float:
@@ -101,4 +101,4 @@ class PearsonR(Metric):
     BIGGER_IS_BETTER = True
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
-        super().__init__({}, inputs, ROWS, Computed(_correlation, (CoMoments(),)))
+        super().__init__({}, inputs, NUMBERS, Computed(_correlation, (CoMoments(),)))

@@ -9,16 +9,26 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from streameval.core import options as checks
 from streameval.core.formula import Formula
 from streameval.core.metric import Metric
+from streameval.intake.class_scores import ClassScores
+from streameval.intake.labels import IS_POSITIVE, PRED_CODE, PRED_POSITIVE, TRUE_CODE, Labels
+from streameval.intake.scores import Scores
 from streameval.metrics.count_formulas import by_class
+from streameval.rows.fields import P
 from streameval.rows.schema import Schema
 from streameval.summaries.counts import BinaryCounts, ClassCounts, Counts
 
 if TYPE_CHECKING:
     from streameval.display.table import Table
 
-CLASSES = Schema(frozenset({"truth", "guess"}))
-SIDES = Schema(frozenset({"side", "called"}), binary=True)
-SCORES = Schema(frozenset({"side", "p"}), binary=True)
+CLASSES = Schema((Labels,), ClassScores, frozenset({TRUE_CODE, PRED_CODE}), frozenset({"classes"}))
+SIDES = Schema(
+    (Labels,),
+    ClassScores,
+    frozenset({IS_POSITIVE, PRED_POSITIVE}),
+    frozenset({"sides"}),
+    binary=True,
+)
+SCORES = SIDES._replace(flat=(Scores,), fields=frozenset({IS_POSITIVE, P}))
 
 
 class Confusion(NamedTuple):

@@ -8,12 +8,10 @@ from streameval.core.engine import UnaryEngine
 from streameval.core.formula import Average
 from streameval.core.metric import Metric
 from streameval.core.options import NumberInputs
+from streameval.intake.numbers import VALUES, loss_field
 from streameval.metrics.regression import ELEMENTS
 from streameval.native import Array
-from streameval.rows.schema import Schema
 from streameval.summaries import totals
-
-VALUES = Schema(frozenset({"y"}), elementwise=True)
 
 
 class Mean(UnaryEngine, Metric):
@@ -70,8 +68,10 @@ class MeanLoss(Metric):
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
         if type(self).loss is MeanLoss.loss:
             raise TypeError("subclass MeanLoss, and define loss(self, y_true, y_pred)")
-        schema = ELEMENTS._replace(losses=(self.loss,))
-        super().__init__(self._own_options(), inputs, schema, Average(totals.OwnLoss(0)))
+        schema = ELEMENTS.having(loss_field(0), losses=(self.loss,))
+        super().__init__(
+            self._own_options(), inputs, schema, Average(totals.FieldTotal(loss_field(0)))
+        )
 
     def loss(self, y_true: Array, y_pred: Array) -> Array:
         """The loss of each row, from two float64 arrays. A row whose loss is NaN is invalid."""

@@ -13,8 +13,12 @@ from streameval.core import options as checks
 from streameval.core.formula import Average, Computed, Formula
 from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs
+from streameval.intake.class_scores import ClassScores
+from streameval.intake.labels import IS_POSITIVE
+from streameval.intake.scores import BRIER_TERM, CONFIDENCE, FORM, HIT, ONE_SCORE, P_TRUE, Scores
 from streameval.native import Array
 from streameval.rows.context import Context
+from streameval.rows.fields import Field
 from streameval.rows.schema import Schema
 from streameval.summaries import totals
 from streameval.summaries.counts import Reliability
@@ -22,7 +26,9 @@ from streameval.summaries.histogram import ConfidenceHistogram
 from streameval.summaries.summary import SummarySet
 from streameval.summaries.totals import Total
 
-CHANCES = Schema(frozenset({"chance"}), probabilities=True)
+PROBABILITIES = Schema(
+    (Scores,), ClassScores, frozenset({P_TRUE}), frozenset({"classes", "sides"}), probabilities=True
+)
 
 
 def _log_losses(inputs: Mapping[str, Any]) -> Total:
@@ -33,10 +39,10 @@ class _Probability(Metric):
     INPUTS = checks.LABEL_INPUTS
 
     def __init__(
-        self, options: dict[str, Any], inputs: Mapping[str, Any], formula: Formula, *needs: str
+        self, options: dict[str, Any], inputs: Mapping[str, Any], formula: Formula, *fields: Field
     ) -> None:
-        binary = "side" in needs or inputs.get("pos_label") is not None
-        schema = CHANCES.needing(*needs, binary=binary) if needs or binary else CHANCES
+        binary = IS_POSITIVE in fields or inputs.get("pos_label") is not None
+        schema = PROBABILITIES.having(*fields, binary=binary) if fields or binary else PROBABILITIES
         super().__init__(options, inputs, schema, formula)
 
 
@@ -88,11 +94,12 @@ class NormalizedEntropy(_Probability):
 
     def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
         summaries = (_log_losses(inputs), totals.OnSide(0), totals.OnSide(1))
-        super().__init__({}, inputs, Computed(_normalized, summaries), "side")
+        super().__init__({}, inputs, Computed(_normalized, summaries), IS_POSITIVE)
 
 
 def _brier(rows: SummarySet, context: Context, distance: Total) -> float:
-    return distance.value() / rows.total_weight() / (2.0 if context.has_two_classes() else 1.0)
+    binary = context.facts.get(FORM) == ONE_SCORE or len(context.classes.labels) <= 2
+    return distance.value() / rows.total_weight() / (2.0 if binary else 1.0)
 
 
 class Brier(_Probability):
@@ -104,7 +111,7 @@ class Brier(_Probability):
     KEY = "brier"
 
     def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
-        super().__init__({}, inputs, Computed(_brier, (totals.SquaredDistance(),)), "square")
+        super().__init__({}, inputs, Computed(_brier, (totals.SquaredDistance(),)), BRIER_TERM)
 
 
 def _totals_by_bin(bins: int, summary: Any) -> Array:
@@ -150,7 +157,7 @@ class CalibrationError(_Probability):
         uniform = checks.choice("strategy", strategy, "uniform", "quantile") == "uniform"
         summary = Reliability(bins) if uniform else ConfidenceHistogram(16384)
         formula = Computed(functools.partial(_calibration, bins), (summary,))
-        super().__init__({"bins": bins, "strategy": strategy}, inputs, formula, "confidence", "hit")
+        super().__init__({"bins": bins, "strategy": strategy}, inputs, formula, CONFIDENCE, HIT)
 
     def _stem(self) -> str:
         bins, strategy = self._options["bins"], self._options["strategy"]

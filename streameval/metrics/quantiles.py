@@ -13,7 +13,7 @@ from streameval.core import options as checks
 from streameval.core.formula import Computed
 from streameval.core.metric import Metric
 from streameval.core.options import NumberInputs
-from streameval.metrics.regression import ROWS
+from streameval.intake.numbers import NUMBERS
 from streameval.native import Array
 from streameval.rows.context import Context
 from streameval.summaries.histogram import ErrorHistogram
@@ -61,7 +61,7 @@ class _Quantile(Metric):
         self._q = q
         errors = ErrorHistogram(options["max_bins"])
         super().__init__(
-            options, inputs, ROWS, Computed(functools.partial(_quantile, q), (errors,))
+            options, inputs, NUMBERS, Computed(functools.partial(_quantile, q), (errors,))
         )
 
     def bounds(self) -> tuple[float, float]:

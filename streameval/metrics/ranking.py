@@ -12,17 +12,26 @@ from streameval.core.formula import Computed
 from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs
 from streameval.core.state import State
+from streameval.intake.class_scores import CLASS_MATRIX, ClassScores
+from streameval.intake.labels import TRUE_CODE
 from streameval.metrics import areas, curves, intervals
 from streameval.metrics.labels import SCORES, Confusion
 from streameval.metrics.rates import AverageKind
 from streameval.native import Array
-from streameval.rows.context import Context, Recode
+from streameval.rows.context import Context
+from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
 from streameval.summaries.bins import Bins
 from streameval.summaries.histogram import ClassHistograms, Histogram
 from streameval.summaries.summary import SummarySet
 
-MATRIX = Schema(frozenset({"truth", "matrix"}), probabilities=True)
+MATRIX = Schema(
+    (),
+    ClassScores,
+    frozenset({TRUE_CODE, CLASS_MATRIX}),
+    frozenset({"classes"}),
+    probabilities=True,
+)
 Measure = Callable[[Histogram], float]
 
 
@@ -118,8 +127,8 @@ class ScoreMetric(Metric):
             return cast(Bins, summary.settled())
         if label is None and average == "micro":
             return _pooled(summary, state.context).settled()
-        code = state.context.classes.codes.get(label)
-        if code is None or code >= len(summary.histograms):
+        code = state.context.classes.find(label)
+        if code < 0 or code >= len(summary.histograms):
             raise ValueError(f"say which class with label=, one of .labels; {label!r} is not")
         return cast(Bins, summary.histograms[code].settled())
 

@@ -9,16 +9,15 @@ from streameval.core import options as checks
 from streameval.core.formula import Average, Computed, Quotient
 from streameval.core.metric import Metric
 from streameval.core.options import NumberInputs
+from streameval.intake.numbers import NUMBERS
 from streameval.rows import schema
 from streameval.rows.context import Context
-from streameval.rows.schema import REGRESSION, Schema
 from streameval.summaries import totals
 from streameval.summaries.summary import SummarySet
 from streameval.summaries.totals import Total
 from streameval.summaries.tweedie import TweedieLoss
 
-ROWS = Schema(frozenset({"y", "p"}), p_range=REGRESSION)
-ELEMENTS = ROWS._replace(elementwise=True)
+ELEMENTS = NUMBERS._replace(elementwise=True)
 ABOVE_MINUS_ONE = {"y_range": schema.above(-1.0), "p_range": schema.above(-1.0)}
 
 
@@ -58,7 +57,7 @@ class RMSE(Metric):
     KEY = "rmse"
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
-        super().__init__({}, inputs, ROWS, Average(totals.SquaredError(), True))
+        super().__init__({}, inputs, NUMBERS, Average(totals.SquaredError(), True))
 
 
 class MeanError(Metric):
@@ -126,7 +125,7 @@ class WAPE(Metric):
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
         formula = Quotient(totals.AbsoluteError(), totals.AbsoluteTruth(), 100.0)
-        super().__init__({}, inputs, ROWS, formula)
+        super().__init__({}, inputs, NUMBERS, formula)
 
 
 class MSLE(Metric):
@@ -135,7 +134,7 @@ class MSLE(Metric):
     KEY = "msle"
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
-        allowed = ELEMENTS.needing(**ABOVE_MINUS_ONE)
+        allowed = ELEMENTS.having(**ABOVE_MINUS_ONE)
         super().__init__({}, inputs, allowed, Average(totals.SquaredLogError()))
 
 
@@ -145,7 +144,7 @@ class RMSLE(Metric):
     KEY = "rmsle"
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
-        allowed = ROWS.needing(**ABOVE_MINUS_ONE)
+        allowed = NUMBERS.having(**ABOVE_MINUS_ONE)
         super().__init__({}, inputs, allowed, Average(totals.SquaredLogError(), True))
 
 
@@ -159,7 +158,7 @@ class MaxError(Metric):
     KEY = "max_error"
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
-        super().__init__({}, inputs, ROWS, Computed(_largest, (totals.LargestError(),)))
+        super().__init__({}, inputs, NUMBERS, Computed(_largest, (totals.LargestError(),)))
 
 
 class Huber(Metric):
@@ -216,7 +215,7 @@ class TweedieDeviance(Metric):
         if power >= 1.0:
             ranges["y_range"] = schema.above(0.0) if power >= 2.0 else schema.at_least(0.0)
         formula = Average(TweedieLoss(power) if power else totals.SquaredError())
-        super().__init__({"power": power}, inputs, ELEMENTS.needing(**ranges), formula)
+        super().__init__({"power": power}, inputs, ELEMENTS.having(**ranges), formula)
 
     def _stem(self) -> str:
         power = self._options["power"]
@@ -230,4 +229,4 @@ class CalibrationRatio(Metric):
     IDEAL = 1.0
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
-        super().__init__({}, inputs, ROWS, Quotient(totals.Prediction(), totals.Truth()))
+        super().__init__({}, inputs, NUMBERS, Quotient(totals.Prediction(), totals.Truth()))

@@ -4,6 +4,7 @@ from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval cimport native
+from streameval.rows.fields cimport Field
 
 cdef Py_ssize_t CAPACITY, STEP, VECTOR_FROM
 cdef dict _layouts
@@ -17,8 +18,10 @@ cdef class Column:
     cdef double* f64
     cdef int64_t* i64
     cdef Column next
+    cdef bint shared
 
     cdef void own(self) noexcept
+    cdef void keep(self, Py_ssize_t n) noexcept
     cdef void borrow(self, cnp.ndarray array, Py_ssize_t start) noexcept
     cdef void log(self, Py_ssize_t n)
     cdef void log1p(self, Py_ssize_t n)
@@ -28,8 +31,7 @@ cdef class Column:
 
 @cython.final
 cdef class Layout:
-    cdef readonly tuple names
-    cdef readonly Py_ssize_t losses
+    cdef readonly tuple fields
     cdef Block spare
 
     @cython.locals(block=Block)
@@ -37,27 +39,30 @@ cdef class Layout:
     @cython.locals(column=Column)
     cdef void give(self, Block block)
 
-cpdef Layout layout_of(needs, losses)
+cpdef Layout layout_of(fields)
 
 @cython.final
 cdef class Block:
-    cdef Layout layout
+    cdef readonly Layout layout
     cdef Block next
     cdef readonly Py_ssize_t capacity
     cdef Py_ssize_t room
     cdef public Py_ssize_t width
     cdef public bint weighted
-    cdef readonly dict columns
     cdef Column first, work, more_work
-    cdef Column y, p, w, truth, guess, side, called, chance, square, confidence, hit, rank
-    cdef Column t, pane, key, ticket, absent
-    cdef list losses, extras
-    cdef public object matrix
+    cdef Column y, p, w, t, pane, key, row_seed, absent
+    cdef list slots, extras, everything
+    cdef readonly dict wide
     cdef cnp.ndarray ones
 
-    @cython.locals(column=Column)
+    @cython.locals(column=Column, field=Field)
     cdef void _chain(self)
+    @cython.locals(column=Column)
+    cpdef Column column(self, Field field)
     cdef Column extra(self, Py_ssize_t index)
+    cdef Column _new_column(self)
+    cpdef void hold(self, Field field, values)
     cdef void unweight(self)
     cdef void gather(self, Block source, Column rows, Py_ssize_t n)
     cdef void copy_rows(self, Py_ssize_t at, Block source, Py_ssize_t start, Py_ssize_t n)
+    cdef void widen(self, Block source)

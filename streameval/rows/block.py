@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from streameval import native
+from streameval.rows import fields as shared
+from streameval.rows.fields import Field
 
 CAPACITY = 32768  # rows that one call can check whole before it counts any
 STEP = 4096  # rows a block when there are more: their columns stay in the nearest caches
 VECTOR_FROM = 48  # NumPy's log and exp repay the cost of calling them from this many items
 
-_layouts: dict[tuple[frozenset[str], int], Layout] = {}
+_layouts: dict[frozenset[Field], Layout] = {}
 
 
 class Column:
@@ -22,12 +25,21 @@ class Column:
     def __init__(self, capacity: int) -> None:
         self.array = np.zeros(capacity)
         self.next: Column | None = None
+        self.shared = False
         self.borrow(self.array, 0)
 
     def own(self) -> None:
         """Point at the column's own array. Only then may it be written."""
         if self.lender is not self.array:
             self.borrow(self.array, 0)
+
+    def keep(self, n: int) -> None:
+        """Copy the first n items into the column's own array, if they are borrowed."""
+        values = self.i64
+        self.own()
+        out = self.i64
+        for i in range(n):
+            out[i] = values[i]
 
     def borrow(self, array: native.Array, start: int) -> None:
         self.lender = array
@@ -76,100 +88,101 @@ class Column:
 
 
 class Layout:
-    """Which columns a block has, with the spare blocks of that kind for reuse."""
+    """Which fields a block has, with the spare blocks of that kind for reuse."""
 
-    def __init__(self, needs: frozenset[str], losses: int) -> None:
-        self.names = tuple(sorted(needs - {"matrix"} | {"w"}))
-        self.losses = losses
+    def __init__(self, fields: frozenset[Field]) -> None:
+        narrow = [field for field in fields | {shared.W} if not field.wide]
+        self.fields = tuple(sorted(narrow, key=attrgetter("name")))
         self.spare: Block | None = None
 
     def take(self, rows: int) -> Block:
+        native.lock()
         block = self.spare
-        if block is None or block.capacity < rows:
-            return Block(self, max(rows, CAPACITY))
-        self.spare, block.next = block.next, None  # no call in between, so threads cannot clash
-        return block
+        if block is not None and block.capacity >= rows:
+            self.spare, block.next = block.next, None
+        else:
+            block = None
+        native.unlock()
+        return Block(self, max(rows, CAPACITY)) if block is None else block
 
     def give(self, block: Block) -> None:
         """Take a block back, letting go of whatever it borrowed."""
-        column = block.first
-        while column is not None:
+        for column in block.everything:
             column.own()
-            column = column.next
-        for column in block.extras:
-            column.own()
-        block.matrix = None
+        block.wide = None
         if block.capacity == CAPACITY:
+            native.lock()
             block.next, self.spare = self.spare, block
+            native.unlock()
 
 
-def layout_of(needs: frozenset[str], losses: int) -> Layout:
-    """The one shared layout with these columns."""
-    layout = _layouts.get((needs, losses))
-    return _layouts.setdefault((needs, losses), Layout(needs, losses)) if layout is None else layout
+def layout_of(fields: frozenset[Field]) -> Layout:
+    """The one shared layout with these fields."""
+    layout = _layouts.get(fields)
+    return _layouts.setdefault(fields, Layout(fields)) if layout is None else layout
 
 
 class Block:
-    """Rows as columns. Only those in the layout exist.
+    """Rows as columns: one for each field of the layout, which `column` finds.
 
-    y, p: truth and prediction as numbers.   w: weights, all 1 unless `weighted`.
-    truth, guess: class codes.               side, called: 1 for the positive class, else 0.
-    chance: the probability given to the true class, or its logarithm for logits.
-    square: the squared distance from the probabilities to the one-hot truth.
-    confidence, hit: a stated probability, and 1 if that event came true.
-    rank: how many classes outscore the true one.
-    matrix: (rows, classes) probabilities by class code, or odds for logits.
-    t, pane: time and its pane.   key: group code.   ticket: the row's random bits.
-    absent: with `width` items a row, 1 for an item that is left out.
+    The fields of `rows.fields` are also attributes, and None where the layout lacks them. `wide`
+    holds a (rows, k) array for each wide field. The weights are all 1 unless `weighted`. Under
+    `PerColumn`, a row is `width` items long.
     """
 
     def __init__(self, layout: Layout, capacity: int) -> None:
         self.layout = layout
         self.next: Block | None = None
         self.capacity = capacity
-        self.columns = {name: Column(capacity) for name in layout.names}
-        get: Any = self.columns.get
-        self.y: Column = get("y")
-        self.p: Column = get("p")
-        self.w: Column = get("w")
-        self.truth: Column = get("truth")
-        self.guess: Column = get("guess")
-        self.side: Column = get("side")
-        self.called: Column = get("called")
-        self.chance: Column = get("chance")
-        self.square: Column = get("square")
-        self.confidence: Column = get("confidence")
-        self.hit: Column = get("hit")
-        self.rank: Column = get("rank")
-        self.t: Column = get("t")
-        self.pane: Column = get("pane")
-        self.key: Column = get("key")
-        self.ticket: Column = get("ticket")
-        self.absent: Column = get("absent")
-        self.losses = [Column(capacity) for _ in range(layout.losses)]
-        for i in range(layout.losses):
-            self.columns[f"loss{i}"] = self.losses[i]
+        self.slots: list[Any] = []
+        self.extras: list[Column] = []
+        self.everything: list[Column] = []
         self.first: Column | None = None
         self._chain()
-        self.matrix: Any = None
+        get: Any = {field: self.column(field) for field in layout.fields}.get
+        self.y: Column = get(shared.Y)
+        self.p: Column = get(shared.P)
+        self.w: Column = get(shared.W)
+        self.t: Column = get(shared.T)
+        self.pane: Column = get(shared.PANE)
+        self.key: Column = get(shared.KEY)
+        self.row_seed: Column = get(shared.ROW_SEED)
+        self.absent: Column = get(shared.ABSENT)
+        self.wide: Any = None
         self.width = 1
         self.weighted = False
         self.ones: Any = None
         self.room = min(capacity, STEP)
         self.work = Column(self.room)
         self.more_work = Column(self.room)
-        self.extras: list[Column] = []
 
     def _chain(self) -> None:
-        for column in self.columns.values():
-            column.next = self.first
-            self.first = column
+        for field in self.layout.fields:
+            column = self.column(field)
+            column.next, column.shared, self.first = self.first, field.shared, column
+
+    def column(self, field: Field) -> Column:
+        """A field's column. For a field outside the layout it is scratch, and is never copied."""
+        if field.slot >= len(self.slots) or self.slots[field.slot] is None:
+            self.slots.extend([None] * (field.slot + 1 - len(self.slots)))
+            self.slots[field.slot] = self._new_column()
+        column: Column = self.slots[field.slot]
+        return column
 
     def extra(self, index: int) -> Column:
         """A full-length scratch column for whoever is filling this block."""
         while len(self.extras) <= index:
-            self.extras.append(Column(self.capacity))
+            self.extras.append(self._new_column())
         return self.extras[index]
+
+    def _new_column(self) -> Column:
+        column = Column(self.capacity)
+        self.everything.append(column)
+        return column
+
+    def hold(self, field: Field, values: native.Array) -> None:
+        """Set a wide field to a contiguous float64 array with a row for each row."""
+        self.wide = {**(self.wide or {}), field: values}
 
     def unweight(self) -> None:
         if self.ones is None:
@@ -195,8 +208,9 @@ class Block:
             mine, theirs = mine.next, theirs.next
         self.weighted = source.weighted
         self.width = source.width
-        if source.matrix is not None:
-            self.matrix = source.matrix[rows.array[:n].view(np.int64)]
+        if source.wide is not None:
+            picked = rows.array[:n].view(np.int64)
+            self.wide = {field: values[picked] for field, values in source.wide.items()}
 
     def copy_rows(self, at: int, source: Block, start: int, n: int) -> None:
         """Write n rows of `source` over this block's own, from row `at` on."""
@@ -207,12 +221,18 @@ class Block:
                 out[at + i] = values[start + i]
             mine, theirs = mine.next, theirs.next
         self.weighted |= source.weighted
-        if source.matrix is not None:
-            classes = source.matrix.shape[1]
-            if self.matrix is None or self.matrix.shape[1] < classes:
-                wider = np.zeros((self.capacity, classes))
-                if self.matrix is not None:
-                    wider[:, : self.matrix.shape[1]] = self.matrix
-                self.matrix = wider
-            self.matrix[at : at + n, :classes] = source.matrix[start : start + n]
-            self.matrix[at : at + n, classes:] = 0.0
+        if source.wide is not None:
+            self.widen(source)
+            for field, given in source.wide.items():
+                self.wide[field][at : at + n, : given.shape[1]] = given[start : start + n]
+                self.wide[field][at : at + n, given.shape[1] :] = 0.0
+
+    def widen(self, source: Block) -> None:
+        """Make each wide field as wide as in `source`, with zeros in the new places."""
+        for field, given in (source.wide or {}).items():
+            held = None if self.wide is None else self.wide.get(field)
+            if held is None or held.shape[1] < given.shape[1]:
+                wider = np.zeros((self.capacity, given.shape[1]))
+                if held is not None:
+                    wider[: len(held), : held.shape[1]] = held
+                self.hold(field, wider)

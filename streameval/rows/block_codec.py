@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,66 +9,48 @@ import numpy as np
 from streameval.rows import codec
 from streameval.rows.block import Block, layout_of
 from streameval.rows.context import Context
-
-
-def _whole_limits(context: Context) -> dict[str, tuple[int, int]]:
-    classes = 0 if context.classes is None else len(context.classes.labels)
-    keys = 0 if context.keys is None else len(context.keys.labels)
-    return {
-        **dict.fromkeys(("side", "called", "hit", "absent"), (0, 1)),
-        **dict.fromkeys(("truth", "guess"), (0, classes - 1)),
-        "key": (0, keys - 1),
-        "pane": (-(2**62), 2**62),
-        "ticket": (0, 2**63 - 1),
-    }
-
-
-def _real_limits(context: Context) -> dict[str, tuple[float, float]]:
-    schema = context.schema
-    return {
-        "y": schema.y_range[:2],
-        "p": schema.p_range[:2] if "y" in schema.needs else (-math.inf, math.inf),
-        "w": (0.0, 1e200),
-        "t": (-1e15, 1e15),
-        "chance": (-math.inf, 0.0) if schema.from_logits else (0.0, 1.0),
-        "square": (0.0, 3.0),
-        "confidence": (0.0, 1.0),
-        "rank": (0.0, math.inf),
-    }
+from streameval.rows.fields import ABSENT, Field, P, Y
 
 
 def dump_rows(block: Block, n: int) -> dict[str, Any]:
-    data = {name: codec.write_array(column.array[:n]) for name, column in block.columns.items()}
-    if block.matrix is not None:
-        data["matrix"] = codec.write_array(block.matrix[:n])
-    return data
+    arrays = {field: block.column(field).array for field in block.layout.fields}
+    return {f.name: codec.write_array(a[:n]) for f, a in (arrays | (block.wide or {})).items()}
+
+
+def _limits(field: Field, context: Context) -> tuple[float, float]:
+    if field.codebook:
+        return 0, len(context.codebooks[field.codebook].labels) - 1
+    if field is Y or field is P:
+        return (context.schema.y_range if field is Y else context.schema.p_range)[:2]
+    return field.low, field.high
 
 
 def load_rows(data: Any, n: int, width: int, context: Context) -> Block:
     """A block of exactly the n rows that `dump_rows` wrote."""
     schema = context.schema
     codec.require(len(codec.read_array(data, "w", np.float64)) == n, "a window lacks rows")
-    block = Block(layout_of(schema.needs, len(schema.losses)), n)
+    block = Block(layout_of(schema.fields), n)
     block.width, block.weighted = width, True
-    i64 = _whole_limits(context)
-    limits: dict[str, Any] = {**_real_limits(context), **i64}
     present: Any = slice(None)
-    for name, column in block.columns.items():  # sorted, so "absent" comes first
-        values = codec.read_array(data, name, np.int64 if name in i64 else np.float64)
-        codec.require(len(values) == n, f"a window lacks rows of {name!r}")
-        low, high = limits.get(name, (-1e200, math.inf))
-        checked = values if name in ("key", "pane", "t", "w", "ticket") else values[present]
+    wide = [field for field in schema.fields if field.wide]
+    for field in sorted([*block.layout.fields, *wide], key=lambda field: field is not ABSENT):
+        name = field.name
+        values = codec.read_array(data, name, np.int64 if field.whole else np.float64)
+        each = len(values) // n if field.wide else 1
+        codec.require(len(values) == n * each, f"a window lacks rows of {name!r}")
+        if field.wide:
+            # A wide field that has a codebook has one place for each of its labels.
+            codec.require(each <= _limits(field, context)[1] + 1 or not field.codebook, "too wide")
+            block.hold(field, values.reshape(n, each))
+            low, high, checked = field.low, field.high, values
+        else:
+            block.column(field).array[:] = values.view(np.float64)
+            low, high = _limits(field, context)
+            checked = values if field.shared or name == "w" else values[present]
         codec.require(((low <= checked) & (checked <= high)).all(), f"{name!r} is out of range")
-        column.array[:] = values.view(np.float64)
-        if name == "absent":
+        if field is ABSENT:
             present = values == 0
-        if name in ("key", "pane"):
-            rows = values.reshape(-1, block.width)
+        if field.shared and field.whole:
+            rows = values.reshape(-1, width)
             codec.require((rows == rows[:, :1]).all(), f"a row has two values of {name!r}")
-    if "matrix" in schema.needs:
-        values = codec.read_array(data, "matrix", np.float64)
-        classes = len(values) // n
-        fits = len(values) == n * classes and classes <= len(context.classes.labels)
-        codec.require(fits and (values >= 0).all(), "a window's class scores do not fit")
-        block.matrix = values.reshape(n, classes)
     return block

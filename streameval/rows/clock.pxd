@@ -4,23 +4,29 @@ from libc.stdint cimport int64_t
 
 from streameval.rows cimport scalars
 
-cdef double FURTHEST, LAST_PANE, NEVER
+cdef double FURTHEST, LAST_PANE, NEVER, FADED, FORGOTTEN
+cdef object NOT_A_TIME, AHEAD
 
 @cython.final
 cdef class Clock:
     cdef public object wall
-    cdef readonly double latest
-    cdef readonly bint follows_wall
-    cdef double max_ahead, horizon, period, lag, origin
+    cdef public double latest, earliest
+    cdef public bint follows_wall
+    cdef double max_ahead, horizon, period, lag, origin, half_life, memory
     cdef int64_t count
 
-    cpdef void rewind(self, double latest, bint follows_wall) noexcept
+    cdef void adopt(self, Clock other) noexcept
+    cdef void note(self, double t) noexcept
     @cython.locals(index=double)
     cpdef int64_t pane(self, double t) noexcept
     cpdef double pane_start(self, int64_t pane)
     cpdef int64_t last_pane(self, double now) noexcept
     cpdef int64_t first_pane(self, double now) noexcept
-    cpdef str flaw(self, double t)
+    cdef double cutoff(self, double now) except? -1
+    @cython.locals(too_old=bint)
+    cdef bint was_set_back(self, double wall, bint stamping, double memory) noexcept
+    cdef void require_present(self, double wall, double memory)
+    cpdef flaw(self, double t)
     @cython.locals(wall=double)
     cpdef double now(self) except? -1
     cpdef double reading(self, now) except? -1

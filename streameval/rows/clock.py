@@ -7,17 +7,24 @@ from collections.abc import Callable
 from typing import Any
 
 from streameval.rows import scalars
+from streameval.rows.errors import Flaw, InputError
 from streameval.rows.schema import Schema
 
 FURTHEST = 1e15  # seconds from the epoch; floats still tell whole seconds apart there
 LAST_PANE = 4e18
 NEVER = -float("inf")
 
-NOT_A_TIME = "it must be a time: epoch seconds, a datetime, a date or a datetime64"
-AHEAD = (
+FADED = 20.0  # half-lives after which a row has a millionth of its weight
+FORGOTTEN = 900.0  # half-lives after which a weight is too small for a float to hold well
+
+NOT_A_TIME = Flaw(
+    "not_a_time", "it must be a time: epoch seconds, a datetime, a date or ISO 8601 text"
+)
+AHEAD = Flaw(
+    "time_ahead",
     "it is ahead of the wall clock by more than max_ahead. Times are epoch seconds, not "
     "milliseconds, and a datetime without a time zone is read as UTC; for simulated time pass "
-    "max_ahead=None"
+    "max_ahead=None",
 )
 
 
@@ -27,14 +34,23 @@ class Clock:
     def __init__(self, schema: Schema) -> None:
         assert schema.wall is not None
         self.wall: Callable[[], float] = schema.wall
-        self.max_ahead = schema.max_ahead
+        self.max_ahead, self.half_life = schema.max_ahead, schema.half_life
         self.period, self.count, self.lag, self.origin = schema.window or (1.0, 0, 0.0, 0.0)
-        self.horizon = NEVER
-        self.rewind(NEVER, False)
+        # After this many seconds with no rows, nothing that was counted matters any more.
+        self.memory = min(
+            self.period + self.lag if self.count else math.inf, FADED * self.half_life
+        )
+        self.horizon = self.latest = NEVER
+        self.earliest = math.inf  # no row that is held is older
+        self.follows_wall = False
 
-    def rewind(self, latest: float, follows_wall: bool) -> None:
-        self.latest = latest
-        self.follows_wall = follows_wall
+    def adopt(self, other: Clock) -> None:
+        self.latest, self.earliest = other.latest, other.earliest
+        self.follows_wall, self.horizon = other.follows_wall, other.horizon
+
+    def note(self, t: float) -> None:
+        """Take the time of a row that is counted."""
+        self.latest, self.earliest = max(self.latest, t), min(self.earliest, t)
 
     def pane(self, t: float) -> int:
         # Multiplying first keeps edges exact where the step itself is not, as with 10 s / 60.
@@ -51,7 +67,40 @@ class Clock:
     def first_pane(self, now: float) -> int:
         return self.last_pane(now) - self.count + 1 if self.count else self.pane(NEVER)
 
-    def flaw(self, t: float) -> str | None:
+    def cutoff(self, now: float) -> float:
+        """The time before which rows can never be read again. It moves in steps."""
+        cutoff = self.pane_start(self.first_pane(now)) if self.count else NEVER
+        if self.half_life < math.inf and now > NEVER:
+            cutoff = max(cutoff, (math.floor(now / self.half_life) - FORGOTTEN) * self.half_life)
+        return cutoff
+
+    def was_set_back(self, wall: float, stamping: bool, memory: float) -> bool:
+        """Whether `latest` comes from a wall clock that has since been set back to `wall`.
+
+        With `stamping`, a row is about to get that time, and must not come out as too old.
+        """
+        if self.latest - wall > self.max_ahead:
+            return True
+        too_old = self.latest - wall >= memory or self.pane(wall) < self.first_pane(self.latest)
+        return stamping and self.follows_wall and too_old
+
+    def require_present(self, wall: float, memory: float) -> None:
+        """Refuse a row without a time in a replay that lies more than `memory` from the present."""
+        if (
+            not self.follows_wall
+            and self.latest > NEVER
+            and math.fabs(wall - self.latest) >= memory
+        ):
+            raise InputError(
+                "time_missing",
+                f"t= is missing. The rows so far came with times, the latest of them "
+                f"{self.latest!r}, and this call would be dated now, {wall!r}, which is too far "
+                "from them to keep both",
+                "Pass the rows' own t=. To go on from that history to the present, pass "
+                "t=time.time() once",
+            )
+
+    def flaw(self, t: float) -> Flaw | None:
         """Why a row at this time is invalid, if it is."""
         if not -FURTHEST <= t <= FURTHEST:
             return AHEAD if FURTHEST < t < math.inf and self.max_ahead < math.inf else NOT_A_TIME
@@ -71,7 +120,7 @@ class Clock:
             return self.now()
         t = scalars.seconds(now)
         if not -FURTHEST <= t <= FURTHEST:
-            raise ValueError(f"now is {now!r}: {NOT_A_TIME}")
+            raise ValueError(f"now is {now!r}: {NOT_A_TIME.problem}")
         # Rows may be stamped a little ahead of the wall clock, and asking for the present is fine.
         if t < self.latest and not self.latest - self.max_ahead <= self.wall() - 1.0 <= t:
             raise ValueError(

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from streameval.native import Array
+from streameval.rows.scalars import Ordered, ordered
 
 T = TypeVar("T")
 MAX_COUNT = 2**62
@@ -73,6 +74,8 @@ def read_array(data: Any, name: str, dtype: Any) -> Array:
 def write_key(key: Any) -> Any:
     if isinstance(key, tuple):
         return [write_key(part) for part in key]
+    if isinstance(key, Ordered):
+        return {"text": str(key), "rank": write_key(key.rank)}
     if isinstance(key, date):
         return {"datetime" if isinstance(key, datetime) else "date": key.isoformat()}
     return {"float": repr(key)} if isinstance(key, float) and math.isinf(key) else key
@@ -85,6 +88,8 @@ def read_key(data: Any) -> Any:
         return data
     if "float" in data:
         return field(data, "float", float)
+    if "rank" in data:
+        return ordered(field(data, "text", str), read_key(field(data, "rank", list)))
     name, kind = ("date", date) if "date" in data else ("datetime", datetime)
     try:
         return kind.fromisoformat(field(data, name, str))

@@ -1,37 +1,69 @@
-"""The errors that bad rows raise."""
+"""The errors that bad input raises. Each has a `code` for programs and a `remedy` for people."""
 
 from __future__ import annotations
 
 import reprlib
-from typing import Any
+from typing import Any, NamedTuple
 
 SKIP_HINT = 'Fix the row, or pass on_invalid="skip" to drop and count such rows'
 
 
-class InvalidRow(ValueError):
-    """A row that `update` refused. Nothing of that call was counted.
+class Flaw(NamedTuple):
+    """Why a row is invalid."""
+
+    code: str
+    problem: str
+    remedy: str = SKIP_HINT
+
+
+def _with_remedy(problem: str, remedy: str) -> str:
+    return f"{problem}. {remedy}" if remedy else problem
+
+
+class InputError(ValueError):
+    """Input that was refused. Nothing of that call was counted.
 
     Attributes:
-        argument: `"y_true"`, `"y_pred"`, `"w"`, `"t"` or `"by"`.
-        row: The row's position in that call, from 0.
-        value: What the row held.
-        reason: What is wrong with it, and the remedy.
+        code: A short name for the kind of mistake, such as `"shape"` or `"mixed_labels"`.
+        problem: What is wrong.
+        remedy: What to do about it, if the problem does not say.
     """
 
-    def __init__(self, argument: str, row: int, value: Any, reason: str) -> None:
-        super().__init__(argument, row, value, reason)
-        self.argument = argument
-        self.row = row
-        self.value = value
-        self.reason = reason
+    def __init__(self, code: str, problem: str, remedy: str = "") -> None:
+        super().__init__(code, problem, remedy)
+        self.code, self.problem, self.remedy = code, problem, remedy
+
+    def __str__(self) -> str:
+        return _with_remedy(self.problem, self.remedy)
+
+    def at(self, argument: str, row: int, value: Any) -> InvalidRow:
+        """The same refusal, of a row that is now known."""
+        return InvalidRow(argument, row, value, self.problem, self.code, self.remedy)
+
+
+class InvalidRow(InputError):
+    """An `InputError` that one row caused.
+
+    Attributes:
+        argument: The argument that held it, such as `"y_true"`, `"y_pred"`, `"w"` or `"t"`.
+        row: The row's position in that call, from 0.
+        value: What the row held.
+        reason: The problem and the remedy together.
+    """
+
+    def __init__(
+        self,
+        argument: str,
+        row: int,
+        value: Any,
+        problem: str,
+        code: str = "invalid_row",
+        remedy: str = "",
+    ) -> None:
+        super().__init__(code, problem, remedy)
+        self.args = (argument, row, value, problem, code, remedy)
+        self.argument, self.row, self.value = argument, row, value
+        self.reason = _with_remedy(problem, remedy)
 
     def __str__(self) -> str:
         return f"{self.argument} at row {self.row} is {reprlib.repr(self.value)}: {self.reason}."
-
-
-class Refused(ValueError):
-    """A label or key that cannot be taken, raised where its row is not known."""
-
-
-class TooManyGroups(Refused):
-    """A key past `max_groups`. Dropping the groups that have aged out may make room."""

@@ -19,10 +19,9 @@ class IntMap:
         self._allocate(5)
 
     def _allocate(self, bits: int) -> None:
-        self.shift = 64 - bits
-        self.last = 1
-        self.last = (self.last << bits) - 1
-        self.array = np.empty(2 * self.last + 2, np.int64)
+        slots = 1
+        self.array = np.empty(2 * (slots << bits), np.int64)
+        self.shift, self.last = 64 - bits, (slots << bits) - 1
         self.slots = native.i64(self.array, 0)
         self.clear()
 
@@ -45,13 +44,16 @@ class IntMap:
     def put(self, key: int, value: int) -> None:
         if key == EMPTY:
             return
-        # Sparse while small: a collision costs a mispredicted branch on every lookup.
-        if (8 if self.size < 4096 else 2) * self.size > self.last:
-            self._grow()
+        self.reserve(self.size)
         slot = self._slot(key)
         self.size += self.slots[2 * slot] == EMPTY
         self.slots[2 * slot] = key
         self.slots[2 * slot + 1] = value
+
+    def reserve(self, size: int) -> None:
+        # Sparse while small: a collision costs a mispredicted branch on every lookup.
+        while (8 if size < 4096 else 2) * size > self.last:
+            self._grow()
 
     def _grow(self) -> None:
         old = self.array

@@ -3,7 +3,7 @@ from libc cimport math
 from numpy cimport floating, generic, integer
 
 cdef double NAN
-cdef object EPOCH, NUMPY_BOOL
+cdef object EPOCH, NUMPY_BOOL, DURATION, NOT_GIVEN
 cdef tuple NOT_NUMBERS, NULL_TYPES
 
 cdef bint is_plain(value) except -1
@@ -14,5 +14,7 @@ cpdef unwrapped(value)
 cdef bint is_missing(value) except -1
 cdef double plain_seconds(value) except? -1
 cpdef double seconds(value) except? -1
+cpdef as_text(value)
 cpdef label(value)
+@cython.locals(real=double)
 cpdef key(value)

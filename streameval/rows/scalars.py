@@ -2,20 +2,41 @@
 
 from __future__ import annotations
 
+import enum
 import math
+import sys
 from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
 from numpy import floating, generic, integer
 
-from streameval.rows.errors import Refused
+from streameval.rows.errors import InputError
 
 NAN = float("nan")
 EPOCH = datetime(1970, 1, 1)
-NUMPY_BOOL = np.bool_
+NUMPY_BOOL, DURATION = np.bool_, np.timedelta64
 NOT_NUMBERS = (str, bytes, complex, np.generic)
 NULL_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+NOT_GIVEN: Any = ...  # the default of y_pred and by=, for which None is a value
+
+
+class Ordered(str):
+    """A group key that is text, and sorts by `rank` among others like it, as a bin of ages does."""
+
+    rank: tuple[Any, ...]
+
+    def __lt__(self, other: str) -> bool:
+        return key_order(self) < key_order(other)
+
+    def __gt__(self, other: str) -> bool:
+        return key_order(self) > key_order(other)
+
+
+def ordered(text: str, rank: tuple[Any, ...]) -> Ordered:
+    key = Ordered(text)
+    key.rank = rank
+    return key
 
 
 def is_plain(value: Any) -> bool:
@@ -33,7 +54,7 @@ def plain_number(value: Any) -> float:
         return small
     if isinstance(value, (int, float, floating, integer)) or type(value) is NUMPY_BOOL:
         try:
-            return float(value)
+            return NAN if isinstance(value, DURATION) else float(value)
         except (OverflowError, TypeError):
             return NAN
     return NAN
@@ -59,6 +80,8 @@ def unwrapped(value: Any) -> Any:
         return None
     if isinstance(value, np.datetime64):
         return (value if value.dtype == "M8[D]" else value.astype("M8[us]")).item()
+    if type(value) is DURATION:  # its item may be a bare count of nanoseconds
+        return value
     if hasattr(value, "as_py"):
         return value.as_py()
     if hasattr(value, "item") and getattr(value, "shape", None) in ((), (1,)):
@@ -84,7 +107,24 @@ def plain_seconds(value: Any) -> float:
 def seconds(value: Any) -> float:
     """Any kind of time as epoch seconds, or else NaN."""
     result = plain_seconds(value)
-    return result if result == result else plain_seconds(unwrapped(value))
+    if result == result:
+        return result
+    value = unwrapped(value)
+    try:
+        return plain_seconds(datetime.fromisoformat(value) if isinstance(value, str) else value)
+    except ValueError:
+        return NAN
+
+
+def as_text(value: Any) -> str | None:
+    """The text that stands for a string, bytes, an enum's member or a UUID."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "backslashreplace")
+    if isinstance(value, enum.Enum) and not isinstance(value, int):
+        return value.name
+    return str(value) if isinstance(value, getattr(sys.modules.get("uuid"), "UUID", ())) else None
 
 
 def label(value: Any) -> int | str | None:
@@ -92,25 +132,28 @@ def label(value: Any) -> int | str | None:
     if type(value) is int or type(value) is str:
         return value
     value = unwrapped(value)
-    if isinstance(value, str):
-        return str.__str__(value)
     if value is None or isinstance(value, int):
         return None if value is None else int(value)
+    text = None if type(value) is float else as_text(value)
+    if text is not None:
+        return text
     if isinstance(value, NOT_NUMBERS) or not hasattr(value, "as_integer_ratio"):
-        raise Refused("a label must be an integer, a boolean or a string")
+        raise InputError("not_a_label", "a label must be an integer, a boolean or a string")
     if not math.isfinite(float(value)):
         return None
     if value != int(value):
-        raise Refused(
-            "a label cannot be a fraction. Check that the truth and the prediction are not "
-            "swapped. To score predictions that are probabilities, give the label metric threshold="
+        raise InputError(
+            "fractional_label",
+            "a label cannot be a fraction",
+            "Check that the truth and the prediction are not swapped. To score predictions that "
+            "are probabilities, give the label metric threshold=, and for logits from_logits=True",
         )
     return int(value)
 
 
 def key(value: Any) -> Any:
     """The one form of a group key. Every kind of missing value is None."""
-    if type(value) is int or type(value) is str:
+    if type(value) is int or type(value) is str or type(value) is Ordered:
         return value
     value = unwrapped(value)
     if value is None or isinstance(value, bool):
@@ -122,15 +165,30 @@ def key(value: Any) -> Any:
         return datetime.combine(moment.date(), moment.time())
     if isinstance(value, date):
         return value
-    if isinstance(value, float) and not value.is_integer():
-        return None if value != value else value
-    if isinstance(value, (str, int, float)):
+    if hasattr(value, "as_integer_ratio") and not isinstance(value, int):
+        real = float(value)
+        if real != real:
+            return None
+        return int(value) if math.isfinite(real) and value == int(value) else real
+    if hasattr(value, "closed_left"):  # one of the bins of pandas.cut
+        low, high = key(value.left), key(value.right)
+        opening, closing = "[" if value.closed_left else "(", "]" if value.closed_right else ")"
+        return ordered(f"{opening}{low}, {high}{closing}", (low, high))
+    if hasattr(value, "asfreq") and hasattr(value, "ordinal"):  # a pandas Period
+        return str(value)
+    if isinstance(value, int) or as_text(value) is not None:
         return label(value)
-    raise Refused("a group key must be text, a number, a boolean, a date or None")
+    raise InputError(
+        "not_a_key",
+        "a group key must be text, a number, a boolean, a date or None",
+        "Convert it to one of those, for example with str()",
+    )
 
 
 def key_order(value: Any) -> tuple[Any, ...]:
     """Sorts keys of mixed types: numbers, text, dates, then None."""
+    if isinstance(value, Ordered):
+        return (0.5, key_order(value.rank), str(value))
     if isinstance(value, tuple):
         return (3, [key_order(part) for part in value])
     if isinstance(value, date):

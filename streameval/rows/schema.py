@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from streameval.rows.errors import SKIP_HINT, Flaw
+from streameval.rows.fields import ABSENT, KEY, ROW_SEED, Field, T
+
 LARGEST = 1e100  # squares of such values, times such weights, still fit in a float
 MAX_CLASSES = 1_000_000
+ROUNDING = 1e-4  # how far outside [0, 1] a probability may lie, and is then clipped
 
 
 class Range(NamedTuple):
-    """The closed interval that a number must lie in, and how to say so."""
+    """The closed interval that a number must lie in, and the flaw of one that does not."""
 
     low: float
     high: float
-    text: str
+    flaw: Flaw
 
     def within(self, other: Range) -> Range:
         """The numbers that both ranges allow."""
@@ -24,25 +27,34 @@ class Range(NamedTuple):
             return self
         if self.low <= other.low and other.high <= self.high:
             return other
-        text = f"{self.text}, and {other.text}"
-        return Range(max(self.low, other.low), min(self.high, other.high), text)
+        flaw = other.flaw._replace(problem=f"{self.flaw.problem}, and {other.flaw.problem}")
+        return Range(max(self.low, other.low), min(self.high, other.high), flaw)
 
 
-FINITE = Range(-sys.float_info.max, sys.float_info.max, "it must be a finite number")
-REGRESSION = Range(-LARGEST, LARGEST, "it must be a finite number, at most 1e100 in size")
-PROBABILITY = Range(0.0, 1.0, "it must be a probability in [0, 1] (logits need from_logits=True)")
-WEIGHT = Range(0.0, LARGEST, "a weight must be a number from 0 to 1e100")
+def _numbers(low: float, high: float, problem: str) -> Range:
+    return Range(low, high, Flaw("out_of_range", problem))
+
+
+SCORE = _numbers(-math.inf, math.inf, "it must be a number")
+REGRESSION = _numbers(-LARGEST, LARGEST, "it must be a finite number, at most 1e100 in size")
+WEIGHT = _numbers(0.0, LARGEST, "a weight must be a number from 0 to 1e100")
+LOGITS_HINT = f"Logits need from_logits=True. Otherwise f{SKIP_HINT[1:]}"
+PROBABILITY = Range(
+    -ROUNDING,
+    1.0 + ROUNDING,
+    Flaw("not_a_probability", "it must be a probability in [0, 1]", LOGITS_HINT),
+)
 
 
 def above(low: float) -> Range:
     """Regression values strictly above `low`."""
-    text = f"this metric needs a number above {low:g} and at most 1e100"
-    return Range(math.nextafter(low, math.inf), LARGEST, text)
+    problem = f"this metric needs a number above {low:g} and at most 1e100"
+    return _numbers(math.nextafter(low, math.inf), LARGEST, problem)
 
 
 def at_least(low: float) -> Range:
     """Regression values from `low` up."""
-    return Range(low, LARGEST, f"this metric needs a number from {low:g} to 1e100")
+    return _numbers(low, LARGEST, f"this metric needs a number from {low:g} to 1e100")
 
 
 class Window(NamedTuple):
@@ -55,15 +67,29 @@ class Window(NamedTuple):
 
 
 class Schema(NamedTuple):
-    """The columns to prepare from the input, and the options that say how to read it.
+    """Which kinds of input an accumulator takes, and which fields they are to fill.
 
-    `needs` names columns of `Block`. A metric fills in the first fields, and each wrapper around
-    it adds its own.
+    A metric sets the first group of attributes, the user's input options are the second, and each
+    wrapper around the metric adds to the third.
+
+    Attributes:
+        flat: The kinds that read a batch with one prediction a row. In a suite, several may.
+        wide: The kind that reads a batch with a vector of predictions a row.
+        codebooks: The codebooks that those kinds need, by name.
+        extras: The further keywords of `update` that are taken, such as `"scale"`.
+        binary: Whether there must be just two classes, one of them positive.
+        probabilities: Whether scores must be probabilities or logits, not just ranked.
+        elementwise: Whether arrays of several axes are pooled, with each element a row.
+        ordered: Whether the result depends on the order of rows.
     """
 
-    needs: frozenset[str]
+    flat: tuple[Any, ...]
+    wide: Any
+    fields: frozenset[Field]
+    codebooks: frozenset[str] = frozenset()
+    extras: frozenset[str] = frozenset()
     y_range: Range = REGRESSION
-    p_range: Range = FINITE
+    p_range: Range = SCORE
     binary: bool = False
     probabilities: bool = False
     elementwise: bool = False
@@ -79,23 +105,61 @@ class Schema(NamedTuple):
     column_names: tuple[Any, ...] | None = None
     max_groups: int = 0
     window: Window | None = None
+    half_life: float = math.inf
     max_ahead: float = 0.0
     ahead_is_default: bool = True
     wall: Callable[[], float] | None = None
     seed: int | None = None
     ordered: bool = False
 
-    def needing(self, *columns: str, **changes: Any) -> Schema:
-        """These rules with more columns, and other fields changed."""
-        return self._replace(needs=self.needs.union(columns), **changes)
+    @property
+    def per_column(self) -> bool:
+        return ABSENT in self.fields
+
+    @property
+    def grouped(self) -> bool:
+        return KEY in self.fields
+
+    @property
+    def timed(self) -> bool:
+        return T in self.fields
+
+    @property
+    def resampled(self) -> bool:
+        return ROW_SEED in self.fields
+
+    @property
+    def takes(self) -> frozenset[str]:
+        """The names of the forms that `y_pred` may have."""
+        flat = {kind.TAKES for kind in self.flat}
+        if "number" in flat:
+            return frozenset({"number"})
+        # One value cannot be both a label and a score.
+        forms = [*(flat if len(flat) == 1 else ()), self.wide and self.wide.TAKES]
+        return frozenset(filter(None, forms))
+
+    @property
+    def unary(self) -> bool:
+        """Whether rows are values alone, with no prediction."""
+        return self.wide is None and self.flat[0].TAKES is None
+
+    def having(self, *fields: Field, **changes: Any) -> Schema:
+        """This schema with more fields, and other attributes changed."""
+        return self._replace(fields=self.fields.union(fields), **changes)
 
     def joined(self, other: Schema) -> Schema:
-        """Schema under which a row is valid only if both allow it."""
-        return self.needing(
-            *other.needs,
+        """The schema of input that both take, where a row is valid only if both allow it."""
+        flat = self.flat + tuple(kind for kind in other.flat if kind not in self.flat)
+        return self.having(
+            *other.fields,
+            flat=flat if self.flat and other.flat else (),
+            wide=self.wide if self.wide is other.wide else None,
+            codebooks=self.codebooks | other.codebooks,
+            extras=self.extras | other.extras,
             y_range=self.y_range.within(other.y_range),
             p_range=self.p_range.within(other.p_range),
             binary=self.binary or other.binary,
             probabilities=self.probabilities or other.probabilities,
             elementwise=self.elementwise and other.elementwise,
+            losses=self.losses + other.losses,
         )

@@ -4,13 +4,17 @@ from libc.stdint cimport int64_t
 
 from streameval cimport native
 from streameval.rows.block cimport Block, Column
-from streameval.rows.context cimport Context, Recode
+from streameval.rows.context cimport Context
+from streameval.rows.recode cimport Recode
 from streameval.rows.intmap cimport IntMap
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 
 cdef int TP, FP, FN, TN
 cdef int64_t PAIR
+
+@cython.locals(bits=int64_t)
+cdef int64_t code_limit(Block block, Py_ssize_t start, Py_ssize_t stop) except -1
 
 @cython.no_gc
 cdef class Tallies(Summary):
@@ -20,10 +24,13 @@ cdef class Tallies(Summary):
 
     cdef void clear(self)
     cdef void _hold(self, cnp.ndarray array)
-    cdef void reserve(self, Py_ssize_t size)
-    cdef int add_pair(self, int64_t truth, int64_t guess, double weight) except -1
+    @cython.final
+    cdef int make_room(self, Py_ssize_t size) except -1
+    @cython.final
+    cdef int extend(self, Py_ssize_t size) except -1
+    cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
     @cython.locals(bits=int64_t, side=int64_t, cells=int64_t)
-    cdef void fold_pairs(self, Block block, int64_t* guess, Py_ssize_t at, Column truth, Py_ssize_t start, Py_ssize_t n)
+    cdef void fold_pairs(self, Block block, int64_t* pred_code, Py_ssize_t at, Column truth, Py_ssize_t start, Py_ssize_t n)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef double tally(self, Py_ssize_t index) noexcept
     cpdef values(self)
@@ -48,7 +55,7 @@ cdef class BinaryCounts(Counts):
     cdef void clear(self)
     @cython.locals(at=Py_ssize_t, actual=int64_t, predicted=int64_t, both=int64_t)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
-    cdef int add_pair(self, int64_t truth, int64_t guess, double weight) except -1
+    cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
     cdef Py_ssize_t classes(self) except -1
     cdef double total(self) except? -1
     cdef void read(self, Py_ssize_t code, double total, double* out)
@@ -57,8 +64,11 @@ cdef class BinaryCounts(Counts):
 @cython.no_gc
 cdef class ClassCounts(Counts):
     cdef void clear(self)
+    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
+    @cython.locals(theirs=Tallies)
+    cdef int reserve_for(self, other, Recode recode) except -1
     @cython.locals(wrong=int)
-    cdef int add_pair(self, int64_t truth, int64_t guess, double weight) except -1
+    cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
     @cython.locals(theirs=Tallies)
     cpdef void merge(self, other, Recode recode)
     cdef Py_ssize_t classes(self) except -1
@@ -74,9 +84,13 @@ cdef class Pairs(Tallies):
     cdef list pairs
 
     cdef void clear(self)
+    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
+    @cython.locals(theirs=Tallies)
+    cdef int reserve_for(self, other, Recode recode) except -1
+    cdef void _expect(self, Py_ssize_t size)
     @cython.locals(place=Py_ssize_t)
     cdef Py_ssize_t _place(self, int64_t pair) except -1
-    cdef int add_pair(self, int64_t truth, int64_t guess, double weight) except -1
+    cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
     @cython.locals(theirs=Pairs, pair=int64_t, place=Py_ssize_t)
     cpdef void merge(self, other, Recode recode)
     cdef Py_ssize_t most(self, Context context) except -1
@@ -87,6 +101,8 @@ cdef class Reliability(Tallies):
     cdef Py_ssize_t bins
 
     cdef void clear(self)
+    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
+    cdef int reserve_for(self, other, Recode recode) except -1
     @cython.locals(index=Py_ssize_t, at=Py_ssize_t)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef Py_ssize_t most(self, Context context) except -1

@@ -7,15 +7,26 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.intake.labels import IS_POSITIVE, PRED_CODE, PRED_POSITIVE, TRUE_CODE
+from streameval.intake.scores import CONFIDENCE, HIT
 from streameval.rows import codec
 from streameval.rows.block import Block, Column
-from streameval.rows.context import Context, Recode
+from streameval.rows.context import Context
 from streameval.rows.intmap import IntMap
+from streameval.rows.recode import Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
 TP, FP, FN, TN = 0, 1, 2, 3
-PAIR = 1 << 20  # above the limit on classes, so truth * PAIR + guess names a pair
+PAIR = 1 << 20  # above the limit on classes, so truth * PAIR + pred_code names a pair
+
+
+def code_limit(block: Block, start: int, stop: int) -> int:
+    """A number above each of these rows' class codes, and at most twice the highest."""
+    truth, predicted, bits = block.column(TRUE_CODE).i64, block.column(PRED_CODE).i64, 0
+    for i in range(start, stop):
+        bits |= truth[i] | predicted[i]
+    return bits + 1
 
 
 class Tallies(Summary):
@@ -28,37 +39,40 @@ class Tallies(Summary):
     def _hold(self, array: native.Array) -> None:
         self.array, self.sums = array, native.f64(array, 0)
 
-    def reserve(self, size: int) -> None:
+    def make_room(self, size: int) -> None:
         if 2 * size > self.array.shape[0]:
             larger = np.zeros(max(2 * size, 2 * self.array.shape[0]))
             larger[: self.array.shape[0]] = self.array
             self._hold(larger)
+
+    def extend(self, size: int) -> None:
+        self.make_room(size)
         self.size = max(self.size, size)
 
-    def add_pair(self, truth: int, guess: int, weight: float) -> None:
+    def add_pair(self, truth: int, pred_code: int, weight: float) -> None:
         raise NotImplementedError
 
     def fold_pairs(
-        self, block: Block, guess: native.I64, at: int, truth: Column, start: int, n: int
+        self, block: Block, pred_code: native.I64, at: int, truth: Column, start: int, n: int
     ) -> None:
-        """Add n (truth, guess) pairs. Those of few classes go through a small table first."""
+        """Add n (truth, pred_code) pairs. Those of few classes go through a small table first."""
         codes, w = truth.i64, block.w.f64
         bits = -1
         if n >= 128:
             bits = 0
             for i in range(n):
-                bits |= codes[start + i] | guess[at + i]
+                bits |= codes[start + i] | pred_code[at + i]
         side = bits + 1
         cells = 2 * side * side  # two copies, so that neighbouring rows do not wait on one cell
         if side <= 0 or cells > min(4 * n, block.room):
             for i in range(n):
-                self.add_pair(codes[start + i], guess[at + i], w[start + i])
+                self.add_pair(codes[start + i], pred_code[at + i], w[start + i])
             return
         table = block.more_work.f64
         for i in range(cells):
             table[i] = 0.0
         for i in range(n):
-            table[(side * codes[start + i] + guess[at + i]) * 2 + (i & 1)] += w[start + i]
+            table[(side * codes[start + i] + pred_code[at + i]) * 2 + (i & 1)] += w[start + i]
         for actual in range(side):
             for predicted in range(side):
                 cell = 2 * (side * actual + predicted)
@@ -68,7 +82,9 @@ class Tallies(Summary):
     def fold(self, block: Block, start: int, stop: int) -> None:
         while start < stop:
             n = min(stop - start, block.room)
-            self.fold_pairs(block, block.guess.i64, start, block.truth, start, n)
+            self.fold_pairs(
+                block, block.column(PRED_CODE).i64, start, block.column(TRUE_CODE), start, n
+            )
             start += n
 
     def tally(self, index: int) -> float:
@@ -80,7 +96,7 @@ class Tallies(Summary):
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Tallies = other
-        self.reserve(theirs.size)
+        self.extend(theirs.size)
         for i in range(theirs.size):
             summary.add_cells(self.sums, 2 * i, theirs.sums, 2 * i)
 
@@ -101,7 +117,7 @@ class Tallies(Summary):
         sums = codec.read_array(data, "sums", np.float64)
         fits = len(sums) % 2 == 0 and 2 * self.size <= len(sums) <= 2 * self.most(context)
         codec.require(fits and (np.abs(sums) < 1e300).all(), "the counts do not fit the labels")
-        self.reserve(len(sums) // 2)
+        self.extend(len(sums) // 2)
         self.array[: len(sums)] = sums
         codec.require((self.values() >= 0.0).all(), "a count is negative")
 
@@ -132,32 +148,32 @@ class BinaryCounts(Counts):
         self.threshold = self.args[0] if self.cuts else 0.0
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        side, threshold = block.side.i64, self.threshold
+        side, threshold = block.column(IS_POSITIVE).i64, self.threshold
         while start < stop:
             n = min(stop - start, block.room)
-            called, at = block.work.i64, 0
+            pred_positive, at = block.work.i64, 0
             if self.cuts:
                 score = block.p.f64
                 for i in range(n):
-                    called[i] = score[start + i] >= threshold
+                    pred_positive[i] = score[start + i] >= threshold
             else:
-                called, at = block.called.i64, start
+                pred_positive, at = block.column(PRED_POSITIVE).i64, start
             if block.weighted or n == 1:
-                self.fold_pairs(block, called, at, block.side, start, n)
+                self.fold_pairs(block, pred_positive, at, block.column(IS_POSITIVE), start, n)
             else:
                 actual = predicted = both = 0
                 for i in range(n):
                     actual += side[start + i]
-                    predicted += called[at + i]
-                    both += side[start + i] & called[at + i]
+                    predicted += pred_positive[at + i]
+                    both += side[start + i] & pred_positive[at + i]
                 self.sums[0] += n - actual - predicted + both
                 self.sums[2] += predicted - both
                 self.sums[4] += actual - both
                 self.sums[6] += both
             start += n
 
-    def add_pair(self, truth: int, guess: int, weight: float) -> None:
-        summary.add(self.sums, 2 * ((2 * truth + guess) & 3), weight)
+    def add_pair(self, truth: int, pred_code: int, weight: float) -> None:
+        summary.add(self.sums, 2 * ((2 * truth + pred_code) & 3), weight)
 
     def classes(self) -> int:
         return 2
@@ -181,19 +197,27 @@ class ClassCounts(Counts):
         Tallies.clear(self)
         self.grows = True
 
-    def add_pair(self, truth: int, guess: int, weight: float) -> None:
-        if 3 * max(truth, guess) >= self.size:
-            self.reserve(3 * max(truth, guess) + 3)
-        wrong = truth != guess
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        self.make_room(3 * code_limit(block, start, stop))
+
+    def reserve_for(self, other: Any, recode: Recode) -> None:
+        theirs: Tallies = other
+        for code in range(theirs.size // 3):
+            self.make_room(3 * recode.label(code) + 3)
+
+    def add_pair(self, truth: int, pred_code: int, weight: float) -> None:
+        if 3 * max(truth, pred_code) >= self.size:
+            self.extend(3 * max(truth, pred_code) + 3)
+        wrong = truth != pred_code
         summary.add(self.sums, 2 * (3 * truth + FN * wrong), weight)
-        summary.add(self.sums, 2 * (3 * guess + FP), weight * wrong)
+        summary.add(self.sums, 2 * (3 * pred_code + FP), weight * wrong)
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Tallies = other
         for code in range(theirs.size // 3):
             mine = 3 * recode.label(code)
             if mine >= self.size:
-                self.reserve(mine + 3)
+                self.extend(mine + 3)
             for kind in range(3):
                 summary.add_cells(self.sums, 2 * (mine + kind), theirs.sums, 2 * (3 * code + kind))
 
@@ -231,17 +255,29 @@ class Pairs(Tallies):
         self.places = IntMap()
         self.pairs: list[int] = []
 
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        limit = code_limit(block, start, stop)
+        self._expect(min(self.size + stop - start, max(self.size, limit * limit)))
+
+    def reserve_for(self, other: Any, recode: Recode) -> None:
+        theirs: Tallies = other
+        self._expect(self.size + theirs.size)
+
+    def _expect(self, size: int) -> None:
+        self.make_room(size)
+        self.places.reserve(size)
+
     def _place(self, pair: int) -> int:
         place = self.places.get(pair)
         if place < 0:
             place = self.size
             self.places.put(pair, place)
             self.pairs.append(pair)
-            self.reserve(place + 1)
+            self.extend(place + 1)
         return place
 
-    def add_pair(self, truth: int, guess: int, weight: float) -> None:
-        place = self._place(truth * PAIR + guess)
+    def add_pair(self, truth: int, pred_code: int, weight: float) -> None:
+        place = self._place(truth * PAIR + pred_code)
         summary.add(self.sums, 2 * place, weight)
 
     def merge(self, other: Any, recode: Recode) -> None:
@@ -251,14 +287,14 @@ class Pairs(Tallies):
             place = self._place(recode.label(pair // PAIR) * PAIR + recode.label(pair % PAIR))
             summary.add_cells(self.sums, 2 * place, theirs.sums, 2 * i)
 
-    def weight_of(self, truth: int, guess: int) -> float:
-        place = self.places.get(truth * PAIR + guess)
+    def weight_of(self, truth: int, pred_code: int) -> float:
+        place = self.places.get(truth * PAIR + pred_code)
         return 0.0 if place < 0 else self.tally(place)
 
     def entries(self) -> tuple[native.Array, native.Array, native.Array]:
         """The true codes, predicted codes and weights of the pairs."""
-        truth, guess = np.divmod(np.array(self.pairs, np.int64), PAIR)
-        return truth, guess, self.values()
+        truth, pred_code = np.divmod(np.array(self.pairs, np.int64), PAIR)
+        return truth, pred_code, self.values()
 
     def most(self, context: Context) -> int:
         return len(self.pairs)
@@ -286,9 +322,15 @@ class Reliability(Tallies):
         self.bins: int = self.args[0]
         self.grows = True
 
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        self.make_room(3 * self.bins)
+
+    def reserve_for(self, other: Any, recode: Recode) -> None:
+        self.make_room(3 * self.bins)
+
     def fold(self, block: Block, start: int, stop: int) -> None:
-        stated, hit, w = block.confidence.f64, block.hit.i64, block.w.f64
-        self.reserve(3 * self.bins)
+        stated, hit, w = block.column(CONFIDENCE).f64, block.column(HIT).i64, block.w.f64
+        self.extend(3 * self.bins)
         width = 1.0 / self.bins
         for i in range(start, stop):
             # A probability on an edge belongs to the bin below, with scikit-learn's edges.

@@ -5,7 +5,8 @@ from libc.stdint cimport int64_t
 
 from streameval cimport native
 from streameval.rows.block cimport Block
-from streameval.rows.context cimport Context, Recode
+from streameval.rows.context cimport Context
+from streameval.rows.recode cimport Recode
 from streameval.summaries cimport bins as binning, summary
 from streameval.summaries.bins cimport Bins, Compaction, Run
 from streameval.summaries.summary cimport Summary
@@ -21,18 +22,26 @@ cdef class Histogram(Summary):
     cdef public double squares[2]
     cdef Bins bins, view
     cdef cnp.ndarray keys, weights
-    cdef Py_ssize_t positives, negatives
+    cdef Py_ssize_t positives, negatives, expected
+    cdef tuple prepared
 
     cdef void clear(self)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(present=int64_t, front=Py_ssize_t, back=Py_ssize_t)
     cdef void add(self, int64_t* scores, int64_t* sides, Py_ssize_t at, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
+    @cython.final
+    cdef int expect(self, Py_ssize_t n, bint weighted) except -1
+    @cython.locals(theirs=Histogram)
+    cdef int reserve_for(self, other, Recode recode) except -1
     @cython.locals(limit=Py_ssize_t, size=Py_ssize_t)
-    cdef Py_ssize_t _make_room(self, Py_ssize_t n, bint weighted) except -1
+    @cython.final
+    cdef int _make_room(self, Py_ssize_t n, bint weighted) except -1
     cdef cnp.ndarray _resized(self, cnp.ndarray old, Py_ssize_t size)
     cdef Run _run(self, bint positive)
     cdef Bins _compacted(self)
     cpdef Bins settled(self)
+    cdef Bins _united(self, Bins bins)
     cdef void unite(self, Bins bins)
     cdef void add_zeros(self, double weight)
     @cython.locals(theirs=Histogram)
@@ -54,11 +63,17 @@ cdef class ConfidenceHistogram(Histogram):
 @cython.no_gc
 cdef class ClassHistograms(Summary):
     cdef readonly list histograms
+    cdef list reserved
     cdef public double weight[2]
 
     cdef void clear(self)
     @cython.locals(histogram=Histogram)
     cdef void _extend(self, Py_ssize_t classes)
+    cdef list _expecting(self, Py_ssize_t classes)
+    @cython.locals(histogram=Histogram)
+    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
+    @cython.locals(theirs=ClassHistograms, histogram=Histogram, code=Py_ssize_t)
+    cdef int reserve_for(self, other, Recode recode) except -1
     @cython.locals(histogram=Histogram, classes=Py_ssize_t)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(theirs=ClassHistograms, histogram=Histogram, code=Py_ssize_t)

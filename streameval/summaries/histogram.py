@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.intake.class_scores import CLASS_MATRIX
+from streameval.intake.labels import IS_POSITIVE, TRUE_CODE
+from streameval.intake.scores import CONFIDENCE, HIT
 from streameval.rows import codec
 from streameval.rows.block import Block
-from streameval.rows.context import Context, Recode
+from streameval.rows.context import Context
+from streameval.rows.recode import Recode
 from streameval.summaries import bins as binning
 from streameval.summaries import summary
 from streameval.summaries.bins import Bins, Compaction, Run
@@ -45,11 +49,13 @@ class Histogram(Summary):
         self.keys: native.Array = NO_ROWS
         self.weights: Any = None
         self.positives = self.negatives = 0
+        self.expected = 0  # rows that room has been reserved for
+        self.prepared: tuple[Bins, Bins, Bins] | None = None  # two sets of bins, and their union
         self.squares = [0.0, 0.0]
         self.heaviest = 0.0
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        self.add(block.p.i64, block.side.i64, start, block, start, stop - start)
+        self.add(block.p.i64, block.column(IS_POSITIVE).i64, start, block, start, stop - start)
 
     def add(
         self, scores: native.I64, sides: native.I64, at: int, block: Block, start: int, n: int
@@ -57,51 +63,60 @@ class Histogram(Summary):
         """Buffer n scores (as bits) and sides from `at`, with the weights from `start`."""
         self.view = None
         w = block.w.f64
-        while n > 0:
-            count = min(n, self._make_room(n, block.weighted))
-            keys = native.i64(self.keys, 0)
-            front, back = self.positives, self.keys.shape[0] - 1 - self.negatives
-            # Each row is written at both ends, and kept at one: no branch to mispredict.
-            if self.weights is None:
-                for i in range(at, at + count):
-                    keys[front] = keys[back] = key_of(scores[i])
-                    front, back = front + (sides[i] & 1), back - 1 + (sides[i] & 1)
-                squares = 0.0 + (front - self.positives)
-                heaviest = min(squares, 1.0)
-            else:
-                weights, squares, heaviest = native.f64(self.weights, 0), 0.0, 0.0
-                for i in range(count):
-                    keys[front] = keys[back] = key_of(scores[at + i])
-                    weights[front] = weights[back] = w[start + i]
-                    present, side = w[start + i] > 0.0, sides[at + i] & 1
-                    front, back = front + (present & side), back - (present & (1 - side))
-                    squares += w[start + i] * w[start + i] * side
-                    heaviest = max(heaviest, w[start + i] * side)
-            summary.add(self.squares, 0, squares)
-            self.heaviest = max(self.heaviest, heaviest)
-            self.positives, self.negatives = front, self.keys.shape[0] - 1 - back
-            at, start, n = at + count, start + count, n - count
+        self._make_room(n, block.weighted)
+        self.expected = 0
+        keys = native.i64(self.keys, 0)
+        front, back = self.positives, self.keys.shape[0] - 1 - self.negatives
+        # Each row is written at both ends, and kept at one: no branch to mispredict.
+        if self.weights is None:
+            for i in range(at, at + n):
+                keys[front] = keys[back] = key_of(scores[i])
+                front, back = front + (sides[i] & 1), back - 1 + (sides[i] & 1)
+            squares = 0.0 + (front - self.positives)
+            heaviest = min(squares, 1.0)
+        else:
+            weights, squares, heaviest = native.f64(self.weights, 0), 0.0, 0.0
+            for i in range(n):
+                weight, side = w[start + i], sides[at + i] & 1
+                keys[front] = keys[back] = key_of(scores[at + i])
+                weights[front] = weights[back] = weight
+                present = (weight > 0.0) & (weight < 1e300)
+                front, back = front + (present & side), back - (present & (1 - side))
+                squares += weight * weight * side
+                heaviest = max(heaviest, weight * side)
+        summary.add(self.squares, 0, squares)
+        self.heaviest = max(self.heaviest, heaviest)
+        self.positives, self.negatives = front, self.keys.shape[0] - 1 - back
 
-    def _make_room(self, n: int, weighted: bool) -> int:
-        """Make room in the buffer for up to n rows, and return how many now fit."""
-        held = self.positives + self.negatives
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        self.expect(stop - start, weighted)
+
+    def expect(self, n: int, weighted: bool) -> None:
+        self._make_room(self.expected + n, weighted)
+        self.expected += n
+
+    def reserve_for(self, other: Any, recode: Recode) -> None:
+        theirs: Histogram = other
+        self.expect(theirs.positives + theirs.negatives, theirs.weights is not None)
+        self.prepared = (self.bins, theirs.bins, self._united(theirs.bins))
+
+    def _make_room(self, n: int, weighted: bool) -> None:
+        """Make room in the buffer for n more rows, first emptying it if it would pass its limit."""
         size: int = self.keys.shape[0]
-        if held + n > size:
+        if self.positives + self.negatives + n > size:
             limit = max(256, int(8 * min(self.max_bins, DEFAULT_BINS)), self.bins.size)
-            if held >= limit:
+            if self.positives + self.negatives + n > limit and self.positives + self.negatives:
                 self.bins = self._compacted()
-                self.positives = self.negatives = held = 0
+                self.positives = self.negatives = 0
                 self.weights = None
-            if size < limit:
-                size = min(limit, max(16, 2 * size, held + n))
-                self.keys = self._resized(self.keys, size)
-                if self.weights is not None:
-                    self.weights = self._resized(self.weights, size)
-            size = min(size, limit)
+            if self.positives + self.negatives + n > size:
+                size = max(min(limit, max(16, 2 * size)), self.positives + self.negatives + n)
+                weights = None if self.weights is None else self._resized(self.weights, size)
+                self.keys, self.weights = self._resized(self.keys, size), weights
         if weighted and self.weights is None:
-            self.weights = np.empty(self.keys.shape[0])
-            self.weights.fill(1.0)
-        return size - held
+            weights = np.empty(size)
+            weights.fill(1.0)
+            self.weights = weights
 
     def _resized(self, old: native.Array, size: int) -> native.Array:
         new = np.empty(size, old.dtype)
@@ -141,11 +156,15 @@ class Histogram(Summary):
         typical = (self.squares[0] + self.squares[1]) / total if total > 0.0 else 0.0
         return min(self.heaviest, 8.0 * typical) if typical > 0.0 else self.heaviest
 
+    def _united(self, bins: Bins) -> Bins:
+        united = binning.united(self.bins, bins)
+        too_many = united.size > 2 * self.max_bins
+        return Compaction(self.max_bins, 0.0).fitted(united) if too_many else united
+
     def unite(self, bins: Bins) -> None:
-        self.view = None
-        self.bins = binning.united(self.bins, bins)
-        if self.bins.size > 2 * self.max_bins:
-            self.bins = Compaction(self.max_bins, 0.0).fitted(self.bins)
+        prepared, self.prepared, self.view = self.prepared, None, None
+        ready = prepared is not None and prepared[0] is self.bins and prepared[1] is bins
+        self.bins = prepared[2] if prepared is not None and ready else self._united(bins)
 
     def add_zeros(self, weight: float) -> None:
         """Count negative rows that scored 0."""
@@ -157,6 +176,8 @@ class Histogram(Summary):
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Histogram = other
         empty = self.bins.size + self.positives + self.negatives == 0
+        self._make_room(theirs.positives + theirs.negatives, theirs.weights is not None)
+        self.expected = 0
         self.unite(theirs.bins)
         summary.add_cells(self.squares, 0, theirs.squares, 0)
         self.heaviest = max(self.heaviest, theirs.heaviest)
@@ -167,26 +188,20 @@ class Histogram(Summary):
 
     def _take(self, theirs: Histogram, positive: bool) -> None:
         """Copy one side of another buffer into ours."""
-        left = theirs.positives if positive else theirs.negatives
+        n = theirs.positives if positive else theirs.negatives
         step = 1 if positive else -1
         source = 0 if positive else theirs.keys.shape[0] - 1
-        keys = native.i64(theirs.keys, 0)
-        while left > 0:
-            wanted = left + theirs.negatives if positive else left
-            count = min(left, self._make_room(wanted, theirs.weights is not None))
-            at = self.positives if positive else self.keys.shape[0] - 1 - self.negatives
-            out = native.i64(self.keys, 0)
-            for i in range(count):
-                out[at + step * i] = keys[source + step * i]
-            if self.weights is not None:
-                weights = native.f64(self.weights, 0)
-                given = weights if theirs.weights is None else native.f64(theirs.weights, 0)
-                for i in range(count):
-                    weight = 1.0 if theirs.weights is None else given[source + step * i]
-                    weights[at + step * i] = weight
-            self.positives += count if positive else 0
-            self.negatives += 0 if positive else count
-            source, left = source + step * count, left - count
+        at = self.positives if positive else self.keys.shape[0] - 1 - self.negatives
+        keys, out = native.i64(theirs.keys, 0), native.i64(self.keys, 0)
+        for i in range(n):
+            out[at + step * i] = keys[source + step * i]
+        if self.weights is not None:
+            weights = native.f64(self.weights, 0)
+            given = weights if theirs.weights is None else native.f64(theirs.weights, 0)
+            for i in range(n):
+                weights[at + step * i] = 1.0 if theirs.weights is None else given[source + step * i]
+        self.positives += n if positive else 0
+        self.negatives += 0 if positive else n
 
     def scale(self, factor: float) -> None:
         self.bins = self.settled().scaled(factor)
@@ -241,7 +256,9 @@ class ConfidenceHistogram(Histogram):
     """Of stated probabilities, against whether the event came true."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        self.add(block.confidence.i64, block.hit.i64, start, block, start, stop - start)
+        self.add(
+            block.column(CONFIDENCE).i64, block.column(HIT).i64, start, block, start, stop - start
+        )
 
 
 class ClassHistograms(Summary):
@@ -255,6 +272,7 @@ class ClassHistograms(Summary):
     def clear(self) -> None:
         self.grows = True
         self.histograms: list[Histogram] = []
+        self.reserved: list[Histogram] = []  # empty ones, for classes that are about to appear
         self.weight = [0.0, 0.0]
 
     def _extend(self, classes: int) -> None:
@@ -264,22 +282,38 @@ class ClassHistograms(Summary):
         if max_bins == "auto":
             max_bins = max(1024, min(262144 // classes, DEFAULT_BINS))
         while len(self.histograms) < classes:
-            histogram = Histogram(max_bins)
+            histogram = self.reserved.pop(0) if self.reserved else Histogram(max_bins)
             histogram.add_zeros(self.weight[0] + self.weight[1])
             self.histograms.append(histogram)
         for histogram in self.histograms:
             histogram.max_bins, histogram.view = math.inf if max_bins is None else max_bins, None
 
+    def _expecting(self, classes: int) -> list[Histogram]:
+        while len(self.histograms) + len(self.reserved) < classes:
+            self.reserved.append(Histogram(DEFAULT_BINS))
+        return self.histograms + self.reserved
+
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        for histogram in self._expecting(block.wide[CLASS_MATRIX].shape[1]):
+            histogram.expect(stop - start, weighted)
+
+    def reserve_for(self, other: Any, recode: Recode) -> None:
+        theirs: ClassHistograms = other
+        codes = [recode.label(code) for code in range(len(theirs.histograms))]
+        histograms = self._expecting(max(codes, default=-1) + 1)
+        for code in range(len(codes)):
+            histogram = histograms[codes[code]]
+            histogram.reserve_for(theirs.histograms[code], recode)
+
     def fold(self, block: Block, start: int, stop: int) -> None:
-        classes = block.matrix.shape[1]
-        matrix, truth = native.f64(block.matrix, 0), block.truth.i64
+        classes = block.wide[CLASS_MATRIX].shape[1]
+        matrix, truth = native.f64(block.wide[CLASS_MATRIX], 0), block.column(TRUE_CODE).i64
         scores, sides = block.work.f64, block.more_work.i64
         self._extend(classes)
         summary.add_weights(self.weight, block, start, stop)
         while start < stop:
-            n = min(
-                stop - start, block.room, 512
-            )  # few enough rows to stay in cache across classes
+            # Few enough rows to stay in the cache from one class to the next.
+            n = min(stop - start, block.room, 512)
             for code in range(len(self.histograms)):
                 for i in range(n):
                     scores[i] = matrix[(start + i) * classes + code] if code < classes else 0.0

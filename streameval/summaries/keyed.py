@@ -8,11 +8,14 @@ from typing import Any
 from streameval import native
 from streameval.rows import block as blocks
 from streameval.rows import codec
-from streameval.rows import context as contexts
+from streameval.rows import recode as recoding
 from streameval.rows.block import Block, Column
 from streameval.rows.clock import Clock
-from streameval.rows.context import Context, Recode
+from streameval.rows.context import Context
+from streameval.rows.recode import Recode
 from streameval.summaries.summary import Summary
+
+FOLD, RESERVE, RESERVE_WEIGHTED = 0, 1, 2  # what is to be done with the rows of a part
 
 
 def sort_rows(keys: native.I64, start: int, stop: int, ends: native.I64, order: native.I64) -> None:
@@ -62,8 +65,8 @@ class Keyed(Summary):
     def drop(self, key: int) -> None:
         del self.parts[key]
 
-    def route(self, block: Block, column: Column, start: int, stop: int) -> None:
-        """Fold each row into the part that its key names, keeping their order within a part."""
+    def route(self, block: Block, column: Column, start: int, stop: int, step: int) -> None:
+        """Take each row to the part that its key names, keeping their order within a part."""
         keys = column.i64
         changes = 0
         for i in range(start + 1, min(stop, start + 256)):
@@ -73,18 +76,50 @@ class Keyed(Summary):
             sort_rows(keys, start, stop, grouped.extra(0).i64, grouped.extra(1).i64)
             grouped.gather(block, grouped.extra(1), stop - start)
             column = grouped.key if column is block.key else grouped.pane
-            self._fold_runs(grouped, column.i64, 0, stop - start)
+            self._route_runs(grouped, column.i64, 0, stop - start, step)
             block.layout.give(grouped)
         else:
-            self._fold_runs(block, keys, start, stop)
+            self._route_runs(block, keys, start, stop, step)
 
-    def _fold_runs(self, block: Block, keys: native.I64, start: int, stop: int) -> None:
+    def _route_runs(self, block: Block, keys: native.I64, start: int, stop: int, step: int) -> None:
         while start < stop:
             key, end = keys[start], start + 1
             while end < stop and keys[end] == key:
                 end += 1
-            self.part(key).fold(block, start, end)
+            self.visit(key, block, start, end, step)
             start = end
+
+    def visit(self, key: int, block: Block, start: int, stop: int, step: int) -> None:
+        if step == FOLD:
+            self.part(key).fold(block, start, stop)
+        else:
+            self.part(key).reserve(block, start, stop, step == RESERVE_WEIGHTED)
+
+    def reserve_by(
+        self, block: Block, column: Column, start: int, stop: int, weighted: bool
+    ) -> None:
+        if self.inner.grows:
+            self.route(block, column, start, stop, RESERVE_WEIGHTED if weighted else RESERVE)
+            return
+        keys = column.i64
+        for i in range(start, stop):
+            if i == start or keys[i] != keys[i - 1]:
+                self.part(keys[i])
+
+    def reserve_for(self, other: Any, recode: Recode) -> None:
+        theirs: Keyed = other
+        for key, part in theirs.parts.items():
+            self.part(self.recoded(key, recode)).reserve_for(part, recode)
+
+    def drop_empty(self) -> None:
+        for part in self.parts.values():
+            part.drop_empty()
+        while self.parts:  # new parts are the last ones
+            key = next(reversed(self.parts))
+            part = self.parts[key]
+            if part.rows():
+                break
+            self.drop(key)
 
     def recoded(self, key: int, recode: Recode) -> int:
         return key
@@ -119,9 +154,11 @@ class Keyed(Summary):
                     self.drop(key)
         return not self.parts
 
-    def mark_keys(self, live: set[int]) -> None:
+    def mark_keys(self, live: set[int] | None, clock: Clock | None, now: float) -> bool:
+        alive = False
         for part in self.parts.values():
-            part.mark_keys(live)
+            alive |= part.mark_keys(live, clock, now)
+        return alive
 
     def rows(self) -> int:
         count = 0
@@ -183,7 +220,10 @@ class Groups(Keyed):
             self.by_code[key] = None
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        self.route(block, block.key, start, stop)
+        self.route(block, block.key, start, stop, FOLD)
+
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        self.reserve_by(block, block.key, start, stop, weighted)
 
     def recoded(self, key: int, recode: Recode) -> int:
         return recode.key(key)
@@ -195,8 +235,14 @@ class Groups(Keyed):
             if part.total_weight() < 1e-270:
                 self.drop(key)
 
-    def mark_keys(self, live: set[int]) -> None:
-        live.update(self.parts)
+    def mark_keys(self, live: set[int] | None, clock: Clock | None, now: float) -> bool:
+        alive = False
+        for key, part in self.parts.items():
+            if clock is None or part.mark_keys(None, clock, now):
+                alive = True
+                if live is not None:
+                    live.add(key)
+        return alive
 
     def key_range(self, context: Context) -> range:
         return range(len(context.keys.labels))
@@ -206,6 +252,19 @@ class Columns(Keyed):
     """By column. Its count and weight of rows are those of the fullest column."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
+        self._route_columns(block, start, stop, FOLD)
+
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        if self.inner.grows:
+            self._route_columns(block, start, stop, RESERVE_WEIGHTED if weighted else RESERVE)
+        else:
+            for column in range(block.width):
+                self.part(column)
+
+    def recoded(self, key: int, recode: Recode) -> int:
+        return recode.code("columns", key)
+
+    def _route_columns(self, block: Block, start: int, stop: int, step: int) -> None:
         width, absent = block.width, block.absent.i64
         rows = (stop - start) // width
         single = block.layout.take(rows)
@@ -218,7 +277,7 @@ class Columns(Keyed):
             if n:
                 single.gather(block, picked, n)
                 single.width = 1
-                self.part(column).fold(single, 0, n)
+                self.visit(column, single, 0, n, step)
         block.layout.give(single)
 
     def rows(self) -> int:
@@ -248,8 +307,21 @@ class Panes(Keyed):
         return Keyed.part(self, key)
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        self.route(block, block.pane, start, stop)
+        self.route(block, block.pane, start, stop, FOLD)
         self._forget()
+
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        self.reserve_by(block, block.pane, start, stop, weighted)
+
+    def recoded(self, key: int, recode: Recode) -> int:
+        return recode.pane(key)
+
+    def mark_keys(self, live: set[int] | None, clock: Clock | None, now: float) -> bool:
+        alive = False
+        for key, part in self.parts.items():
+            if clock is None or key >= clock.first_pane(now):
+                alive |= part.mark_keys(live, clock, now)
+        return alive
 
     def merge(self, other: Any, recode: Recode) -> None:
         Keyed.merge(self, other, recode)
@@ -284,13 +356,13 @@ class Panes(Keyed):
             for key in self.within(clock, now):
                 if key < last:
                     part = self.parts[key]
-                    earlier.merge(part.covered(clock, now), contexts.SAME)
+                    earlier.merge(part.covered(clock, now), recoding.SAME)
             self.earlier, self.first, self.last = earlier, first, last
         result = self.unwindowed()
-        result.merge(self.earlier, contexts.SAME)
+        result.merge(self.earlier, recoding.SAME)
         if last in self.parts:
             part = self.parts[last]
-            result.merge(part.covered(clock, now), contexts.SAME)
+            result.merge(part.covered(clock, now), recoding.SAME)
         return result
 
     def expire(self, clock: Clock, now: float) -> bool:

@@ -2,7 +2,8 @@ cimport cython
 from libc cimport math
 
 from streameval.rows.block cimport Block
-from streameval.rows.context cimport Context, Recode
+from streameval.rows.context cimport Context
+from streameval.rows.recode cimport Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 

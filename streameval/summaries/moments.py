@@ -8,7 +8,8 @@ from typing import Any
 from streameval import native
 from streameval.rows import codec
 from streameval.rows.block import Block
-from streameval.rows.context import Context, Recode
+from streameval.rows.context import Context
+from streameval.rows.recode import Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
@@ -78,7 +79,7 @@ class Moments(Summary):
             self.absorb(0.0, 0.0, 0.0, 0.0)
             return
         first = 0
-        while w[start + first] == 0.0:
+        while first < n - 1 and w[start + first] == 0.0:
             first += 1
         # Starting from a value that occurs makes the deviations of a constant exactly zero.
         centre = x[at + first]

@@ -5,14 +5,16 @@ from libc.stdint cimport int64_t, uint64_t
 
 from streameval cimport native
 from streameval.rows cimport block as blocks
-from streameval.rows cimport context as contexts
+from streameval.rows cimport recode as recoding
+from streameval.rows cimport clock as clocks
 from streameval.rows.block cimport Block
 from streameval.rows.clock cimport Clock
-from streameval.rows.context cimport Context, Recode
+from streameval.rows.context cimport Context
+from streameval.rows.recode cimport Recode
 from streameval.summaries.keyed cimport Keyed
 from streameval.summaries.summary cimport Summary
 
-cdef double LOG_2, HEADROOM, FORGOTTEN, NEVER
+cdef double LOG_2, HEADROOM, NEVER
 cdef uint64_t MASK, GOLDEN, MIX_1, MIX_2
 cdef cnp.ndarray POISSON
 
@@ -30,6 +32,8 @@ cdef class Reweighting(Keyed):
 cdef class Replicates(Reweighting):
     @cython.locals(replicates=Py_ssize_t, salt=uint64_t, shift=int)
     cdef void fold_copy(self, Block block, Py_ssize_t n)
+    @cython.locals(replicate=Py_ssize_t)
+    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
 
 @cython.no_gc
 cdef class Decay(Reweighting):
@@ -39,6 +43,12 @@ cdef class Decay(Reweighting):
     cdef void clear(self)
     cdef double _factor(self, double then, double now) noexcept
     cdef void _move(self, double origin)
+    cdef Summary _scaled(self, Summary part, double factor)
+    @cython.locals(newest=double)
+    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
+    @cython.locals(theirs=Decay)
+    cdef int reserve_for(self, other, Recode recode) except -1
+    cdef bint mark_keys(self, set live, Clock clock, double now) except -1
     cdef void _reach(self, double newest)
     cdef void fold_copy(self, Block block, Py_ssize_t n)
     @cython.locals(theirs=Decay)

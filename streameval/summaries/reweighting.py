@@ -9,17 +9,18 @@ import numpy as np
 
 from streameval import native
 from streameval.rows import block as blocks
+from streameval.rows import clock as clocks
 from streameval.rows import codec
-from streameval.rows import context as contexts
+from streameval.rows import recode as recoding
 from streameval.rows.block import Block
 from streameval.rows.clock import Clock
-from streameval.rows.context import Context, Recode
+from streameval.rows.context import Context
+from streameval.rows.recode import Recode
 from streameval.summaries.keyed import Keyed
 from streameval.summaries.summary import Summary
 
 LOG_2 = math.log(2.0)
 HEADROOM = 8.0  # half-lives that weights may grow by before the state is rescaled
-FORGOTTEN = 900.0  # half-lives after which a weight is too small for a float to hold well
 NEVER = -float("inf")
 
 MASK = 2**64 - 1
@@ -66,7 +67,7 @@ class Reweighting(Keyed):
 class Replicates(Reweighting):
     """Part 0 holds the rows as they are, and `args[1]` more parts a Poisson resample each.
 
-    The draws are a function of the row's ticket, so batching and windows do not change them.
+    The draws are a function of the row's seed, so batching and windows do not change them.
     """
 
     def fold_copy(self, block: Block, n: int) -> None:
@@ -75,7 +76,7 @@ class Replicates(Reweighting):
         seeds, bits = block.extra(1).i64, block.extra(2).i64
         poisson = native.f64(POISSON, 0)
         for i in range(n):
-            given[i], seeds[i] = w[i], mixed(block.ticket.i64[i]) >> 1
+            given[i], seeds[i] = w[i], mixed(block.row_seed.i64[i]) >> 1
         block.weighted = True
         replicates = self.args[1]
         for replicate in range(replicates):
@@ -88,6 +89,10 @@ class Replicates(Reweighting):
             for i in range(n):
                 w[i] = given[i] * poisson[(bits[i] >> shift) & 4095]
             self.part(replicate + 1).fold(block, 0, n)
+
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        for replicate in range(self.args[1] + 1):
+            self.part(replicate).reserve(block, start, stop, weighted or replicate > 0)
 
     def key_range(self, context: Context) -> range:
         return range(self.args[1] + 1)
@@ -115,8 +120,37 @@ class Decay(Reweighting):
             self._move(newest)
 
     def _move(self, origin: float) -> None:
-        Keyed.scale(self, self._factor(self.origin, origin))
+        if self.parts and self.inner.grows:  # scaling may then run out of memory half way
+            self.parts[0] = self._scaled(self.part(0), self._factor(self.origin, origin))
+        else:
+            Keyed.scale(self, self._factor(self.origin, origin))
         self.origin = origin
+
+    def _scaled(self, part: Summary, factor: float) -> Summary:
+        copy = self.inner.fresh()
+        copy.merge(part, recoding.SAME)
+        copy.scale(factor)
+        return copy
+
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        newest = max(self.newest, 0.0) + (stop - start) // block.width if self.by_rows else NEVER
+        for i in range(start, start if self.by_rows else stop):
+            newest = max(newest, block.t.f64[i])
+        if self.parts and (newest - self.origin) / self.half_life > HEADROOM:
+            self._move(newest)
+        self.part(0).reserve(block, start, stop, True)
+
+    def reserve_for(self, other: Any, recode: Recode) -> None:
+        theirs: Decay = other
+        if self.parts and theirs.parts:
+            if not self.by_rows and (theirs.newest - self.origin) / self.half_life > HEADROOM:
+                self._move(theirs.newest)
+            self.part(0).reserve_for(theirs.part(0), recode)
+
+    def mark_keys(self, live: set[int] | None, clock: Clock | None, now: float) -> bool:
+        return (clock is None or not self._forgotten(now)) and Keyed.mark_keys(
+            self, live, clock, now
+        )
 
     def fold_copy(self, block: Block, n: int) -> None:
         ages, w = block.extra(0), block.w.f64
@@ -137,7 +171,9 @@ class Decay(Reweighting):
         theirs: Decay = other
         if not theirs.parts:
             return
-        shift = max(self.newest, 0.0) if self.by_rows else 0.0
+        shift = recode.time(theirs.newest) - theirs.newest
+        if self.by_rows:
+            shift = max(self.newest, 0.0)
         if not self.parts:
             self.origin = theirs.origin + shift
         self._reach(theirs.newest + shift)
@@ -145,21 +181,19 @@ class Decay(Reweighting):
             self._move(theirs.origin + shift)
         part = theirs.part(0)
         if theirs.origin + shift != self.origin:
-            part = self.inner.fresh()
-            part.merge(theirs.part(0), contexts.SAME)
-            part.scale(self._factor(theirs.origin + shift, self.origin))
+            part = self._scaled(part, self._factor(theirs.origin + shift, self.origin))
         self.part(0).merge(part, recode)
 
     def unwindowed(self) -> Summary:
         return self.inner.unwindowed()
 
     def _forgotten(self, now: float) -> bool:
-        return not self.by_rows and (now - self.newest) / self.half_life > FORGOTTEN
+        return not self.by_rows and (now - self.newest) / self.half_life > clocks.FORGOTTEN
 
     def covered(self, clock: Clock, now: float) -> Summary:
         result = self.unwindowed()
         if self.parts:
-            result.merge(self.part(0).covered(clock, now), contexts.SAME)
+            result.merge(self.part(0).covered(clock, now), recoding.SAME)
             factor = self._factor(self.origin, self.newest if self.by_rows else now)
             result.scale(0.0 if self._forgotten(now) else factor)
         return result

@@ -1,10 +1,11 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from streameval.rows cimport context as contexts
+from streameval.rows cimport recode as recoding
 from streameval.rows.block cimport Block
 from streameval.rows.clock cimport Clock
-from streameval.rows.context cimport Context, Recode
+from streameval.rows.context cimport Context
+from streameval.rows.recode cimport Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 
@@ -20,6 +21,8 @@ cdef class Ring(Summary):
     cdef void clear(self)
     cdef void _new_lap(self)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
+    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
+    cdef Summary _whole(self)
     cdef void _skip(self, Block like, Py_ssize_t n)
     cdef void _grow(self, Block like, Py_ssize_t size)
     @cython.locals(theirs=Ring)
@@ -30,7 +33,7 @@ cdef class Ring(Summary):
     cdef void _choose_chunk(self)
     cdef Summary _tail(self, Py_ssize_t chunks)
     cpdef Summary covered(self, Clock clock, double now)
-    cdef void mark_keys(self, set live)
+    cdef bint mark_keys(self, set live, Clock clock, double now) except -1
     cpdef int64_t rows(self) except -1
     cpdef double total_weight(self) except? -1
     cdef bint expire(self, Clock clock, double now) except -1

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from streameval.rows import block_codec, codec
-from streameval.rows import context as contexts
+from streameval.rows import recode as recoding
 from streameval.rows.block import Block
 from streameval.rows.clock import Clock
-from streameval.rows.context import Context, Recode
+from streameval.rows.context import Context
+from streameval.rows.recode import Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
@@ -57,6 +58,13 @@ class Ring(Summary):
                 self.position = 0
                 self._new_lap()
 
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        self.capacity = self.args[1] * block.width
+        size = min(self.capacity, self.held + stop - start)
+        if self.block is None or size > self.block.capacity:
+            self._grow(block, size)
+        self.block.widen(block)
+
     def _skip(self, like: Block, n: int) -> None:
         """Pass over n items, when a whole ring of others is about to follow."""
         if self.block is None or self.block.capacity < self.capacity:
@@ -76,12 +84,17 @@ class Ring(Summary):
         if theirs.held == 0:
             return
         rows = theirs.block
-        if recode.keys is not None:
+        if recode.keys is not None or recode.seconds:
             rows = Block(rows.layout, theirs.held)
             rows.width = theirs.block.width
             rows.copy_rows(0, theirs.block, 0, theirs.held)
             for i in range(theirs.held):
-                rows.key.i64[i] = recode.key(rows.key.i64[i])
+                if rows.key is not None:
+                    rows.key.i64[i] = recode.key(rows.key.i64[i])
+                if rows.t is not None:
+                    rows.t.f64[i] = recode.time(rows.t.f64[i])
+                if rows.pane is not None:
+                    rows.pane.i64[i] = recode.pane(rows.pane.i64[i])
         if theirs.position < theirs.held:  # line our laps up with theirs, so that copies agree
             self.capacity = theirs.capacity
             self._skip(rows, theirs.position)
@@ -115,7 +128,7 @@ class Ring(Summary):
             stop = self.capacity - (len(self.tails) - 1) * self.chunk
             tail = self.inner.fresh()
             tail.fold(self.block, stop - self.chunk, stop)
-            tail.merge(self.tails[len(self.tails) - 1], contexts.SAME)
+            tail.merge(self.tails[len(self.tails) - 1], recoding.SAME)
             self.tails.append(tail)
         return self.tails[chunks]
 
@@ -133,21 +146,30 @@ class Ring(Summary):
             if self.position < self.capacity - chunks * self.chunk:
                 result.fold(self.block, self.position, self.capacity - chunks * self.chunk)
             if chunks:
-                result.merge(self._tail(chunks), contexts.SAME)
+                result.merge(self._tail(chunks), recoding.SAME)
         while self.folded + self.chunk <= self.position:
             if self.head is None:
                 self.head = self.inner.fresh()
             self.head.fold(self.block, self.folded, self.folded + self.chunk)
             self.folded += self.chunk
         if self.head is not None:
-            result.merge(self.head, contexts.SAME)
+            result.merge(self.head, recoding.SAME)
         if self.folded < self.position:
             result.fold(self.block, self.folded, self.position)
         return result.covered(clock, now)
 
-    def mark_keys(self, live: set[int]) -> None:
-        for i in range(self.held):
-            live.add(self.block.key.i64[i])
+    def mark_keys(self, live: set[int] | None, clock: Clock | None, now: float) -> bool:
+        if live is not None:  # every row that is held needs its key, whatever its age
+            for i in range(self.held):
+                live.add(self.block.key.i64[i])
+        if clock is None or self.held == 0 or not self.inner.windowed:
+            return self.held > 0
+        return self._whole().mark_keys(None, clock, now)
+
+    def _whole(self) -> Summary:
+        whole = self.inner.fresh()
+        whole.fold(self.block, 0, self.held)
+        return whole
 
     def rows(self) -> int:
         return self.held // self.block.width if self.held else 0
@@ -158,9 +180,7 @@ class Ring(Summary):
     def expire(self, clock: Clock, now: float) -> bool:
         if self.held == 0 or not self.inner.windowed:
             return self.held == 0
-        whole = self.inner.fresh()
-        whole.fold(self.block, 0, self.held)
-        return whole.expire(clock, now)
+        return self._whole().expire(clock, now)
 
     def cells(self) -> int:
         return 4 * self.held

@@ -4,7 +4,8 @@ from libc.stdint cimport int64_t
 
 from streameval.rows.block cimport Block
 from streameval.rows.clock cimport Clock
-from streameval.rows.context cimport Context, Recode
+from streameval.rows.context cimport Context
+from streameval.rows.recode cimport Recode
 
 cdef double INF
 cdef list NO_PARTS
@@ -30,12 +31,15 @@ cdef class Summary:
     cdef void clear(self)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cpdef void merge(self, other, Recode recode)
+    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
+    cdef int reserve_for(self, other, Recode recode) except -1
+    cdef void drop_empty(self)
     cdef void scale(self, double factor)
     cpdef Summary fresh(self)
     cdef Summary unwindowed(self)
     cpdef Summary covered(self, Clock clock, double now)
     cdef bint expire(self, Clock clock, double now) except -1
-    cdef void mark_keys(self, set live)
+    cdef bint mark_keys(self, set live, Clock clock, double now) except -1
     cpdef int64_t rows(self) except -1
     cpdef double total_weight(self) except? -1
     cdef Py_ssize_t cells(self) except -1
@@ -58,6 +62,9 @@ cdef class SummarySet(Summary):
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(summaries=SummarySet)
     cpdef void merge(self, other, Recode recode)
+    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
+    @cython.locals(summaries=SummarySet)
+    cdef int reserve_for(self, other, Recode recode) except -1
     @cython.locals(part=Summary)
     cdef void scale(self, double factor)
     cpdef int64_t rows(self) except -1

@@ -1,4 +1,4 @@
-"""What every summary can do, and the bundle that holds one accumulator's summaries."""
+"""What every summary can do, and the set that holds one accumulator's summaries."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from streameval import native
 from streameval.rows import codec
 from streameval.rows.block import Block
 from streameval.rows.clock import Clock
-from streameval.rows.context import Context, Recode
+from streameval.rows.context import Context
+from streameval.rows.recode import Recode
 
 INF = float("inf")
 NO_PARTS: list[Summary] = []
@@ -79,17 +80,18 @@ def add_weights(cells: native.F64, block: Block, start: int, stop: int) -> None:
 
 
 def close_to(value: float, weight: float) -> bool:
-    """Whether a summary's own total of weights agrees with its bundle's."""
+    """Whether a summary's own total of weights agrees with its set's."""
     return math.fabs(value - weight) <= 1e-6 * weight + 1e-250 or value == weight
 
 
 class Summary:
     """A state that can fold rows, merge another like it, scale its weights and be saved.
 
-    None of these may fail: all checking is done before. Rows of weight 0 may be folded, and must
+    None of these may refuse: all checking is done before. Rows of weight 0 may be folded, and must
     count for nothing. `merge` treats the other summary's rows as the later ones.
 
-    A plain summary sets its state in `clear` and names it in `SUMS`, each a pair of floats.
+    A plain summary sets its state in `clear` and names it in `SUMS`, each a pair of floats. One
+    that `grows` must also be able to set aside, in advance, the memory for a `fold` or a `merge`.
     """
 
     SUMS: ClassVar[tuple[str, ...]] = ()
@@ -109,6 +111,15 @@ class Summary:
     def merge(self, other: Any, recode: Recode) -> None:
         raise NotImplementedError
 
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        """Allocate what `fold` will need for these rows, and change no value."""
+
+    def reserve_for(self, other: Any, recode: Recode) -> None:
+        """Likewise for `merge`."""
+
+    def drop_empty(self) -> None:
+        """Give back the parts that were reserved for rows that did not come."""
+
     def scale(self, factor: float) -> None:
         raise NotImplementedError
 
@@ -127,8 +138,12 @@ class Summary:
         """Drop what no later reading can cover, and say whether that was everything."""
         return False
 
-    def mark_keys(self, live: set[int]) -> None:
-        """Add the codes of the groups held here."""
+    def mark_keys(self, live: set[int] | None, clock: Clock | None, now: float) -> bool:
+        """Add the codes of the groups held here, and say whether any row is held.
+
+        With a clock, what `expire` would drop does not count.
+        """
+        return True
 
     def rows(self) -> int:
         return 0
@@ -202,7 +217,7 @@ class SummarySet(Summary):
         return summaries
 
     def select(self, other: SummarySet, slots: tuple[int, ...], recode: Recode) -> None:
-        """Merge the given parts of a larger bundle."""
+        """Merge the given parts of a larger set."""
         self._merge_counts(other)
         for index in range(len(slots)):
             self.part(index).merge(other.part(slots[index]), recode)
@@ -220,7 +235,23 @@ class SummarySet(Summary):
             part.clear()
             part = part.next
 
+    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        part = self.first
+        while part is not None:
+            if part.grows:
+                part.reserve(block, start, stop, weighted)
+            part = part.next
+
+    def reserve_for(self, other: Any, recode: Recode) -> None:
+        summaries: SummarySet = other
+        mine, theirs = self.first, summaries.first
+        while mine is not None and theirs is not None:
+            mine.reserve_for(theirs, recode)
+            mine, theirs = mine.next, theirs.next
+
     def fold(self, block: Block, start: int, stop: int) -> None:
+        if self.grows and block.capacity == 1:  # the quick way for one row reserves only here
+            self.reserve(block, start, stop, block.weighted)
         self.n += stop - start
         if not block.weighted:
             add(self.weight, 0, stop - start)

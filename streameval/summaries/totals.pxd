@@ -3,7 +3,7 @@ from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval.rows.block cimport Block, Column
-from streameval.rows.context cimport Recode
+from streameval.rows.recode cimport Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 
@@ -76,7 +76,7 @@ cdef class PinballLoss(Total):
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
-cdef class OwnLoss(Total):
+cdef class FieldTotal(Total):
     @cython.locals(column=Column)
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 

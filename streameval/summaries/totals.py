@@ -6,8 +6,12 @@ import math
 import sys
 from typing import Any, ClassVar
 
+from streameval.intake.class_scores import RANK_OF_TRUTH
+from streameval.intake.labels import IS_POSITIVE, PRED_CODE, TRUE_CODE
+from streameval.intake.scores import BRIER_TERM, P_TRUE
 from streameval.rows.block import Block, Column
-from streameval.rows.context import Recode
+from streameval.rows.fields import Field
+from streameval.rows.recode import Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
@@ -28,7 +32,7 @@ class Total(Summary):
 
     def clear(self) -> None:
         self.sum = [0.0, 0.0]
-        self.a = self.args[0] if self.args else 0.0
+        self.a = self.args[0] if self.args and type(self.args[0]) is not Field else 0.0
 
     def terms(self, block: Block, start: int, n: int) -> None:
         raise NotImplementedError
@@ -179,28 +183,32 @@ class PinballLoss(Total):
             out[i] = max(quantile * error, (quantile - 1.0) * error)
 
 
-class OwnLoss(Total):
-    """A loss that the reader has already computed, in the loss column numbered `a`."""
+class FieldTotal(Total):
+    """Of a term that the input's kind has already derived, in the field `args[0]`."""
 
     SIGNED = True
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        column: Column = block.losses[int(self.a)]
+        column: Column = block.column(self.args[0])
         for i in range(n):
             block.work.f64[i] = column.f64[start + i]
 
 
 class Correct(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        truth, guess, out = block.truth.i64, block.guess.i64, block.work.i64
+        truth, predicted, out = (
+            block.column(TRUE_CODE).i64,
+            block.column(PRED_CODE).i64,
+            block.work.i64,
+        )
         one = ONE_BITS
         for i in range(n):
-            out[i] = one_if_equal(truth[start + i], guess[start + i], one)
+            out[i] = one_if_equal(truth[start + i], predicted[start + i], one)
 
 
 class WithinTop(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        rank, out, k = block.rank.f64, block.work.f64, self.a
+        rank, out, k = block.column(RANK_OF_TRUTH).f64, block.work.f64, self.a
         for i in range(n):
             out[i] = 1.0 if rank[start + i] < k else 0.0
 
@@ -209,18 +217,18 @@ class NegLogLikelihood(Total):
     """Minus the log of the true class's probability. `a` is 1 if the column holds logs."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        chance, out = block.chance.f64, block.work.f64
+        p_true, out = block.column(P_TRUE).f64, block.work.f64
         if self.a:
             for i in range(n):
-                out[i] = 0.0 - chance[start + i]
+                out[i] = 0.0 - p_true[start + i]
         else:
             self._of_probabilities(block, start, n)
 
     def _of_probabilities(self, block: Block, start: int, n: int) -> None:
-        chance, out = block.chance.f64, block.work.f64
+        p_true, out = block.column(P_TRUE).f64, block.work.f64
         low = EPSILON
         for i in range(n):
-            out[i] = min(max(chance[start + i], low), 1.0 - low)
+            out[i] = min(max(p_true[start + i], low), 1.0 - low)
         block.work.log(n)
         for i in range(n):
             out[i] = -out[i]
@@ -228,7 +236,7 @@ class NegLogLikelihood(Total):
 
 class SquaredDistance(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        square, out = block.square.f64, block.work.f64
+        square, out = block.column(BRIER_TERM).f64, block.work.f64
         for i in range(n):
             out[i] = square[start + i]
 
@@ -237,7 +245,7 @@ class OnSide(Total):
     """The weight of the rows whose truth is side `a`."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        side, out, wanted = block.side.i64, block.work.i64, int(self.a)
+        side, out, wanted = block.column(IS_POSITIVE).i64, block.work.i64, int(self.a)
         one = ONE_BITS
         for i in range(n):
             out[i] = one_if_equal(side[start + i], wanted, one)

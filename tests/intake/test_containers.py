@@ -182,7 +182,9 @@ def test_one_number_may_come_in_any_form(three):
 )
 @pytest.mark.parametrize("cls", [se.MAE, se.Accuracy, se.ROCAUC])
 def test_a_missing_scalar_is_an_invalid_row(cls, missing):
-    for row in (missing, 1), (1, missing), ([missing], [1]), ([1], [missing]):
+    rows = [(missing, 1), ([missing], [1]), (1, missing), ([1], [missing])]
+    is_a_score = cls is se.ROCAUC and str(missing).endswith("inf")
+    for row in rows[:2] if is_a_score else rows:
         with refused(metric := cls(), error=se.InvalidRow):
             metric.update(*row)
         lenient = fed(cls(on_invalid="skip"), *row)

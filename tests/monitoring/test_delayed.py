@@ -115,7 +115,9 @@ def test_early_positives_do_not_bias_a_value_with_a_default_label(wall):
     wall.time += 55
     assert m.get() == pytest.approx(1) and tallies(m) == {"counted": 10}
     m.label([3, 4], [1, 1])
-    assert tallies(m) == {"counted": 10, "duplicates": 1, "expired": 1}
+    assert tallies(m) == {"counted": 10, "duplicates": 1, "pending": 1}
+    wall.time += 60
+    assert (m.expired_labels, m.expired_predictions, m.get()) == (1, 0, pytest.approx(1))
 
 
 def test_a_history_that_is_sent_twice_counts_once():

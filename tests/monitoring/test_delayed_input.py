@@ -3,6 +3,7 @@
 import copy
 import json
 import math
+from base64 import b64decode, b64encode
 from datetime import date
 from decimal import Decimal
 
@@ -194,7 +195,7 @@ INVALID = [
     (se.MAE, "id", None),
     (se.MAE, "id", 0.5),
     (se.MAE, "id", 2.0**60),
-    (se.MAE, "id", b"a"),
+    (se.MAE, "id", date(2024, 1, 1)),
 ]
 
 
@@ -228,7 +229,12 @@ def test_an_invalid_half_is_refused_or_skipped_at_once(make, argument, bad, batc
         (se.F1, ("predict", -1), ("label", 0), "binary"),
         (se.ROCAUC, ("predict", 0.5), ("label", 2), "binary"),
         (se.LogLoss, ("predict", 0.5), ("predict", [0.5, 0.5]), "cannot be mixed"),
-        (lambda: se.PerColumn(se.MAE()), ("label", [1, 2]), ("predict", [1, 2, 3]), "2 columns"),
+        (
+            lambda: se.PerColumn(se.MAE()),
+            ("label", [1, 2]),
+            ("predict", [1, 2, 3]),
+            "PerColumn has",
+        ),
     ],
 )
 def test_a_half_that_clashes_with_a_waiting_one_is_refused(metric, first, second, match):
@@ -360,19 +366,32 @@ def test_a_damaged_state_is_refused_or_else_harmless():
 
 
 @pytest.mark.parametrize(
-    "damage",
+    ("column", "place", "value"),
     [
-        lambda data: data["predictions"].append(data["predictions"][0]),
-        lambda data: data["labels"].append(data["answers"].pop()),
-        lambda data: data["answers"].append(data["labels"].pop()),
-        lambda data: data["joined"].append(["e", 100.0, True]),
-        lambda data: data["labels"][0].__setitem__(1, 0.0),
-        lambda data: data["labels"][0].__setitem__(2, "cat"),
-        lambda data: data.__setitem__("key_names", ["other", "names"]),
+        ("partners", 1, 0),
+        ("partners", 4, -1),
+        ("flags", 4, 3),
+        ("flags", 0, 4),
+        ("times", 0, 1e300),
     ],
 )
-def test_waiting_rows_that_contradict_each_other_do_not_load(damage):
+def test_waiting_rows_that_contradict_each_other_do_not_load(column, place, value):
     state = full_state()
-    damage(state["waiting"])
+    cells = np.frombuffer(
+        b64decode(state["waiting"][column]), "<f8" if column == "times" else "<i8"
+    )
+    cells = cells.copy()
+    cells[place] = value
+    state["waiting"][column] = b64encode(cells.tobytes()).decode()
+    with pytest.raises(ValueError, match="damaged"):
+        se.from_state_dict(state)
+
+
+def test_waiting_rows_whose_keys_have_other_names_than_the_groups_do_not_load():
+    m = delayed(se.GroupBy(se.MAE()))
+    m.update(1.0, 1.0, by={"day": 1})
+    m.predict("a", 1.0, by={"day": 2})
+    state = m.state_dict()
+    state["waiting"]["key_names"] = ["other"]
     with pytest.raises(ValueError, match="damaged"):
         se.from_state_dict(state)

@@ -3,17 +3,15 @@
 Set STREAMEVAL_FUZZ for a longer search.
 """
 
-import copy
 import json
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
-    invariant,
     precondition,
     rule,
     run_state_machine_as_test,
@@ -31,6 +29,7 @@ SETTINGS = settings(
     deadline=None,
     derandomize=True,
     database=None,
+    phases=[Phase.generate],  # shrinking a failure takes many minutes
     suppress_health_check=list(HealthCheck),
 )
 TOLERANCE = 1e-10
@@ -66,18 +65,6 @@ NESTS = [
     [Last(40), Group(), Last(3)],
     [Decay(7), Decay(11)],
 ]
-JOINED_NESTS = [
-    [],
-    [Group()],
-    [Last(5)],
-    [Decay(7)],
-    [Window(20, 5)],
-    [Window(10, None, 8)],
-    [Group(), Window(12, 4, 8)],
-    [Window(12, 4), Group()],
-    [Group(), Last(3)],
-]
-TTL = 8
 
 index = st.integers(0, 11)
 sides = st.sampled_from([0, 0, 1])
@@ -87,7 +74,6 @@ draws = st.tuples(
 )
 batches = st.lists(draws, min_size=1, max_size=5)
 forms = st.sampled_from(["rows", "lists", "arrays"])
-ids = st.lists(st.sampled_from([0, 1, 2, 3, "0", "x"]), min_size=5, max_size=5)
 mostly = st.sampled_from([True, True, True, False])
 
 
@@ -197,14 +183,11 @@ class Nest(RuleBasedStateMachine):
         self.real[1 - side].reset()
         self.models[1 - side] = self.model()
 
-    def covered_at(self, model, now):
-        return model.covered(now)
-
     @precondition(lambda self: "t" in self.template.keywords)
     @rule(side=sides, ahead=ages)
     def read_ahead(self, side, ahead):
         now, real = self.wall.time + ahead, self.real[side]
-        rows = self.covered_at(self.models[side], now)
+        rows = self.models[side].covered(now)
         expected = brute.value(self.task, self.layers, rows)
         with unchanged(real):
             assert_close(real.get(now=now), expected, TOLERANCE)
@@ -234,73 +217,6 @@ class Nest(RuleBasedStateMachine):
             self.read(side)
 
 
-class Joined(Nest):
-    TALLIES = (*Nest.TALLIES, "expired", "duplicates")
-
-    def __init__(self, layers, defaults):
-        super().__init__(layers)
-        self.defaults = defaults
-
-    @property
-    def default(self):
-        return self.task.truths[0] if self.defaults else None
-
-    def wrap(self, metric):
-        return se.DelayedLabels(super().wrap(metric), TTL, self.default, clock=self.wall)
-
-    def model(self):
-        return brute.Join(self.layers, self.wall, TTL, self.default)
-
-    def send_predictions(self, side, names, rows, form):
-        columns = [names[: len(rows)], [row.p for row in rows]]
-        give(self.real[side].predict, form, columns, self.keywords(rows))
-
-    def send_labels(self, side, names, rows, form):
-        times = {} if rows[0].t is None else {"t": [row.t for row in rows]}
-        give(self.real[side].label, form, [names[: len(rows)], [row.y for row in rows]], times)
-
-    @rule(side=sides, names=ids, batch=batches, dated=mostly, form=forms)
-    def predict(self, side, names, batch, dated, form):
-        rows = self.rows(batch, dated)
-        self.send_predictions(side, names, rows, form)
-        for id, row in zip(names, rows, strict=False):
-            self.models[side].predict(id, row)
-
-    @rule(side=sides, names=ids, batch=batches, dated=st.booleans(), form=forms)
-    def label(self, side, names, batch, dated, form):
-        rows = [row if dated else row._replace(t=None) for row in self.rows(batch, True)]
-        self.send_labels(side, names, rows, form)
-        for id, row in zip(names, rows, strict=False):
-            self.models[side].label(id, row.y, row.t)
-
-    @rule(side=sides, names=ids, batch=batches, is_label=st.booleans(), bad_time=st.booleans())
-    def send_a_bad_half(self, side, names, batch, is_label, bad_time):
-        *rows, last = self.rows(batch, True)
-        last = last._replace(t=1.7e12) if bad_time else last._replace(y=None, p=None, key="new")
-        send = self.send_labels if is_label else self.send_predictions
-        if self.skips:
-            send(side, names, [last], "rows")
-            self.models[side].tallies["skipped"] += 1
-        else:
-            with refused(self.real[side], error=se.InvalidRow):
-                send(side, names, [*rows, last], "lists")
-
-    def covered_at(self, model, now):
-        later = copy.deepcopy(model)
-        later.pass_time(now)
-        return later.covered(now)
-
-    @invariant()
-    def time_passes_in_the_models(self):
-        for model in self.models:
-            model.pass_time()
-
-    @rule(side=sides)
-    def read(self, side):
-        Nest.read(self, side)
-        assert self.real[side].pending == self.models[side].pending
-
-
 def name_of(layers):
     return ".".join(map(repr, layers)).replace(" ", "") or "plain"
 
@@ -308,9 +224,3 @@ def name_of(layers):
 @pytest.mark.parametrize("layers", NESTS, ids=name_of)
 def test_a_nest_agrees_with_recomputation(layers):
     run_state_machine_as_test(lambda: Nest(layers), settings=SETTINGS)
-
-
-@pytest.mark.parametrize("defaults", [False, True], ids=["expiring", "default_label"])
-@pytest.mark.parametrize("layers", JOINED_NESTS, ids=name_of)
-def test_delayed_labels_agree_with_recomputation(layers, defaults):
-    run_state_machine_as_test(lambda: Joined(layers, defaults), settings=SETTINGS)

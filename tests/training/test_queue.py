@@ -301,7 +301,7 @@ def ctrl_c():
 
 def test_ctrl_c_just_as_a_batch_is_counted_does_not_count_it_twice(ctrl_c):
     queue = queues.Queue(se.MAE()._schema, Simulated())
-    queue.submit(pytest.fail, 1, on_device([1.0]), [0.0], None, None, ...)
+    queue.submit(pytest.fail, 1, [on_device([1.0]), [0.0], None, None, ..., None])
     queue.batches[0].arguments.clear()
     with pytest.raises(KeyboardInterrupt):
         # Like the compiled `count` it runs no bytecode, so Python sees the signal on its return.

@@ -1,0 +1,85 @@
+cimport cython
+cimport numpy as cnp
+from libc cimport math
+from libc.stdint cimport int64_t
+
+from streameval cimport native
+from streameval.intake cimport shapes
+from streameval.intake.batch cimport Batch
+from streameval.intake.labels cimport Classified
+from streameval.intake.mask cimport RowMask
+from streameval.intake.source cimport Source
+from streameval.rows cimport scalars
+from streameval.rows.block cimport Block, Column
+from streameval.rows.codebook cimport Codebook
+from streameval.rows.context cimport Context
+
+cdef int BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS
+cdef Py_ssize_t NARROW, NARROW_ITEMS, WIDE_ITEMS, REDUCED_ROWS
+cdef double SUM_ROUNDING, INF
+
+cdef class ClassScores(Classified):
+    cdef object fields, wanted
+    cdef bint probabilities, squares, ranks, logits, binary, keeps_matrix
+    cdef double slack
+    cdef Column values, terms, stats, codes
+    cdef Column truth, score, pred_code, pred_positive, p_true, brier_term, confidence, hit, rank
+    cdef Block target
+    cdef cnp.ndarray columns
+    cdef list column_labels
+    cdef Py_ssize_t classes, positive
+
+    cdef int line_up(self, Batch batch) except -1
+    @cython.final
+    cdef void _put_classes_last(self, Source p, Py_ssize_t axis)
+    cdef int begin(self, Batch batch) except -1
+    cdef Py_ssize_t most_rows(self, Batch batch) except -1
+    cdef int read_truth(self, Batch batch, Block block, RowMask mask) except -1
+    cdef int read_prediction(self, Batch batch, Block block, RowMask mask) except -1
+    cdef int derive(self, Batch batch, Block block, RowMask mask) except -1
+    @cython.locals(truth=int64_t)
+    cdef bint read_row(self, Block row, y_true, y_pred) except -1
+    cdef shown(self, Batch batch, Source source, Py_ssize_t row)
+    @cython.final
+    cdef void _aim(self, Block block)
+    @cython.final
+    cdef void _reserve(self, Py_ssize_t items, Py_ssize_t rows)
+    @cython.final
+    cdef void _name_columns(self, Py_ssize_t classes)
+    @cython.final
+    cdef int64_t _code(self, Py_ssize_t column) noexcept
+    @cython.final
+    cdef int64_t _column(self, int64_t code, Py_ssize_t classes) except? -2
+    @cython.locals(step=Py_ssize_t, count=Py_ssize_t, best_alone=bint, positive=bint)
+    @cython.final
+    cdef void _read_array(self, Batch batch, Block block, RowMask mask)
+    @cython.locals(code=int64_t, direct=Py_ssize_t)
+    @cython.final
+    cdef void _find_columns(self, Batch batch, Column own, RowMask mask)
+    @cython.locals(top=Source, best=Source)
+    @cython.final
+    cdef void _read_best(self, Batch batch, Block block, RowMask mask)
+    @cython.final
+    cdef cnp.ndarray _reduce_rows(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t count)
+    @cython.locals(best=Py_ssize_t, searching=Py_ssize_t, rank=Py_ssize_t, level=Py_ssize_t, softmax=bint, top=double, low=double, total=double, squares=double)
+    @cython.final
+    cdef void _reduce(self, double* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own)
+    @cython.locals(right=bint)
+    @cython.final
+    cdef void _take_side(self, Py_ssize_t row, double* stats, Py_ssize_t at, Py_ssize_t own, bint positive, Py_ssize_t k) noexcept
+    @cython.locals(inside=bint)
+    @cython.final
+    cdef _finish(self, Py_ssize_t row, double* stats, Py_ssize_t at, Py_ssize_t own)
+    @cython.final
+    cdef _rows(self, Batch batch, Py_ssize_t start, Py_ssize_t count)
+    @cython.final
+    cdef _ranked(self, scores)
+    @cython.locals(own=int64_t[1], j=Py_ssize_t, best=Py_ssize_t, code=Py_ssize_t, side=Py_ssize_t, classes=Codebook, sides=Codebook)
+    @cython.final
+    cdef _read_dict(self, Py_ssize_t row, dict scores, int64_t truth, bint admit)
+    @cython.locals(own=int64_t[1], values=list)
+    @cython.final
+    cdef _flaw_of(self, Py_ssize_t row, dict scores)
+    @cython.locals(truth=int64_t, dicts=list)
+    @cython.final
+    cdef void _read_dicts(self, Batch batch, Block block, RowMask mask)

@@ -1,0 +1,177 @@
+"""Turns a column of labels or group keys into codes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from streameval import native
+from streameval.intake.mask import RowMask
+from streameval.intake.source import Source
+from streameval.rows.block import Block, Column
+from streameval.rows.codebook import Codebook, Sides
+from streameval.rows.errors import InputError
+from streameval.rows.intmap import IntMap
+from streameval.rows.schema import MAX_CLASSES
+
+
+def read(
+    codebook: Codebook, source: Source, codes: Column, block: Block, mask: RowMask, fill_gaps: bool
+) -> None:
+    """Write each row's code, and reject the rows whose label is invalid.
+
+    A row that may yet be dropped must not bring in its label. While `mask.defers`, a new label
+    therefore keeps the code -1, and gets its own in `admit_deferred`. With `fill_gaps`, whole
+    numbers below the highest label are admitted too, so that all are their own codes.
+    """
+    if _look_up(codebook, source, codes, mask) or mask.hides_gaps(codes):
+        return
+    _resolve(codebook, source, codes, block.extra(1), mask, not mask.defers, fill_gaps)
+    if mask.defers and not mask.hides_gaps(codes):
+        mask.deferred = [*(mask.deferred or ()), (codebook, source, codes, fill_gaps)]
+
+
+def admit_deferred(block: Block, mask: RowMask) -> None:
+    for codebook, source, codes, fill_gaps in mask.deferred or ():
+        _resolve(codebook, source, codes, block.extra(1), mask, True, fill_gaps)
+    mask.deferred = None
+
+
+def _memo(codebook: Codebook, source: Source) -> IntMap | None:
+    """The cache from this source's tokens to their codes, or None if it holds Python objects."""
+    if source.categories is not None:
+        if source.memos is None:
+            source.memos = {}
+        if codebook not in source.memos:
+            source.memos[codebook] = IntMap()
+        memo: IntMap = source.memos[codebook]
+        return memo
+    if source.is_whole:
+        if codebook.by_value is None:
+            codebook.by_value = IntMap()
+        return codebook.by_value
+    if source.is_real:
+        if codebook.by_bits is None:
+            codebook.by_bits = IntMap()
+        return codebook.by_bits
+    return None
+
+
+def _copy_codes(labels: native.I64, codes: native.I64, n: int, size: int) -> bool:
+    """Copy labels, and say whether all lie below `size` and so are their own codes.
+
+    Codes are used as indices, so they are never left in the caller's memory, where another thread
+    could change them after the check.
+    """
+    signs, last = 0, size - 1
+    for i in range(n):
+        code = codes[i] = labels[i]
+        signs |= code | (last - code)
+    return signs >= 0
+
+
+def _look_up(codebook: Codebook, source: Source, column: Column, mask: RowMask) -> bool:
+    """Write each label's code, or -1 for `_resolve` to handle. Says whether all have one."""
+    memo, n, identity = _memo(codebook, source), mask.n, codebook.staged_identity
+    if memo is None:
+        column.own()
+        items, codes, signs = source.items(mask.start, n), column.i64, 0
+        for i in range(n):
+            codes[i] = codebook.look_up(items[i])
+            signs |= codes[i]
+        return signs >= 0
+    source.tokens(column, mask.start, n)
+    tokens = column.i64
+    column.own()
+    codes = column.i64
+    if memo is not codebook.by_value or identity == 0:
+        return memo.translate(tokens, codes, n)
+    if _copy_codes(tokens, codes, n, identity):
+        return True
+    if memo.size:
+        return memo.translate(codes, codes, n)
+    for i in range(n):
+        codes[i] = codes[i] if 0 <= codes[i] < identity else -1
+    return False
+
+
+def _resolve(
+    codebook: Codebook,
+    source: Source,
+    column: Column,
+    tokens: Column,
+    mask: RowMask,
+    add: bool,
+    fill_gaps: bool,
+) -> None:
+    """Deal with the rows that have no code yet and are still in. New labels get one if `add`."""
+    codes, start, n = column.i64, mask.start, mask.n
+    memo = _memo(codebook, source)
+    by_value = memo is not None and memo is codebook.by_value
+    items: list[Any] = source.items(start, n) if memo is None else []
+    if memo is not None:
+        source.tokens(tokens, start, n)
+        tokens.keep(n)
+        if add and by_value:
+            _number_in_order(codebook, source, tokens, mask, fill_gaps)
+    harmless = None if add or memo is None else IntMap()
+    for i in range(n):
+        if codes[i] >= 0 or (mask.marked and mask.is_out(i)):
+            continue
+        token = tokens.i64[i]
+        if memo is not None:
+            own = by_value and 0 <= token < codebook.staged_identity
+            codes[i] = token if own else memo.get(token)
+            if codes[i] >= 0 or (harmless is not None and harmless.get(token) >= 0):
+                continue
+        value = items[i] if memo is None else source.item(start + i)
+        codes[i] = codebook.look_up(value)
+        if codes[i] < 0:
+            codes[i] = _consider(codebook, source, value, mask, i, add)
+        if memo is not None and codes[i] >= 0:
+            # If another thread has changed the value since, the cache must not learn from it.
+            same = value == token if by_value else value == tokens.f64[i]
+            if same or value is None or value != value or source.categories is not None:
+                memo.put(token, codes[i])
+        elif harmless is not None and not mask.is_out(i):
+            harmless.put(token, 0)
+
+
+def _consider(
+    codebook: Codebook, source: Source, value: Any, mask: RowMask, row: int, add: bool
+) -> int:
+    try:
+        label = codebook.normal(value)
+        code = codebook.look_up(label)
+        flaw = None if code >= 0 else codebook.flaw(label)
+        if flaw is not None:
+            mask.reject(row, source, flaw)
+        return codebook.stage(label) if add and code < 0 and flaw is None else code
+    except InputError as error:
+        if error.code == "too_many_groups":  # no one row is at fault
+            raise
+        raise error.at(source.name, (mask.start + row) // mask.width, value) from None
+
+
+def _number_in_order(
+    codebook: Codebook, source: Source, values: Column, mask: RowMask, fill_gaps: bool
+) -> None:
+    """Admit 0, 1, 2... in that order, so that such labels need no translating."""
+    first, n = codebook.staged_identity, mask.n
+    if first < codebook.size() or codebook.allowed is not None or type(codebook) is Sides:
+        return
+    seen = Column(n + 1)
+    highest = -1
+    for i in range(n):
+        if not (mask.marked and mask.is_out(i)):
+            highest = max(highest, values.i64[i])
+            if first <= values.i64[i] < first + n:
+                seen.i64[values.i64[i] - first] = i + 1
+    if fill_gaps and highest < min(first + 16 * n, MAX_CLASSES):
+        codebook.count_to(highest + 1)
+        return
+    for label in range(first, min(first + n, MAX_CLASSES)):
+        row = seen.i64[label - first] - 1
+        value = None if row < 0 else source.item(mask.start + row)
+        if value != label:
+            return
+        codebook.stage(codebook.normal(value))

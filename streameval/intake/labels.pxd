@@ -1,0 +1,28 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from streameval.intake cimport coding
+from streameval.intake.batch cimport Batch
+from streameval.intake.kind cimport Kind
+from streameval.intake.mask cimport RowMask
+from streameval.rows cimport scalars
+from streameval.rows.block cimport Block, Column
+from streameval.rows.context cimport Context
+from streameval.rows.fields cimport Field
+from streameval.rows.codebook cimport Codebook
+
+@cython.locals(code=int64_t)
+cdef bint find_code(Codebook codebook, value, Block row, Field field) except -1
+
+cdef class Classified(Kind):
+    cdef bint true_codes, true_sides, fills_gaps
+
+    cdef int read_truth(self, Batch batch, Block block, RowMask mask) except -1
+    @cython.final
+    cdef bint find_truth(self, Block row, y_true) except -1
+
+cdef class Labels(Classified):
+    cdef bint pred_codes, pred_sides
+
+    cdef int read_prediction(self, Batch batch, Block block, RowMask mask) except -1
+    cdef bint read_row(self, Block row, y_true, y_pred) except -1

@@ -1,0 +1,35 @@
+cimport cython
+
+from streameval cimport native
+from streameval.intake.batch cimport Batch
+from streameval.intake.kind cimport Kind
+from streameval.intake.mask cimport RowMask
+from streameval.rows cimport scalars
+from streameval.rows.block cimport Block, Column
+from streameval.rows.context cimport Context
+from streameval.rows.fields cimport Field
+
+cdef double number_of(value) except? -1
+
+cdef class Values(Kind):
+    cdef object y_range
+    cdef double y_low, y_high
+
+    cdef int read_truth(self, Batch batch, Block block, RowMask mask) except -1
+    cdef int read_prediction(self, Batch batch, Block block, RowMask mask) except -1
+    @cython.locals(y=double)
+    cdef bint read_row(self, Block row, y_true, y_pred) except -1
+
+cdef class Numbers(Values):
+    cdef object p_range
+    cdef tuple losses
+    cdef double p_low, p_high
+    cdef bint unbounded
+
+    cdef int read_prediction(self, Batch batch, Block block, RowMask mask) except -1
+    cdef int read_both(self, Batch batch, Block block, RowMask mask) except -1
+    cdef int derive(self, Batch batch, Block block, RowMask mask) except -1
+    @cython.locals(column=Column, rows=Column, n=Py_ssize_t)
+    cdef void _derive_loss(self, Batch batch, Block block, RowMask mask, Py_ssize_t index)
+    @cython.locals(y=double, p=double)
+    cdef bint read_row(self, Block row, y_true, y_pred) except -1

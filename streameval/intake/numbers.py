@@ -1,0 +1,108 @@
+"""Numbers: a numeric truth and prediction, or for `Mean` a value alone."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streameval import native
+from streameval.intake.batch import Batch
+from streameval.intake.kind import Kind
+from streameval.intake.mask import RowMask
+from streameval.rows import scalars
+from streameval.rows.block import Block
+from streameval.rows.context import Context
+from streameval.rows.errors import Flaw, InputError
+from streameval.rows.fields import Field, P, Y, declare
+from streameval.rows.schema import REGRESSION, Range, Schema
+
+A_LOSS = Range(-1e200, math.inf, Flaw("loss_undefined", "the loss is NaN or -inf for this row"))
+
+
+def loss_field(index: int) -> Field:
+    """The field for the result of `schema.losses[index]`."""
+    return declare(f"loss{index}", A_LOSS.low)
+
+
+def number_of(value: Any) -> float:
+    """Spares a float, the usual case, the call into another compiled module."""
+    if type(value) is float:
+        return value
+    return scalars.plain_number(value)
+
+
+class Values(Kind):
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.y_range = context.schema.y_range
+        self.y_low, self.y_high = self.y_range[0], self.y_range[1]
+
+    def read_truth(self, batch: Batch, block: Block, mask: RowMask) -> None:
+        mask.read_numbers(batch.y, block.y, self.y_range)
+
+    def read_prediction(self, batch: Batch, block: Block, mask: RowMask) -> None:
+        """There is none."""
+
+    def read_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
+        y = row.y.f64[0] = number_of(y_true)
+        return self.y_low <= y <= self.y_high and y_pred is scalars.NOT_GIVEN
+
+
+class Numbers(Values):
+    TAKES = "number"
+
+    def __init__(self, context: Context) -> None:
+        Values.__init__(self, context)
+        self.p_range, self.losses = context.schema.p_range, context.schema.losses
+        self.p_low, self.p_high = self.p_range[0], self.p_range[1]
+        self.unbounded = self.y_range is REGRESSION and self.p_range is REGRESSION
+
+    def read_prediction(self, batch: Batch, block: Block, mask: RowMask) -> None:
+        mask.read_numbers(batch.p, block.p, self.p_range)
+
+    def read_both(self, batch: Batch, block: Block, mask: RowMask) -> None:
+        """Two streams of the caller's memory arrive sooner together than one after the other."""
+        batch.y.numbers(block.y, mask.start, mask.n, False)
+        batch.p.numbers(block.p, mask.start, mask.n, False)
+        if not (self.unbounded and mask.both_pass(block.y, block.p)):
+            mask.check(block.y, batch.y, self.y_range)
+            mask.check(block.p, batch.p, self.p_range)
+
+    def derive(self, batch: Batch, block: Block, mask: RowMask) -> None:
+        for index in range(len(self.losses)):
+            self._derive_loss(batch, block, mask, index)
+
+    def _derive_loss(self, batch: Batch, block: Block, mask: RowMask, index: int) -> None:
+        """A user's loss may fail, so it runs here, on valid rows only, and not in the commit."""
+        column, rows = block.column(loss_field(index)), block.extra(1)
+        y, p = np.empty(mask.n - mask.marked), np.empty(mask.n - mask.marked)
+        truths, predictions = native.f64(y, 0), native.f64(p, 0)
+        n = 0
+        for i in range(mask.n):
+            if not mask.is_out(i):
+                rows.i64[n], truths[n], predictions[n] = i, block.y.f64[i], block.p.f64[i]
+                n += 1
+        if n:
+            losses = np.asarray(self.losses[index](y, p))
+            if losses.shape != (n,):
+                problem = f"loss() must return one value a row, not shape {losses.shape}"
+                raise InputError("loss_shape", problem)
+            column.array[rows.array[:n].view(np.int64)] = losses
+            mask.check(column, batch.p, A_LOSS)
+
+    def read_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
+        if y_true is not scalars.NOT_GIVEN:
+            y = row.y.f64[0] = number_of(y_true)
+            if not self.y_low <= y <= self.y_high:
+                return False
+        if y_pred is not scalars.NOT_GIVEN:
+            p = row.p.f64[0] = number_of(y_pred)
+            if not self.p_low <= p <= self.p_high:
+                return False
+        return not self.losses
+
+
+VALUES = Schema((Values,), None, frozenset({Y}), elementwise=True)
+NUMBERS = Schema((Numbers,), None, frozenset({Y, P}), p_range=REGRESSION)

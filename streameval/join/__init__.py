@@ -1,0 +1,1 @@
+"""The join of predictions to labels that come later, for `DelayedLabels`."""

@@ -1,0 +1,110 @@
+"""Applies the input rules to predictions and labels when they come, long before they count."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from streameval import native
+from streameval.intake import mask as masks
+from streameval.intake.batch import Batch
+from streameval.intake.reader import Reader
+from streameval.join import halves as table
+from streameval.join import pairs
+from streameval.join.halves import Halves
+from streameval.rows import scalars
+from streameval.rows.codebook import too_many_groups
+from streameval.rows.context import Context
+from streameval.rows.errors import InputError, InvalidRow
+from streameval.rows.fields import ABSENT, KEY, PANE, ROW_SEED, T
+
+
+def check_label(schema: Any, label: Any) -> None:
+    """Raise unless this label is valid by itself."""
+    strict = schema._replace(
+        fields=schema.fields - {T, PANE, ROW_SEED, KEY, ABSENT}, on_invalid="raise"
+    )
+    checker = Checker(Context(strict), None)
+    checker._check(checker.reader.open(checker.draft, [label], scalars.NOT_GIVEN, 1), None, 0)
+
+
+class Checker:
+    """A reader whose context has the labels and keys of the waiting halves and the counted rows.
+
+    Whatever it lets by can therefore be counted later. The context of the counted rows alone stays
+    apart, so that the labels of a half that expires leave no trace in any value.
+    """
+
+    def __init__(self, counted: Context, default: Any) -> None:
+        schema = counted.schema
+        self.schema = schema._replace(fields=schema.fields - {T, PANE, ROW_SEED})
+        self.context, self.default = Context(self.schema), default
+        self.context.adopt(counted)
+        self.reader = Reader(self.context)
+        self.draft = self.context.begin()
+        # Two numbers that are each valid make a valid row.
+        self.checks_pairs = schema.wide is not None or bool(schema.losses) or schema.per_column
+
+    def begin(self) -> None:
+        self.draft = self.context.begin()
+
+    def invalid(self, halves: Halves, predictions: Any, labels: Any, rows: Any) -> native.Array:
+        """Check halves or pairs, and say which are to be skipped. `rows` numbers them for errors.
+
+        Under `PerColumn`, single values are only skipped once their row is counted.
+        """
+        reader, draft = self.reader, self.draft
+        invalid = np.zeros(len(rows), np.int64)
+        for start, stop, y_true, y_pred, w, by, extras in pairs.batches(
+            halves, predictions, labels, self.schema, self.default, draft.key_names
+        ):
+            try:
+                batch = reader.open(draft, y_true, y_pred, stop - start)
+                if predictions is not None:
+                    reader.attach(batch, w, by, extras)
+                if batch.n != (stop - start) * batch.width:
+                    raise InputError(
+                        "shape", "this metric takes one value an id, not a row of them"
+                    )
+                self._check(batch, invalid, start)
+            except InvalidRow as error:
+                raise error.at(error.argument, int(rows[start + error.row]), error.value) from None
+        return invalid
+
+    def check_rows(self, y_true: Any, y_pred: Any, w: Any, by: Any, extras: Any) -> None:
+        """Check whole rows, which must go together with those that wait."""
+        if y_pred is not scalars.NOT_GIVEN:
+            batch = self.reader.open(self.draft, y_true, y_pred, 0)
+            self.reader.attach(batch, w, by, extras)
+            self._check(batch, None, 0)
+
+    def _check(self, batch: Batch, invalid: Any, first: int) -> None:
+        reader, keys = self.reader, self.context.keys
+        step, mask = reader.step(batch), reader.mask
+        block = reader.layout.take(step)
+        try:
+            for part in range((batch.n + step - 1) // step):
+                start = part * step
+                reader.check(batch, block, start, min(step, batch.n - start))
+                if mask.faults and invalid is not None and not reader.per_column:
+                    out = native.i64(invalid, first + start)
+                    for i in range(mask.n):
+                        out[i] = mask.marks.i64[i] == masks.INVALID
+                native.check_signals()
+        finally:
+            reader.layout.give(block)
+        if keys is not None and keys.staged and keys.size() > keys.limit:
+            raise too_many_groups(keys.limit, keys.staged[len(keys.staged) - 1])
+
+    def learn(self, halves: Halves, stop: int) -> None:
+        """Take in the labels and keys of the halves that are still to count. Raises on a clash."""
+        waiting = halves.where(0, stop, table.OPEN | table.GONE | table.IS_LABEL, table.OPEN)
+        labels = halves.where(0, stop, table.OPEN | table.GONE, table.OPEN)
+        labels = labels[halves.cells(table.FLAGS, labels) & table.IS_LABEL != 0]
+        answers = halves.partners(waiting) if halves.holds else None
+        ready, their_labels = pairs.sides(halves, halves.where(0, stop, table.READY, table.READY))
+        invalid = self.invalid(halves, ready, their_labels, ready).any()
+        invalid |= self.invalid(halves, waiting, answers, waiting).any()
+        if invalid or self.invalid(halves, None, labels, labels).any():
+            raise ValueError("a waiting row is invalid")
