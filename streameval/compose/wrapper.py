@@ -29,7 +29,7 @@ class Wrapper(Accumulator):
     _inner: Accumulator
 
     def _take(self, metric: Accumulator, field: Field | None = None, advice: str = "") -> Schema:
-        """Keep the template, and return its schema, which must not have this wrapper's `field` yet."""
+        """Keep the template, and return its schema, which must not have our `field` yet."""
         name = type(self).__name__
         self._inner = part(metric, name)
         if getattr(metric, "OUTERMOST", False):

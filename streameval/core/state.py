@@ -210,7 +210,7 @@ class State(Lock):
         raise too_many_groups(keys.limit, keys.staged[len(keys.staged) - 1])
 
     def tidy(self, stamping: bool, memory: float) -> None:
-        """Before a call, follow a wall clock that was set back, and now and then drop old groups."""
+        """Before a call, follow a wall clock that was set back, and perhaps drop old groups."""
         clock = self.context.clock
         if clock is not None:
             wall = clock.wall()

@@ -123,7 +123,7 @@ class Batch:
             self._order_columns(first, last)
 
     def _order_columns(self, y: Source, p: Source) -> None:
-        """Put both arguments in the order of the columns' names, which the first to have any set."""
+        """Order both arguments by the columns' names, which are the first names that came."""
         context = self.context
         if y.names is None and p.names is None:
             return

@@ -44,8 +44,7 @@ UNNAMED = Flaw("unlisted_label", "it has a score for a class that is not one of 
 NO_COLUMN = Flaw(
     "no_column",
     "y_pred has no column for this class",
-    "Columns are the classes 0, 1, 2..., unless labels= or a data frame's integer column names say "
-    "otherwise. Padding needs ignore_label=",
+    "Columns are the classes 0, 1, 2... unless labels= names them, and ignore_label= masks padding",
 )
 
 

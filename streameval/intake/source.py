@@ -165,7 +165,7 @@ class Source:
             self.names, self.index = column_names(self.index.tolist()), None
 
     def as_table(self) -> Source:
-        """This source as columns that may have names. A dict, or each of a list of them, is a row."""
+        """This source as columns that may have names. Each dict in it is one row."""
         first = None if self.is_real or self.is_whole or self.ndim > 1 else self.first_present()
         if not isinstance(first, dict):
             self.require_even()

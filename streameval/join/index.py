@@ -12,7 +12,7 @@ MOST = 2**31 - 2
 
 
 class Index:
-    """Open addressing over pairs of cells: an id or its hash, and both sides' slots in 31 bits each.
+    """Open addressing over pairs of cells: an id or its hash, and each side's slot in 31 bits.
 
     Ids whose hashes are equal have a place each. Only the newest entry may be emptied again.
     """

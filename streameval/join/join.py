@@ -327,7 +327,7 @@ class Join:
         return other
 
     def merged(self, state: State, others: list[Any]) -> Join:
-        """The join for `state`, which has all the counted rows. Halves meet, and none is dropped."""
+        """The join for `state`, which has all the counted rows. No half is dropped."""
         joins = [self, *others]
         size = 0
         for join in joins:
@@ -362,7 +362,7 @@ class Join:
         return result
 
     def _meet(self, state: State, checker: Checker, settled: int) -> None:
-        """Pair the staged halves of a merge. A label that does not fit its prediction is skipped."""
+        """Pair the staged halves of a merge. A label that does not fit is skipped."""
         halves, arrivals, clock = self.halves, self.arrivals, state.context.clock
         arrivals.begin(halves, checker, clock, table.LABEL, clock.wall())
         skips = checker.reader.skips
