@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar
 from streameval.core import migration, saving
 from streameval.core import options as checks
 from streameval.core.engine import MEMBER
-from streameval.core.files import Path
 from streameval.core.formula import Formula
 from streameval.core.readable import Readable
 from streameval.core.state import State
@@ -150,7 +149,6 @@ class Accumulator(Readable):
                 "cannot merge: the last N rows depend on an order that shards do not share. "
                 "Merge the snapshot() of each instead"
             )
-        seen = {self._identity[0]}
         for other in others:
             if not isinstance(other, Accumulator):
                 raise TypeError(
@@ -159,8 +157,9 @@ class Accumulator(Readable):
                 )
             if type(other) is not type(self) or other._options != self._options:
                 self._require_same("merge", saving.describe(other))
-            seen.add(other._identity[0])
-        if len(seen) <= len(others):
+            if other._identity is self._identity:
+                raise ValueError(TWICE)
+        if len(others) > 1 and len({id(other._identity) for other in others}) < len(others):
             raise ValueError(TWICE)
         single = len(others) == 1 and not others[0]._is_member
         if single and self._state.merge_in_place(others[0]._state):
@@ -261,7 +260,7 @@ class Accumulator(Readable):
         """The options of the nest that bound its memory."""
         return {}
 
-    def save(self, path: Path) -> None:
+    def save(self, path: saving.Path) -> None:
         """Write the state as JSON, with a checksum. The file is replaced whole, or not at all."""
         saving.write(path, self.state_dict())
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from streameval.core import files
 from streameval.core.engine import Engine
 from streameval.rows import codec
+
+Path = str | os.PathLike[str]
 
 UNSAVED = ("clock",)  # a function, which belongs to the process
 LIMITS = ("max_groups", "max_pending")  # they bound the memory, and change no value
@@ -176,14 +177,16 @@ def _ending(body: bytes) -> bytes:
     return b', "checksum": "crc32:%08x"}' % binascii.crc32(body)
 
 
-def write(path: files.Path, state: dict[str, Any]) -> None:
+def write(path: Path, state: dict[str, Any]) -> None:
     import json
+
+    from streameval.core import files
 
     body = json.dumps(state, allow_nan=False).encode("ascii").removesuffix(b"}")
     files.write(path, body + _ending(body))
 
 
-def read(path: files.Path) -> Any:
+def read(path: Path) -> Any:
     import json
 
     with open(path, "rb") as file:

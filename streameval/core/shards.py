@@ -7,7 +7,6 @@ from typing import Any
 
 from streameval.core import migration, saving
 from streameval.core.accumulator import TWICE, A, Accumulator
-from streameval.core.files import Path
 
 
 def merge(shards: Iterable[A]) -> A:
@@ -20,12 +19,12 @@ def merge(shards: Iterable[A]) -> A:
     for shard in shards:
         if not isinstance(shard, Accumulator):
             raise TypeError(f"merge() takes accumulators, not a {type(shard).__name__}")
-        if shard._identity[0] in seen:
+        if (token := shard._identity[0]) in seen:
             raise ValueError(TWICE)
-        seen.add(shard._identity[0])
+        seen.add(token)
         if merged is None:
             merged = shard.fresh()
-        elif _has_more_room(shard, merged):
+        elif "metric" in shard._options and _has_more_room(shard, merged):
             merged = shard.fresh().merge(merged)
         merged.merge(shard)
     if merged is None:
@@ -46,6 +45,6 @@ def from_state_dict(state: dict[str, Any]) -> Any:
     return accumulator
 
 
-def load(path: Path) -> Any:
+def load(path: saving.Path) -> Any:
     """The accumulator that `save` wrote. Loading never runs code from the file."""
     return from_state_dict(saving.read(path))
