@@ -11,6 +11,7 @@ from streameval.core.formula import Formula
 from streameval.core.metric import Metric
 from streameval.intake.class_scores import ClassScores
 from streameval.intake.labels import IS_POSITIVE, PRED_CODE, PRED_POSITIVE, TRUE_CODE, Labels
+from streameval.intake.logits import Logits
 from streameval.intake.scores import Scores
 from streameval.metrics.count_formulas import by_class
 from streameval.rows.fields import P
@@ -64,7 +65,10 @@ def ignored(inputs: Mapping[str, Any]) -> frozenset[Any]:
 
 
 class LabelMetric(Metric):
-    """A metric of predicted labels. With `threshold=` it takes scores, and cuts them there."""
+    """A metric of predicted labels. With `threshold=` it takes scores, and cuts them there.
+
+    With `from_logits=True` alone, one logit a row is cut at a probability of 0.5.
+    """
 
     BIGGER_IS_BETTER: ClassVar[bool | None] = True
     INPUTS = checks.LABEL_INPUTS
@@ -79,6 +83,8 @@ class LabelMetric(Metric):
         counts: Counts
         if options["threshold"] is None:
             schema, counts = (SIDES, BinaryCounts(None)) if binary else (CLASSES, ClassCounts())
+            if inputs.get("from_logits"):
+                schema = schema._replace(flat=(Logits,))
         else:
             limits = (0.0, 1.0) if inputs.get("from_logits") else ()
             cut = options["threshold"] = checks.real("threshold", options["threshold"], *limits)

@@ -75,6 +75,8 @@ cdef class ClassCounts(Counts):
     @cython.locals(total=double[2])
     cdef double total(self) except? -1
     cdef void read(self, Py_ssize_t code, double total, double* out)
+    @cython.locals(sums=double[4], kind=int, own=double)
+    cdef double _among_others(self, Py_ssize_t code, double fp, double fn) except? -1
     cdef Py_ssize_t most(self, Context context) except -1
     cdef bint fits(self, double weight) except -1
 

@@ -233,9 +233,23 @@ class ClassCounts(Counts):
     def read(self, code: int, total: float, out: native.F64) -> None:
         for kind in range(3):
             out[kind] = self.tally(3 * code + kind)
-        rest = (total - (out[TP] + out[FN])) - out[FP]
+        out[TN] = (total - (out[TP] + out[FN])) - out[FP]
+        # The subtraction may have lost a small count. At most two classes have one this small.
+        if total > 0.0 and out[TN] < 0.25 * total:
+            out[TN] = self._among_others(code, out[FP], out[FN])
+
+    def _among_others(self, code: int, fp: float, fn: float) -> float:
+        """The weight of the rows that neither are of this class nor are called it."""
+        # The other classes' misses include this one's false alarms, and the other way round.
+        kind, own = (FN, fp) if fp <= fn else (FP, fn)
+        sums = [0.0] * 4
+        for other in range(self.size // 3):
+            if other != code:
+                summary.add(sums, 0, self.tally(3 * other + TP))
+                summary.add(sums, 2, self.tally(3 * other + kind))
+        confused = (sums[2] - own) + sums[3]
         # What is left of fractional weights after the subtraction may be rounding alone.
-        out[TN] = rest if rest > 1e-15 * total else 0.0
+        return sums[0] + sums[1] + (confused if confused > 1e-15 * own else 0.0)
 
     def most(self, context: Context) -> int:
         return 3 * len(context.classes.labels)
