@@ -1,21 +1,33 @@
 """What the command says when it will not go on."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-_FLAGS = {
-    r"on_invalid=.skip.": "--skip-invalid",
-    r"from_logits=True": "--from-logits",
-    r"pos_label=(?=[\w'\"-])": "--pos-label ",
-    r"pos_label=": "--pos-label",
-    r"names them, and ignore_label= masks padding": "names them",
-    r"threshold=": "--threshold",
-    r"Convert y_true and y_pred to the same type.*": "To take all as text, add --text-labels",
-    r"labels=(\[\.\.\.\])?": "--labels",
-    r'average="macro"': "--task multiclass (or an average, as in f1:average=macro)",
-    r"y_pred must have one more axis.*": "give --y-pred several columns, or a list column",
-    r"so nothing of this call was counted\. Raise max_groups, or": "so",
+import streameval as se
+
+SKIP = "Fix the row, or pass --skip-invalid to drop and count such rows"
+_MORE_CLASSES = "--task multiclass, or an average as in f1:average=macro"
+
+# What the library says in terms of Python's arguments, in terms of the command's options.
+_PROBLEMS = {
+    "not_binary": "these metrics take two classes, and the positive one is 1 or true unless named",
+    "unlisted_label": "it is not one of the classes",
+    "needs_class_scores": "these metrics need a score for each class",
+    "too_many_groups": "there are more groups than the limit of 1,000,000",
+    "not_a_time": "it is not a time that can be read",
+}
+_REMEDIES = {
+    "not_binary": f"Name it with --pos-label. For more classes, use {_MORE_CLASSES}",
+    "unlisted_label": "If it is one, it needs a place in --labels, and a column of any class scores",
+    "no_column": "A list's classes are 0, 1, 2..., unless --labels names them",
+    "needs_class_scores": "Give --y-pred several columns, or a list column",
+    "too_many_groups": "Group by a coarser column",
+    "not_a_time": f"See --time-format. Otherwise f{SKIP[1:]}",
+    "not_a_probability": f"Logits need --from-logits. Otherwise f{SKIP[1:]}",
+    "mixed_labels": "To take all labels as text, add --text-labels",
+    "fractional_label": "Check that the columns are not swapped. Predictions that are "
+    "probabilities need --threshold, and logits need --from-logits",
+    **dict.fromkeys(("missing", "out_of_range", "not_finite"), SKIP),
 }
 
 
@@ -30,15 +42,16 @@ def about(subject: str) -> Iterator[None]:
         yield
     except Refusal as error:
         raise Refusal(f"{subject}: {error}") from None
+    except se.InputError as error:
+        raise Refusal(f"{subject}: {with_flags(error)}") from None
     except (ValueError, NotImplementedError) as error:
-        raise Refusal(f"{subject}: {with_flags(str(error))}") from None
+        raise Refusal(f"{subject}: {error}") from None
 
 
-def with_flags(message: str) -> str:
-    """The library's advice, in terms of the command's options."""
-    for pattern, flag in _FLAGS.items():
-        message = re.sub(rf"\b{pattern}", flag, message)
-    return message
+def with_flags(error: se.InputError) -> str:
+    """The library's problem and remedy, in terms of the command's options."""
+    parts = _PROBLEMS.get(error.code, error.problem), _REMEDIES.get(error.code, error.remedy)
+    return ". ".join(filter(None, parts))
 
 
 def quoted(value: object, limit: int = 80) -> str:
