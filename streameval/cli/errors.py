@@ -18,7 +18,7 @@ _PROBLEMS = {
 }
 _REMEDIES = {
     "not_binary": f"Name it with --pos-label. For more classes, use {_MORE_CLASSES}",
-    "unlisted_label": "If it is one, it needs a place in --labels, and a column of any class scores",
+    "unlisted_label": "If it is one, it must be in --labels, and among any class scores",
     "no_column": "A list's classes are 0, 1, 2..., unless --labels names them",
     "needs_class_scores": "Give --y-pred several columns, or a list column",
     "too_many_groups": "Group by a coarser column",
