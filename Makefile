@@ -5,7 +5,7 @@ SOURCES += $(SOURCES:.pxd=.py) setup.py
 CORE_TESTS := tests/laws tests/metrics tests/intake tests/summaries tests/compose tests/state \
 	tests/monitoring tests/training tests/test_cases.py tests/test_build.py
 
-.PHONY: build demo test test-all lint docs bench packages sanitize clean
+.PHONY: build demo test test-all lint docs bench packages extras sanitize clean
 .PRECIOUS: .venv/has-%
 
 $(BIN)/python:
@@ -51,6 +51,10 @@ bench: .venv/has-test .venv/has-engines .venv/has-bench build
 
 packages: .venv/has-lint
 	PYTHON=$(CURDIR)/$(BIN)/python sh .ci/packages
+
+# Needs Java 17 or later, for Spark.
+extras: .venv/has-build
+	PYTHON=$(CURDIR)/$(BIN)/python sh .ci/extras
 
 sanitize: .venv/has-test
 	PYTHON=$(CURDIR)/$(BIN)/python sh .ci/sanitize
