@@ -23,6 +23,7 @@ nav:
   - Where it runs:
       - Monitoring: monitoring.md
       - Training loops: training-loops.md
+      - Training frameworks: frameworks.md
       - Distributed: distributed.md
       - river: river.md
       - Command line: command-line.md

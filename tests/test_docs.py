@@ -28,7 +28,7 @@ BLOCK = re.compile(
     r"(?P<code>(?:.*\n)*?)(?P=indent)```",
     re.MULTILINE,
 )
-ENGINES = {"torch", "dask", "spark"}
+ENGINES = {"torch", "dask", "spark", "lightning", "transformers"}
 
 
 def name_of(path):

@@ -29,12 +29,14 @@ def _number_of(value: Any, what: str) -> float:
 class Metric(Accumulator):
     """One metric. A subclass names itself in `KEY`, and says which way is better.
 
-    With `IDEAL`, the nearer to that value the better.
+    With `IDEAL`, the nearer to that value the better. The worse of `BOUNDS` stands in for an
+    undefined value where a training framework needs a number.
     """
 
     KEY: ClassVar[str] = ""
     BIGGER_IS_BETTER: ClassVar[bool | None] = False
     IDEAL: ClassVar[float | None] = None
+    BOUNDS: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
     INPUTS: ClassVar[dict[str, Any]] = checks.NUMBER_INPUTS
 
     def __init__(

@@ -11,6 +11,7 @@ from torch.utils import data
 
 from streameval import Accumulator
 from streameval.core import saving
+from streameval.integrations import padding
 
 A = TypeVar("A", bound=Accumulator)
 
@@ -68,39 +69,50 @@ def _require_agreement(states: list[Any], ranks: list[int]) -> None:
             raise ValueError(f"cannot merge ranks {ranks[0]} and {rank}: {found}")
 
 
-def with_weights(loader: data.DataLoader[Any]) -> Iterator[tuple[Any, torch.Tensor]]:
+class WeightedLoader:
+    """What `with_weights` returns. Like its loader, it has a length and serves for every epoch."""
+
+    def __init__(self, loader: Any) -> None:
+        self.loader = loader
+        self._layout()
+
+    def _layout(self) -> padding.Layout:
+        # A loader that loads a state may begin anywhere in its epoch.
+        resumable = hasattr(getattr(self.loader, "base_dataloader", self.loader), "load_state_dict")
+        layout = None if resumable else padding.layout(self.loader)
+        if layout is None:
+            raise ValueError(
+                "with_weights() cannot tell which rows this loader repeats. It needs a DataLoader "
+                "with a batch_size, over an indexed dataset, with no sampler or with PyTorch's "
+                "own DistributedSampler. Accelerate may have prepared it, without "
+                "dispatch_batches. It must not be stateful or have in_order=False"
+            )
+        return layout
+
+    def __len__(self) -> int:
+        return len(self.loader)
+
+    def __iter__(self) -> Iterator[tuple[Any, torch.Tensor]]:
+        layout = self._layout()
+        for number, batch in enumerate(self.loader):
+            size, real = layout.rows(number)
+            yield batch, (torch.arange(size, device="cpu") < real).float()
+
+
+def with_weights(loader: data.DataLoader[Any]) -> WeightedLoader:
     """Each batch of a loader with weights for `update`, so that every row counts once.
 
-    `DistributedSampler` repeats rows to give all ranks as many. Those repeats get weight 0, and
-    all other rows 1. The ranks still take the same steps, as `DistributedDataParallel` needs.
+    `DistributedSampler` and Accelerate repeat rows to give all ranks as many. Those repeats get
+    weight 0, and all other rows 1. The ranks still take the same steps, as
+    `DistributedDataParallel` needs.
 
     Args:
-        loader: A `DataLoader` with a `batch_size`, over a `DistributedSampler` or no sampler.
+        loader: A `DataLoader` with a `batch_size`, over a `DistributedSampler` or no sampler; or
+            one that Accelerate has prepared.
 
     >>> rows = torch.tensor([3.0, 0.0, 0.0])
     >>> sampler = data.DistributedSampler(rows, num_replicas=2, rank=1, shuffle=False)
     >>> list(with_weights(data.DataLoader(rows, batch_size=2, sampler=sampler)))
     [(tensor([0., 3.]), tensor([1., 0.]))]
     """
-    batches: Any = loader.batch_sampler
-    sampler: Any = batches.sampler if type(batches) is data.BatchSampler else None
-    if not getattr(loader, "in_order", True):
-        raise ValueError("with_weights() cannot tell the padding of a loader with in_order=False")
-    if isinstance(sampler, data.DistributedSampler):
-        # The repeats end the list that is dealt out to the ranks in turn.
-        dataset: Any = sampler.dataset
-        real = len(range(sampler.rank, len(dataset), sampler.num_replicas))
-    elif type(sampler) in (data.SequentialSampler, data.RandomSampler):
-        real = len(sampler)
-    else:
-        raise ValueError(
-            "with_weights() cannot tell which rows this loader repeats. It needs a DataLoader "
-            "with a batch_size, over a DistributedSampler or an indexed dataset with no sampler"
-        )
-    return _weighted(loader, batches.batch_size, len(sampler), real)
-
-
-def _weighted(loader: Any, size: int, rows: int, real: int) -> Iterator[tuple[Any, torch.Tensor]]:
-    for number, batch in enumerate(loader):
-        positions = torch.arange(number * size, min(rows, (number + 1) * size), device="cpu")
-        yield batch, (positions < real).float()
+    return WeightedLoader(loader)

@@ -127,6 +127,7 @@ class MCC(_Overall):
     """Matthews' correlation, from -1 to 1. NaN if the truth or the prediction is one class."""
 
     KEY = "mcc"
+    BOUNDS = (-1.0, 1.0)
     FORMULA, VARIANT = Agreement, False
 
 
@@ -167,6 +168,7 @@ class CohenKappa(LabelMetric):
     """
 
     KEY = "cohen_kappa"
+    BOUNDS = (-1.0, 1.0)
 
     def __init__(
         self,

@@ -98,6 +98,7 @@ class PearsonR(Metric):
     """The linear correlation of truth and prediction. NaN if either is constant."""
 
     KEY = "pearson_r"
+    BOUNDS = (-1.0, 1.0)
     BIGGER_IS_BETTER = True
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:

@@ -86,6 +86,7 @@ class ScoreMetric(Metric):
 
     BIGGER_IS_BETTER = True
     INPUTS = checks.LABEL_INPUTS
+    BOUNDS = (0.0, 1.0)
     MEASURE: ClassVar[Any]
     NEEDS_NEGATIVES: ClassVar[bool] = True
 

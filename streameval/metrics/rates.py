@@ -47,6 +47,7 @@ class RateMetric(LabelMetric):
             count: to mistake one for another class is a false positive of that class.
     """
 
+    BOUNDS = (0.0, 1.0)
     TOP: ClassVar[Confusion]
     BOTTOM: ClassVar[Confusion]
 

@@ -14,6 +14,10 @@ LOOPBACK = {
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "OMP_NUM_THREADS": "1",
 }
+TORCHRUN = [
+    *("-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"),
+    *("--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"),
+]
 
 
 @pytest.fixture
@@ -22,6 +26,14 @@ def torch():
 
     torch.manual_seed(0)
     return torch
+
+
+@pytest.fixture
+def models():
+    """Imported only when asked for, so that collecting the tests needs no framework."""
+    from tests.training import models
+
+    return models
 
 
 @pytest.fixture

@@ -135,6 +135,35 @@ def a_second_try(rank, all_reduce):
         return all_reduce(m).get()
 
 
+def distributed_tensor(rank, placement):
+    import torch
+    from torch.distributed import tensor
+
+    mesh = tensor.init_device_mesh("cpu", (WORLD,))
+    values = torch.tensor([1.0, 2.0 + rank], requires_grad=True)
+    return tensor.DTensor.from_local(values, mesh, [placement(tensor)])
+
+
+@scene
+def a_replicated_tensor(rank, all_reduce):
+    from torch.distributed.tensor import Replicate
+
+    shards = distributed_tensor(rank, lambda tensor: tensor.Shard(0))
+    whole = shards.redistribute(placements=[Replicate()], async_op=True)
+    forms = (whole, whole.bfloat16(), whole.mean(), list(whole), shards.full_tensor())
+    return [filled(se.Mean(), form).get() for form in forms]
+
+
+@scene
+def a_sharded_tensor(rank, all_reduce):
+    return filled(se.Mean(), distributed_tensor(rank, lambda tensor: tensor.Shard(0)))
+
+
+@scene
+def a_partial_tensor(rank, all_reduce):
+    return filled(se.Mean(), distributed_tensor(rank, lambda tensor: tensor.Partial()))
+
+
 def main(rank, folder):
     import torch.distributed as dist
 

@@ -89,6 +89,8 @@ def test_a_bootstrap_may_have_the_same_seed_on_every_rank(outcomes):
         ("a_pending_error", "y_true at row 0 is nan"),
         ("text_on_one_rank", "text and numbers cannot be mixed"),
         ("rolling", "snapshot()"),
+        ("a_sharded_tensor", "full_tensor()"),
+        ("a_partial_tensor", "full_tensor()"),
     ],
 )
 def test_a_fault_on_one_rank_raises_on_all(outcomes, scene, message):
@@ -105,6 +107,10 @@ def test_other_ranks_are_told_which_one_had_the_invalid_batch(outcomes):
 
 def test_after_an_invalid_batch_is_reported_the_next_call_succeeds(outcomes):
     assert agreed(outcomes["a_second_try"]) == 1.5
+
+
+def test_a_replicated_dtensor_is_read(outcomes):
+    assert agreed(outcomes["a_replicated_tensor"]) == [2] * 5
 
 
 def test_without_a_process_group_the_result_is_a_copy():
@@ -159,3 +165,72 @@ def test_a_loader_whose_padding_cannot_be_told_is_refused(torch, options):
 
     with pytest.raises(ValueError, match="cannot tell"):
         with_weights(torch.utils.data.DataLoader(range(3), **options))
+
+
+def test_a_loader_that_may_resume_anywhere_or_deal_in_its_own_way_is_refused(torch):
+    from accelerate.data_loader import DataLoaderDispatcher
+    from torchdata.stateful_dataloader import StatefulDataLoader
+
+    from streameval.integrations.torch import with_weights
+
+    class Backwards(torch.utils.data.DistributedSampler):
+        def __iter__(self):
+            return reversed(list(super().__iter__()))
+
+    accelerator_state()
+    for loader in (
+        torch.utils.data.DataLoader(range(3), sampler=Backwards(range(3), 2, 1)),
+        StatefulDataLoader(range(3)),
+        DataLoaderDispatcher(range(3)),
+    ):
+        with pytest.raises(ValueError, match="cannot tell"):
+            with_weights(loader)
+
+
+def accelerator_state():
+    from accelerate import Accelerator
+
+    return Accelerator(cpu=True)
+
+
+def times_seen(torch, loaders, rows):
+    """The weight that each row gets from all the ranks, in each of two epochs."""
+    from streameval.integrations.torch import with_weights
+
+    seen = torch.zeros(2, rows)
+    for batches in map(with_weights, loaders):
+        for epoch in seen:
+            for batch, w in batches:
+                epoch.index_add_(0, batch, w)
+        assert len(batches) == len(batches.loader)
+    assert seen[0].equal(seen[1])
+    return seen[0].tolist()
+
+
+@pytest.mark.parametrize("start", [0, 1, 5])
+def test_the_elastic_sampler_counts_each_of_its_rows_once(torch, start):
+    from torch.distributed.elastic.utils.data import ElasticDistributedSampler
+
+    samplers = [ElasticDistributedSampler(range(13), 3, rank, start) for rank in range(3)]
+    loaders = [torch.utils.data.DataLoader(range(13), 2, sampler=each) for each in samplers]
+    assert times_seen(torch, loaders, 13) == [0] * start + [1] * (13 - start)
+
+
+@pytest.mark.parametrize("even_batches", [False, True])
+@pytest.mark.parametrize("split_batches", [False, True])
+@pytest.mark.parametrize("world", [1, 2, 3])
+def test_loaders_that_accelerate_prepared_count_each_row_once(
+    torch, world, split_batches, even_batches
+):
+    from accelerate.data_loader import prepare_data_loader, skip_first_batches
+
+    accelerator_state()
+    options = {"split_batches": split_batches, "even_batches": even_batches}
+    for rows in range(1, 40):
+        whole = torch.utils.data.DataLoader(range(rows), 6)
+        loaders = [prepare_data_loader(whole, None, world, i, **options) for i in range(world)]
+        assert times_seen(torch, loaders, rows) == [1] * rows
+        first = 6 if split_batches else 6 * world
+        if rows > first:
+            resumed = [skip_first_batches(loader, 1) for loader in loaders]
+            assert times_seen(torch, resumed, rows) == [0] * first + [1] * (rows - first)

@@ -6,12 +6,7 @@ import sys
 
 import pytest
 
-from tests.training.conftest import LOOPBACK, ROOT
-
-TORCHRUN = [
-    *("-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"),
-    *("--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"),
-]
+from tests.training.conftest import LOOPBACK, ROOT, TORCHRUN
 
 
 @pytest.mark.engine
