@@ -52,6 +52,13 @@ cdef class BinaryCounts(Counts):
     cdef bint cuts
     cdef double threshold
 
+    cdef Column _predicted(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    cdef Py_ssize_t span(self) except -1
+    cdef void store(self, double* cells, Py_ssize_t at) noexcept
+    cdef void fetch(self, double* cells, Py_ssize_t at) noexcept
+    @cython.locals(at=Py_ssize_t, cell=int64_t)
+    cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
+    cdef bint fits(self, double weight) except -1
     cdef void clear(self)
     @cython.locals(at=Py_ssize_t, actual=int64_t, predicted=int64_t, both=int64_t)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1

@@ -147,17 +147,20 @@ class BinaryCounts(Counts):
         self.cuts = self.args[0] is not None
         self.threshold = self.args[0] if self.cuts else 0.0
 
+    def _predicted(self, block: Block, start: int, n: int) -> Column:
+        """The predicted sides: from item 0 if they are cut from scores, and else from `start`."""
+        if not self.cuts:
+            return block.column(PRED_POSITIVE)
+        score, pred_positive, threshold = block.p.f64, block.work.i64, self.threshold
+        for i in range(n):
+            pred_positive[i] = score[start + i] >= threshold
+        return block.work
+
     def fold(self, block: Block, start: int, stop: int) -> None:
-        side, threshold = block.column(IS_POSITIVE).i64, self.threshold
+        side = block.column(IS_POSITIVE).i64
         while start < stop:
             n = min(stop - start, block.room)
-            pred_positive, at = block.work.i64, 0
-            if self.cuts:
-                score = block.p.f64
-                for i in range(n):
-                    pred_positive[i] = score[start + i] >= threshold
-            else:
-                pred_positive, at = block.column(PRED_POSITIVE).i64, start
+            pred_positive, at = self._predicted(block, start, n).i64, 0 if self.cuts else start
             if block.weighted or n == 1:
                 self.fold_pairs(block, pred_positive, at, block.column(IS_POSITIVE), start, n)
             else:
@@ -174,6 +177,33 @@ class BinaryCounts(Counts):
 
     def add_pair(self, truth: int, pred_code: int, weight: float) -> None:
         summary.add(self.sums, 2 * ((2 * truth + pred_code) & 3), weight)
+
+    def span(self) -> int:
+        return 8 if type(self) is BinaryCounts else 0
+
+    def store(self, cells: native.F64, at: int) -> None:
+        for i in range(8):
+            cells[at + i] = self.sums[i]
+
+    def fetch(self, cells: native.F64, at: int) -> None:
+        for i in range(8):
+            self.sums[i] = cells[at + i]
+
+    def scatter(
+        self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
+    ) -> None:
+        side, w = block.column(IS_POSITIVE).i64, block.w.f64
+        pred_positive, at = self._predicted(block, start, n).i64, 0 if self.cuts else start
+        for i in range(n):
+            cell = rows[i] + 2 * ((2 * side[start + i] + pred_positive[at + i]) & 3)
+            if block.weighted:
+                summary.add(cells, cell, w[start + i])
+            else:
+                cells[cell] += 1.0
+
+    def fits(self, weight: float) -> bool:
+        lowest = min(min(self.tally(0), self.tally(1)), min(self.tally(2), self.tally(3)))
+        return lowest >= 0.0 and Counts.fits(self, weight)
 
     def classes(self) -> int:
         return 2

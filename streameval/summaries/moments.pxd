@@ -29,6 +29,9 @@ cdef class Moments(Summary):
     @cython.locals(theirs=Moments)
     cpdef void merge(self, other, Recode recode)
     cdef void scale(self, double factor)
+    cdef Py_ssize_t span(self) except -1
+    cdef void store(self, double* cells, Py_ssize_t at) noexcept
+    cdef void fetch(self, double* cells, Py_ssize_t at) noexcept
     cdef bint fits(self, double weight) except -1
 
 @cython.no_gc
@@ -43,3 +46,6 @@ cdef class CoMoments(Summary):
     cpdef void merge(self, other, Recode recode)
     cdef void scale(self, double factor)
     cdef bint fits(self, double weight) except -1
+    cdef Py_ssize_t span(self) except -1
+    cdef void store(self, double* cells, Py_ssize_t at) noexcept
+    cdef void fetch(self, double* cells, Py_ssize_t at) noexcept

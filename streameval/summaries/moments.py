@@ -127,6 +127,19 @@ class Moments(Summary):
         summary.scale_cells(self.weight, 2, factor)
         summary.scale_cells(self.squares, 2, factor)
 
+    def span(self) -> int:
+        return 6 if type(self) is Moments else 0
+
+    def store(self, cells: native.F64, at: int) -> None:
+        for i in range(2):
+            cells[at + i], cells[at + 2 + i] = self.weight[i], self.mean[i]
+            cells[at + 4 + i] = self.squares[i]
+
+    def fetch(self, cells: native.F64, at: int) -> None:
+        for i in range(2):
+            self.weight[i], self.mean[i] = cells[at + i], cells[at + 2 + i]
+            self.squares[i] = cells[at + 4 + i]
+
     def fits(self, weight: float) -> bool:
         sane = self.spread() >= 0.0 and math.fabs(self.mean[0]) + math.fabs(self.mean[1]) < 1e101
         return sane and summary.close_to(self.weight[0] + self.weight[1], weight)
@@ -168,6 +181,19 @@ class CoMoments(Summary):
         self.y.scale(factor)
         self.p.scale(factor)
         summary.scale_cells(self.products, 2, factor)
+
+    def span(self) -> int:
+        return 14 if type(self) is CoMoments else 0
+
+    def store(self, cells: native.F64, at: int) -> None:
+        self.y.store(cells, at)
+        self.p.store(cells, at + 6)
+        cells[at + 12], cells[at + 13] = self.products[0], self.products[1]
+
+    def fetch(self, cells: native.F64, at: int) -> None:
+        self.y.fetch(cells, at)
+        self.p.fetch(cells, at + 6)
+        self.products[0], self.products[1] = cells[at + 12], cells[at + 13]
 
     def dump(self) -> Any:
         return {**Summary.dump(self), "y": self.y.dump(), "p": self.p.dump()}

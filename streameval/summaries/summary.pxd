@@ -9,9 +9,11 @@ from streameval.rows.recode cimport Recode
 
 cdef double INF
 cdef list NO_PARTS
+cdef Py_ssize_t OWN_CELLS
 
 cdef void add(double* cells, Py_ssize_t at, double x) noexcept
 cdef void add_cells(double* cells, Py_ssize_t at, double* other, Py_ssize_t source) noexcept
+cdef void add_each(double* cells, int64_t* rows, double* terms, Py_ssize_t n) noexcept
 cdef void scale_cells(double* cells, Py_ssize_t n, double factor) noexcept
 @cython.locals(lanes=double[8])
 cdef double total(double* x, Py_ssize_t start, Py_ssize_t n) noexcept
@@ -27,6 +29,7 @@ cdef class Summary:
     cdef Summary next
     cdef readonly bint windowed
     cdef bint grows
+    cdef int place
 
     cdef void clear(self)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
@@ -35,6 +38,10 @@ cdef class Summary:
     cdef int reserve_for(self, other, Recode recode) except -1
     cdef void drop_empty(self)
     cdef void scale(self, double factor)
+    cdef Py_ssize_t span(self) except -1
+    cdef void store(self, double* cells, Py_ssize_t at) noexcept
+    cdef void fetch(self, double* cells, Py_ssize_t at) noexcept
+    cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
     cpdef Summary fresh(self)
     cdef Summary unwindowed(self)
     cpdef Summary covered(self, Clock clock, double now)
@@ -73,3 +80,14 @@ cdef class SummarySet(Summary):
     cdef Py_ssize_t cells(self) except -1
     @cython.locals(part=Summary)
     cdef void _hold(self, list parts)
+    @cython.locals(part=Summary, span=Py_ssize_t)
+    cdef Py_ssize_t span(self) except -1
+    cdef void store(self, double* cells, Py_ssize_t at) noexcept
+    cdef void fetch(self, double* cells, Py_ssize_t at) noexcept
+    @cython.locals(part=Summary, cursor=SummarySet, at=Py_ssize_t)
+    cdef SummarySet cursor(self)
+    @cython.locals(at=Py_ssize_t, step=Py_ssize_t)
+    cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
+    cdef bint _counts_agree(self) except -1
+    @cython.locals(fits=bint)
+    cdef bint fits(self, double weight) except -1

@@ -14,6 +14,10 @@ from streameval.rows.recode import Recode
 
 INF = float("inf")
 NO_PARTS: list[Summary] = []
+# A set's cells start with the number of rows of weight 1, the number of other rows, and a total
+# of those others' weights. So a row without a weight changes just one of them.
+OWN_CELLS = 4
+DOES_NOT_FIT = "a summary does not fit the rows' weight"
 
 
 def add(cells: native.F64, at: int, x: float) -> None:
@@ -28,6 +32,12 @@ def add(cells: native.F64, at: int, x: float) -> None:
 def add_cells(cells: native.F64, at: int, other: native.F64, source: int) -> None:
     add(cells, at, other[source])
     cells[at + 1] += other[source + 1]
+
+
+def add_each(cells: native.F64, rows: native.I64, terms: native.F64, n: int) -> None:
+    """Add each of n terms to the total that starts at its own place in `rows`."""
+    for i in range(n):
+        add(cells, rows[i], terms[i])
 
 
 def scale_cells(cells: native.F64, n: int, factor: float) -> None:
@@ -92,6 +102,9 @@ class Summary:
 
     A plain summary sets its state in `clear` and names it in `SUMS`, each a pair of floats. One
     that `grows` must also be able to set aside, in advance, the memory for a `fold` or a `merge`.
+
+    One of fixed size may also give its `span`, and `store` and `fetch` its state as that many
+    cells. Its groups are then the rows of one array, in which zeros are the empty state.
     """
 
     SUMS: ClassVar[tuple[str, ...]] = ()
@@ -100,6 +113,7 @@ class Summary:
         self.args = args
         self.next: Summary | None = None
         self.windowed = self.grows = False
+        self.place = 0  # where its cells start among those of its set
         self.clear()
 
     def clear(self) -> None:
@@ -122,6 +136,28 @@ class Summary:
 
     def scale(self, factor: float) -> None:
         raise NotImplementedError
+
+    def span(self) -> int:
+        """How many cells hold the whole state, or 0 if it cannot be held so."""
+        return 0
+
+    def store(self, cells: native.F64, at: int) -> None:
+        """Write the state to `span` cells."""
+
+    def fetch(self, cells: native.F64, at: int) -> None:
+        """Become the state that `store` wrote."""
+
+    def scatter(
+        self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
+    ) -> None:
+        """Fold each of n rows, which fit the block's room, into the cells at its place in `rows`.
+
+        This summary's own state is lost. A subclass overrides this only to be quicker.
+        """
+        for i in range(n):
+            self.fetch(cells, rows[i])
+            self.fold(block, start + i, start + i + 1)
+            self.store(cells, rows[i])
 
     def fresh(self) -> Summary:
         return type(self)(*self.args)
@@ -278,6 +314,63 @@ class SummarySet(Summary):
         for part in self.parts():
             part.scale(factor)
 
+    def span(self) -> int:
+        span = OWN_CELLS
+        for part in self.parts():
+            if not part.span():
+                return 0
+            span += part.span()
+        return span if type(self) is SummarySet else 0
+
+    def store(self, cells: native.F64, at: int) -> None:
+        cells[at] = 0.0 if self.weighted else 1.0 * self.n
+        cells[at + 1] = self.n - cells[at]
+        cells[at + 2] = self.weight[0] if self.weighted else 0.0
+        cells[at + 3] = self.weight[1] if self.weighted else 0.0
+        part = self.first
+        while part is not None:
+            part.store(cells, at + part.place)
+            part = part.next
+
+    def fetch(self, cells: native.F64, at: int) -> None:
+        rows = cells[at] + cells[at + 1]
+        self.n, self.weighted = int(rows), cells[at + 1] > 0.0
+        self.weight[0], self.weight[1] = cells[at + 2], cells[at + 3]
+        add(self.weight, 0, cells[at])
+        part = self.first
+        while part is not None:
+            part.fetch(cells, at + part.place)
+            part = part.next
+
+    def cursor(self) -> SummarySet:
+        """An empty copy that knows where its parts lie among the cells. Only that can use them."""
+        cursor: Any = self.fresh()
+        at = OWN_CELLS
+        for part in cursor.parts():
+            part.place, at = at, at + part.span()
+        summaries: SummarySet = cursor
+        return summaries
+
+    def scatter(
+        self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
+    ) -> None:
+        """Moves the places in `rows` along, from one part's cells to the next."""
+        w = block.w.f64
+        if block.weighted:
+            for i in range(n):
+                cells[rows[i] + (w[start + i] != 1.0)] += 1.0
+                add(cells, rows[i] + 2, w[start + i] if w[start + i] != 1.0 else 0.0)
+        else:
+            for i in range(n):
+                cells[rows[i]] += 1.0
+        part, at = self.first, 0
+        while part is not None:
+            step, at = part.place - at, part.place
+            for i in range(n):
+                rows[i] += step
+            part.scatter(block, start, n, cells, rows)
+            part = part.next
+
     def rows(self) -> int:
         return self.n
 
@@ -297,13 +390,22 @@ class SummarySet(Summary):
     def load(self, data: Any, context: Context) -> None:
         Summary.load(self, data, context)
         self.n, self.weighted = codec.field(data, "n", int), codec.field(data, "weighted", bool)
-        weight = self.total_weight()
-        possible = 0.0 <= weight < INF and ((self.n and self.weighted) or weight == self.n)
-        codec.require(possible and self.n <= context.counted, "the row counts do not agree")
+        possible = self._counts_agree() and self.n <= context.counted
+        codec.require(possible, "the row counts do not agree")
         saved = codec.field(data, "parts", list)
         codec.require(len(saved) == len(self.parts()), "a summary is missing")
         for index in range(len(saved)):
             part = self.part(index)
             part.load(saved[index], context)
-            empty = self.n > 0 or part.dump() == part.fresh().dump()
-            codec.require(empty and part.fits(weight), "a summary does not fit the rows' weight")
+            codec.require(self.n > 0 or part.dump() == part.fresh().dump(), DOES_NOT_FIT)
+        codec.require(self.fits(self.total_weight()), DOES_NOT_FIT)
+
+    def _counts_agree(self) -> bool:
+        weight = self.total_weight()
+        return 0.0 <= weight < INF and ((self.n > 0 and self.weighted) or weight == self.n)
+
+    def fits(self, weight: float) -> bool:
+        part, fits = self.first, self._counts_agree()
+        while fits and part is not None:
+            part, fits = part.next, part.fits(weight)
+        return fits

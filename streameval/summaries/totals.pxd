@@ -25,6 +25,10 @@ cdef class Total(Summary):
     @cython.locals(theirs=Total)
     cpdef void merge(self, other, Recode recode)
     cdef void scale(self, double factor)
+    cdef Py_ssize_t span(self) except -1
+    cdef void store(self, double* cells, Py_ssize_t at) noexcept
+    cdef void fetch(self, double* cells, Py_ssize_t at) noexcept
+    cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
     cdef bint fits(self, double weight) except -1
 
 @cython.no_gc
@@ -109,6 +113,7 @@ cdef class MissedZeros(Total):
 
 @cython.no_gc
 cdef class LargestError(Total):
+    cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(theirs=Total)
     cpdef void merge(self, other, Recode recode)

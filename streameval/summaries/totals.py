@@ -6,6 +6,7 @@ import math
 import sys
 from typing import Any, ClassVar
 
+from streameval import native
 from streameval.intake.class_scores import RANK_OF_TRUTH
 from streameval.intake.labels import IS_POSITIVE, PRED_CODE, TRUE_CODE
 from streameval.intake.scores import BRIER_TERM, P_TRUE
@@ -61,6 +62,28 @@ class Total(Summary):
 
     def scale(self, factor: float) -> None:
         summary.scale_cells(self.sum, 2, factor)
+
+    def span(self) -> int:
+        return 2 if self.SUMS == Total.SUMS and not self.grows else 0
+
+    def store(self, cells: native.F64, at: int) -> None:
+        cells[at], cells[at + 1] = self.sum[0], self.sum[1]
+
+    def fetch(self, cells: native.F64, at: int) -> None:
+        self.sum[0], self.sum[1] = cells[at], cells[at + 1]
+
+    def scatter(
+        self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
+    ) -> None:
+        """A subclass whose `fold` does not add up `terms` must use `Summary.scatter` instead."""
+        self.terms(block, start, n)
+        terms = block.work.f64
+        if not block.weighted:
+            summary.add_each(cells, rows, terms, n)
+        else:
+            for i in range(n):
+                terms[0] = terms[i]
+                summary.add(cells, rows[i], self.weighed(block, start + i, 1))
 
     def fits(self, weight: float) -> bool:
         return self.SIGNED or self.value() >= 0.0
@@ -262,6 +285,11 @@ class LargestError(Total):
             if error > largest and w[i] > 0.0:
                 largest = error
         self.sum[0] = largest
+
+    def scatter(
+        self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
+    ) -> None:
+        Summary.scatter(self, block, start, n, cells, rows)
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Total = other
