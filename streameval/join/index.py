@@ -24,7 +24,8 @@ class Index:
 
     def _hold(self, array: native.Array, bits: int) -> None:
         self.array, self.cells = array, native.i64(array, 0)
-        self.bits, self.last = bits, array.shape[0] // 2 - 1
+        self.bits = bits
+        self.last: int = array.shape[0] // 2 - 1
 
     def reserve(self, n: int) -> None:
         """Make room for n more ids."""
@@ -61,7 +62,7 @@ class Index:
         return place
 
     def is_empty(self, place: int) -> bool:
-        return self.cells[2 * place + 1] == 0
+        return not self.cells[2 * place + 1]
 
     def head(self, place: int, side: int) -> int:
         """The slot of one side's latest half, or -1."""

@@ -393,3 +393,54 @@ def test_a_template_whose_rows_all_wait_is_refused(m):
     m.predict("a", 1.0)
     with pytest.raises(ValueError, match="holds rows"):
         se.GroupBy(m)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_batch_that_spans_more_than_ttl_joins_as_its_rows_do(order):
+    m = se.DelayedLabels(se.MAE(), 60)
+    calls = [
+        lambda: m.predict([1, 2], [0, 0], t=[0, 100]),
+        lambda: m.label([1, 2], [5, 1], t=[10, 110]),
+    ]
+    for call in calls[::order]:
+        call()
+    assert (m.get(), tallies(m)) == (3, {"counted": 2})
+
+
+@pytest.mark.parametrize("seconds", [60, 3600])
+def test_clicks_that_come_in_batches_find_their_predictions(seconds):
+    m, t = se.DelayedLabels(se.CalibrationRatio(), ttl=600, default_label=0), np.arange(14_400)
+    for start in range(0, len(t) + seconds, seconds):
+        shown = t[start : start + seconds]
+        m.predict(shown, np.full(len(shown), 0.1), t=shown)
+        clicked = t[(t % 10 == 0) & (start <= t + 30) & (t + 30 < start + seconds)]
+        m.label(clicked, np.ones(len(clicked)), t=clicked + 30)
+    assert m.get(now=20_000) == pytest.approx(1) and m.expired == 0
+
+
+def test_a_named_row_of_scores_pairs_by_name():
+    m = se.DelayedLabels(se.LogLoss(labels=["cat", "dog"]), 60)
+    m.predict("a", pd.Series({"dog": 0.9, "cat": 0.1}))
+    m.label("a", "cat")
+    assert_close(m.get(), -math.log(0.1))
+
+
+def test_expired_predictions_and_labels_can_be_read_apart():
+    m = se.DelayedLabels(se.MAE(), 60)
+    m.predict(["a", "b"], [1.0, 1.0], t=0)
+    m.label(["a", "now"], [1.0, 1.0], t=[100, 200])
+    assert (m.expired, m.expired_predictions, m.expired_labels) == (3, 2, 1)
+
+
+def test_an_id_that_is_sent_very_often_costs_no_more_each_time():
+    m = se.DelayedLabels(se.MAE(), 60)
+    m.predict(np.zeros(20_000, int), np.ones(20_000), t=0)
+    assert tallies(m) == {"pending": 1, "duplicates": 19_999}
+
+
+def test_overdue_predictions_give_up_their_room_while_no_label_comes():
+    m = se.DelayedLabels(se.MAE(), 10, default_label=0, max_pending=100)
+    for start in range(0, 10_000, 50):
+        m.predict(range(start, start + 50), [1.0] * 50, t=start)
+    assert tallies(m) == {"counted": 9950, "pending": 50}
+    assert len(state_of(m)) < 150_000

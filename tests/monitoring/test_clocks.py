@@ -1,0 +1,113 @@
+"""A missing time, or a wall clock that jumps, loses no row."""
+
+import time
+
+import pytest
+
+import streameval as se
+from tests.checks import assert_close, fed, refused, state_of
+from tests.monitoring.brute import Wall
+from tests.monitoring.test_delayed import tallies
+
+NESTS = {
+    "window": lambda **clock: se.TimeWindow(se.MAE(), 600, **clock),
+    "short window": lambda **clock: se.TimeWindow(se.MAE(), 10, **clock),
+    "decay": lambda **clock: se.Decayed(se.MAE(), 30, **clock),
+    "decay in a window": lambda **clock: se.TimeWindow(se.Decayed(se.MAE(), 30), 600, **clock),
+    "last rows": lambda **clock: se.Rolling(se.TimeWindow(se.MAE(), 600, **clock), 5),
+    "late labels": lambda **clock: se.DelayedLabels(se.TimeWindow(se.MAE(), 600), 60, **clock),
+}
+each_nest = pytest.mark.parametrize("nest", NESTS.values(), ids=NESTS)
+each_form = pytest.mark.parametrize("hold", [float, lambda x: [x]], ids=["row", "batch"])
+
+
+@each_nest
+@each_form
+def test_a_call_that_forgets_its_time_cannot_wipe_a_replay(nest, hold):
+    m = fed(nest(), [1.0, 3.0], [0.0, 0.0], t=[1000, 1000])
+    with refused(m, "t= is missing") as caught:
+        m.update(hold(9), hold(0))
+    assert caught.value.code == "time_missing"
+    assert fed(m, 5.0, 0.0, t=1000).get() == 3
+    m.update(7.0, 0.0, t=time.time())  # as the error advises, to go on into the present
+    assert_close(fed(m, hold(7), hold(0)).get(), 7)
+
+
+def test_a_prediction_that_forgets_its_time_cannot_expire_a_replay():
+    m = se.DelayedLabels(se.MAE(), 60)
+    m.predict("a", 1.0, t=1000)
+    with refused(m, "t= is missing"):
+        m.predict("b", 1.0)
+    m.label("a", 3.0)
+    assert m.get() == 2
+
+
+def test_recent_history_goes_on_into_the_present():
+    wall = Wall()
+    m = fed(se.TimeWindow(se.MAE(), 600, clock=wall), 1.0, 0.0, t=wall.time - 300)
+    assert fed(m, 3.0, 0.0).get() == 2
+
+
+@each_nest
+@each_form
+@pytest.mark.parametrize("stamped", [False, True])
+@pytest.mark.parametrize("jump", [86400, 3600])
+def test_rows_count_after_the_wall_clock_jumps_ahead_and_is_put_right(nest, hold, stamped, jump):
+    wall = Wall()
+    m = nest(clock=wall)
+    for step, error in (0, 4.0), (jump, 4.0), (-jump, 1.0), (0, 1.0):
+        wall.time += step
+        m.update(hold(error), hold(0), **({"t": wall.time} if stamped else {}))
+    assert (m.counted, m.late) == (4, 0) and m.n >= 3
+    assert 1 < m.get() <= 2.5
+    assert se.from_state_dict(m.state_dict()).counted == 4
+    wall.time += 2 * 86400
+    assert_close(fed(m, 9.0, 0.0, t=wall.time).get(), 9)
+
+
+def test_a_clock_that_is_set_back_keeps_the_window_as_it_was():
+    wall = Wall()
+    m = se.GroupBy(se.TimeWindow(se.MAE(), 600, 60, clock=wall))
+    for error in 1.0, 2.0, 3.0:
+        wall.time += 120
+        m.update(error, 0.0, by="a")
+    wall.time -= 3600
+    m.update(5.0, 0.0, by="a")
+    assert [value for _, value in m["a"].series()] == [1, 2, 4]
+
+
+def test_a_short_window_follows_a_clock_that_is_set_back_a_little():
+    wall = Wall()
+    m = fed(se.TimeWindow(se.MAE(), 10, clock=wall), 1.0, 0.0)
+    wall.time -= 30
+    assert (fed(m, 3.0, 0.0).get(), m.late) == (2, 0)
+
+
+@pytest.mark.parametrize("default", [None, 0])
+@pytest.mark.parametrize("reads", [False, True])
+@pytest.mark.parametrize("steps", [(0, -3600), (86400, -86400)])
+def test_halves_join_across_a_clock_that_is_set_back(default, reads, steps):
+    wall = Wall()
+    m = se.DelayedLabels(se.MAE(), 60, default, clock=wall)
+    m.predict("before", 1.0)
+    wall.time += steps[0]
+    m.predict("during", 1.0)
+    if reads:
+        repr(m), state_of(m)
+    wall.time += steps[1]
+    m.predict("after", 1.0)
+    m.label(["before", "during", "after"], [3.0, 3.0, 3.0])
+    wall.time += 60
+    assert (m.get(), tallies(m)) == (2, {"counted": 3})
+
+
+def test_a_reading_while_the_clock_is_ahead_expires_nothing_for_good():
+    wall = Wall()
+    m = se.DelayedLabels(se.MAE(), 60, 0, clock=wall)
+    m.predict("a", 1.0)
+    wall.time += 86400
+    assert m.get() == 1
+    wall.time -= 86400
+    m.label("a", 4.0)
+    assert tallies(m) == {"pending": 1}
+    assert m.get(now=wall.time + 60) == 3
