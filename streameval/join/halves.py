@@ -39,7 +39,7 @@ class Halves:
         self.size = self.end = self.linked = self.capacity = 0
         self.objects: list[Any] = [None] * 4
         self._allocate(capacity)
-        self.index = Index(capacity)
+        self.index = Index()
         self.open = [0, 0]  # by side
         self.overdue = [0, 0]
         self.ready = self.first_ready = self.repeats = 0
@@ -93,7 +93,6 @@ class Halves:
         self.end = self.size
         if self.size + n > self.capacity:
             self._allocate(max(self.size + n, self.size + self.size // 2))
-        self.index.reserve(n)
 
     def append(self, side: int, id: int, t: float, value: float, weight: float) -> int:
         """Stage an open half whose id and value are numbers, and return its slot."""
@@ -147,6 +146,7 @@ class Halves:
         With `undated`, the labels that wait have no real times yet and suit any prediction. A
         label with no other partner meets an open prediction that is dated after `horizon`.
         """
+        self.index.reserve(self.end - self.size)
         pairs = 0
         for slot in range(self.size, self.end):
             if slot + 8 < self.end:

@@ -17,10 +17,9 @@ class Index:
     Ids whose hashes are equal have a place each. Only the newest entry may be emptied again.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self) -> None:
         self.size = 0
         self._hold(np.zeros(32, np.int64), 4)
-        self.reserve(size // 2)
 
     def _hold(self, array: native.Array, bits: int) -> None:
         self.array, self.cells = array, native.i64(array, 0)

@@ -356,7 +356,6 @@ class Join:
         times = together.cells(table.TIME, slots).view(np.float64)
         order = np.lexsort((np.where(free, times, 0.0), free * (1 + (flags & table.IS_LABEL))))
         result.halves = Halves(self.ttl, together.holds, together.size)
-        result.halves.index.reserve(together.size)
         result.halves.copy_from(together, order)
         result._meet(state, checker, together.size - int(np.count_nonzero(free)))
         return result
