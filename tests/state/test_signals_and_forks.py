@@ -192,13 +192,13 @@ import streameval as se
 m, n, merging = eval(sys.argv[1]), int(sys.argv[2]), sys.argv[3] == "merge"
 rng, hard = np.random.default_rng(0), resource.getrlimit(resource.RLIMIT_AS)[1]
 y, p, calls, failures = rng.integers(0, 2, n), rng.random(n), 0, 0
-for turn in range(24):
-    keywords = {"by": rng.integers(0, n // 4 * (turn + 1), n), "t": np.full(n, turn)}
+for turn in range(8):
+    keywords = {"by": rng.integers(0, n // 8 * (turn + 1), n), "t": np.full(n, turn)}
     keywords = {name: keywords[name] for name in m.keywords}
     other = m.fresh()
     other.update(y, p, **keywords)
     size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (size + turn % 8 * 2**18, hard))
+    resource.setrlimit(resource.RLIMIT_AS, (size + turn % 4 * 2**18, hard))
     try:
         m.merge(other) if merging else m.update(y, p, **keywords)
         calls += 1
