@@ -11,6 +11,12 @@ from streameval.rows import scalars
 MEMBER = "this is a member of a suite and can only be read; change the suite, or take a copy()"
 
 
+def extras_of(scale: Any, squared_scale: Any, unit: Any) -> dict[str, Any]:
+    """The further keywords that were given, by name."""
+    keywords = {"scale": scale, "squared_scale": squared_scale, "unit": unit}
+    return {name: value for name, value in keywords.items() if value is not None}
+
+
 class Engine:
     """A state and the formula that reads it. `Accumulator` adds the rest of the interface."""
 
@@ -19,7 +25,16 @@ class Engine:
         self._is_unary = state.schema.unary
 
     def update(
-        self, y_true: Any, y_pred: Any = ..., w: Any = None, *, t: Any = None, by: Any = ...
+        self,
+        y_true: Any,
+        y_pred: Any = ...,
+        w: Any = None,
+        *,
+        t: Any = None,
+        by: Any = ...,
+        scale: Any = None,
+        squared_scale: Any = None,
+        unit: Any = None,
     ) -> None:
         """Count one row or a batch. If any row is refused, nothing of the call is counted.
 
@@ -30,12 +45,17 @@ class Engine:
             w: One weight, or one for each row. A row of weight 0 is absent.
             t: The time of the rows, for `TimeWindow` and `Decayed`. By default, the present.
             by: The key of the rows, or a dict of keys, for `GroupBy`.
+            scale: For `MASE`, the naive forecast's mean absolute error on each row's series.
+            squared_scale: For `RMSSE`, likewise its mean squared error.
+            unit: For an accumulator that takes it, the id that rows which belong together share.
 
         Raises:
             InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
             ValueError: The shapes do not line up.
         """
-        self._update(y_true, y_pred, w, t, by, None)
+        plain = scale is None and squared_scale is None and unit is None
+        extras = None if plain else extras_of(scale, squared_scale, unit)
+        self._update(y_true, y_pred, w, t, by, extras)
 
     def _update(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
         state = self._state

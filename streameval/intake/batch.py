@@ -160,7 +160,8 @@ class Batch:
         if source.names is not None and self.y is not None:
             source.reorder(naming.order_of(source.names, self.y.names))
         rows = (self.n,) if rows is None else rows or (1,)
-        source.reshape(shapes.spread(name, source.shape(), rows, name == "w" or self.width == 1))
+        per_item = self.width == 1 or name in ("w", "scale", "squared_scale")
+        source.reshape(shapes.spread(name, source.shape(), rows, per_item))
         source.rearrange(np.broadcast_to, (rows,))
         return source
 

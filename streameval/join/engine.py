@@ -4,14 +4,25 @@ from __future__ import annotations
 
 from typing import Any
 
-from streameval.core.engine import Engine
+from streameval.core.engine import Engine, extras_of
 from streameval.join import halves as table
 from streameval.join.join import Join
 from streameval.rows import scalars
 
 
 class JoinEngine(Engine):
-    def predict(self, id: Any, y_pred: Any, w: Any = None, *, t: Any = None, by: Any = ...) -> None:
+    def predict(
+        self,
+        id: Any,
+        y_pred: Any,
+        w: Any = None,
+        *,
+        t: Any = None,
+        by: Any = ...,
+        scale: Any = None,
+        squared_scale: Any = None,
+        unit: Any = None,
+    ) -> None:
         """Take one prediction or a batch. If any is refused, nothing of the call is taken.
 
         Args:
@@ -21,12 +32,15 @@ class JoinEngine(Engine):
             t: The time at which the row counts; by default, the present. A forecast may be dated
                 in the future.
             by: The key of the rows, or a dict of keys, for `GroupBy`.
+            scale, squared_scale, unit: As in `update`.
 
         Raises:
             InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
             ValueError: The shapes do not line up, or `max_pending` or `max_groups` would be passed.
         """
-        self._arrive(table.PREDICTION, (id, y_pred, w, t, by, None))
+        plain = scale is None and squared_scale is None and unit is None
+        extras = None if plain else extras_of(scale, squared_scale, unit)
+        self._arrive(table.PREDICTION, (id, y_pred, w, t, by, extras))
 
     def label(self, id: Any, y_true: Any, *, t: Any = None) -> None:
         """Take one label or a batch. If any is refused, nothing of the call is taken.
