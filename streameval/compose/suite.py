@@ -131,7 +131,8 @@ class Suite(Accumulator):
     """
 
     def __init__(self, *metrics: Metric | Suite | Mapping[str, Metric], **named: Any) -> None:
-        given = {name: named.pop(name) for name in checks.LABEL_INPUTS if name in named}
+        misplaced = (n for n in checks.TORCHMETRICS_OPTIONS if not isinstance(named.get(n), Metric))
+        given = {n: named.pop(n) for n in (*checks.LABEL_INPUTS, *misplaced) if n in named}
         shared = checks.inputs("Suite", given, checks.LABEL_INPUTS)
         self._members: dict[str, Metric] = {}
         for name, metric in _named(metrics, named):

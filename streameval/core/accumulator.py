@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any, Self, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
 from streameval.core import migration, saving
 from streameval.core import options as checks
@@ -111,6 +111,31 @@ class Accumulator(Readable):
         """What `y_pred` may be: `"number"`, `"label"`, `"score"` or `"class_scores"`."""
         return self._schema.takes
 
+    def score(self, y_true: Any, y_pred: Any = ..., w: Any = None, **keywords: Any) -> Any:
+        """The value of these rows alone, as an empty copy would give it. This one stays as it is.
+
+        The arguments are those of `update`.
+
+        >>> se.MAE().score([3.0, 0.0], [1.0, 1.0])
+        1.5
+        """
+        alone = self.fresh()
+        rows = (y_true,) if y_pred is ... else (y_true, y_pred)
+        alone.update(*rows, **(keywords if w is None else {"w": w, **keywords}))
+        return alone.get()
+
+    # These two only answer the habits of torchmetrics with what to write here.
+    @property
+    def compute(self) -> NoReturn:
+        raise AttributeError(f"{type(self).__name__} has no compute(): get() gives the value")
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError(
+            f"{type(self).__name__} cannot be called. With the truth first, update(y_true, y_pred) "
+            "counts rows, and score(y_true, y_pred) gives the value of those rows alone. To hand "
+            "it to a framework, use its adapter in streameval.integrations"
+        )
+
     def _copied_state(self) -> State:
         if not self._is_member:
             return self._state.copy()
@@ -187,9 +212,9 @@ class Accumulator(Readable):
         if unwindowed is self and now is None:
             return self.copy()
         with self._state as state:
-            return unwindowed._with(
-                state.extract(unwindowed._schema, unwindowed._template, [state.covered(now)])
-            )
+            copy = state.extract(unwindowed._schema, unwindowed._template, [state.covered(now)])
+            copy.context.counted = state.context.counted
+        return unwindowed._with(copy)
 
     def _shortfall(self, value: Any) -> float:
         """How bad a value of this accumulator is, on a scale where less is better."""

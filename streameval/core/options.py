@@ -21,10 +21,13 @@ class NumberInputs(TypedDict, total=False):
         on_invalid: `"raise"` refuses a call with an invalid row. `"skip"` drops such rows and
             counts them in `.skipped`.
         ignore_label: Rows with this truth are absent, as padding is.
+        flatten: Whether each element of a truth and a prediction of equal shapes is a row, as
+            tokens, pixels or the steps of a forecast are.
     """
 
     on_invalid: Literal["raise", "skip"]
     ignore_label: float | str | None
+    flatten: bool
 
 
 class LabelInputs(NumberInputs, total=False):
@@ -43,13 +46,20 @@ class LabelInputs(NumberInputs, total=False):
     pos_label: int | str | None
 
 
-NUMBER_INPUTS: dict[str, Any] = {"on_invalid": "raise", "ignore_label": None}
+NUMBER_INPUTS: dict[str, Any] = {"on_invalid": "raise", "ignore_label": None, "flatten": False}
 LABEL_INPUTS: dict[str, Any] = {
     **NUMBER_INPUTS,
     "labels": None,
     "class_axis": None,
     "from_logits": False,
     "pos_label": None,
+}
+TORCHMETRICS_OPTIONS = {
+    "ignore_index": "use ignore_label=",
+    "num_classes": "leave it out, since classes are found as they come, or name them with labels=",
+    "num_labels": "for several tags a row, use PerColumn(metric), which counts them itself",
+    "num_outputs": "for several outputs, use PerColumn(metric), which counts them itself",
+    "task": 'leave it out, and for more than two classes give a rate its average=, such as "macro"',
 }
 
 
@@ -121,12 +131,13 @@ def inputs(owner: str, given: Mapping[str, Any], defaults: Mapping[str, Any]) ->
     checked: dict[str, Any] = {}
     for name, value in given.items():
         if name not in defaults:
-            raise TypeError(f"{owner} has no option {name!r}")
+            advice = f": {TORCHMETRICS_OPTIONS[name]}" if name in TORCHMETRICS_OPTIONS else ""
+            raise TypeError(f"{owner} has no option {name!r}{advice}")
         if value is defaults[name]:
             continue
         if name == "on_invalid":
             value = choice(name, value, "raise", "skip")
-        elif name == "from_logits":
+        elif name in ("from_logits", "flatten"):
             value = flag(name, value)
         elif name == "class_axis":
             value = whole(name, value, -64, 64)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, Protocol
 
+from streameval.intake import tensors
 from streameval.native import Array
 
 SPARES, SPARE_BYTES = 32, 1 << 18  # how many pinned arrays are kept for reuse, and how large
@@ -67,7 +68,7 @@ class Cuda:
     def borrow(self, array: Any) -> Any:
         if self.xp.cuda.is_current_stream_capturing():
             raise RuntimeError(CAPTURING)
-        return array.detach().to_dense()
+        return tensors.plain(array).detach().to_dense()
 
     def fetch(self, array: Any) -> Any:
         while self.spare:  # they come back in the order that the next batch asks for them

@@ -80,6 +80,8 @@ class ClassScores(Classified):
         self.column_labels = None
         if axis is not None:
             self._put_classes_last(batch.p, axis)
+        elif schema.flatten:
+            batch.pair_by_name()
         # A label alone is checked as leniently as any form of prediction would allow.
         batch.wide = self.classes > 0 or batch.dicts or batch.p is None
         if batch.n and not (batch.wide or batch.blank or schema.flat):

@@ -198,6 +198,8 @@ def _arrow(data: Any) -> Any:
             return data.to_numpy(zero_copy_only=False)
         filled = data.fill_null(False if types.is_boolean(kind) else 0)
         return Described(np.asarray(filled), np.asarray(data.is_null()))
+    if types.is_map(kind):
+        return [None if pairs is None else dict(pairs) for pairs in data.to_pylist()]
     if hasattr(data, "value_lengths") and len(data.value_lengths().drop_null().unique()) == 1:
         rows = np.asarray(data.flatten()).reshape(len(data) - data.null_count, -1)
         if not data.null_count:

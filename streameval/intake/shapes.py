@@ -20,18 +20,26 @@ def plan(y_shape: Shape, p_shape: Shape, schema: Schema) -> tuple[Shape, int | N
     """The shape of the rows, and the axis of `y_pred` that holds class scores, if one does."""
     y, p = without_trailing_one(y_shape), without_trailing_one(p_shape)
     if y == p or y + p == (1,):
-        if len(y) > 1 and not schema.elementwise:
+        if len(y) > 1 and not (schema.elementwise or schema.flatten):
             raise InputError(
                 "pooled_columns",
                 f"y_true and y_pred both have shape {y}, and pooling the columns would misreport "
                 "this metric",
                 "If the columns are tags or several outputs, use PerColumn(metric) with a binary "
                 "or regression metric. If each row is one class, one-hot, use .argmax(axis=-1). "
-                "Only if each element is a row of its own, such as a pixel, use .ravel()",
+                "Only if each element is a row of its own, such as a pixel, give the metric "
+                "flatten=True",
             )
         return y, None
     if len(p) == len(y_shape) + 1:
         y = y_shape
+    if schema.wide is not None and p and p in [y[:i] + y[i + 1 :] for i in range(len(y))]:
+        raise InputError(
+            "swapped",
+            f"y_true has shape {y_shape} and y_pred {p_shape}, so the arguments look swapped",
+            "The truth comes first: update(y_true, y_pred). If y_true is the truth, one-hot, pass "
+            "its .argmax(axis=-1)",
+        )
     if schema.wide is None or len(p) != len(y) + 1:
         raise _mismatch(y_shape, p_shape, ": they must have the same number of rows")
     axis = schema.class_axis

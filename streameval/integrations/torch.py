@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from torch.utils import data
 from streameval import Accumulator
 from streameval.core import saving
 from streameval.integrations import padding
+from streameval.rows.context import REDUCTION
 
 A = TypeVar("A", bound=Accumulator)
 
@@ -28,7 +30,8 @@ def all_reduce(metric: A, group: dist.ProcessGroup | None = None) -> A:
 
     Raises:
         ValueError: On every rank, if any has other options, labels that do not go with the rest,
-            or an invalid batch that it has not yet reported.
+            or an invalid batch that it has not yet reported; or if two hold the result of the
+            same earlier call, as after loading its checkpoint on every rank.
 
     >>> m = se.MAE()
     >>> m.update(torch.tensor([3.0, 0.0]), torch.zeros(2))
@@ -36,7 +39,7 @@ def all_reduce(metric: A, group: dist.ProcessGroup | None = None) -> A:
     1.5
     """
     if not (dist.is_available() and dist.is_initialized()):
-        return metric.copy()
+        return _marked(metric.copy(), [0])
     if dist.get_rank(group) < 0:
         raise ValueError("this rank is not in the group, so it must not call all_reduce with it")
     # One exchange, before which no rank may raise and after which all decide from the same data.
@@ -52,11 +55,22 @@ def all_reduce(metric: A, group: dist.ProcessGroup | None = None) -> A:
     dist.all_gather_object(states, message, group)
     if failure is not None:
         raise failure
-    _require_agreement(states, dist.get_process_group_ranks(group or dist.group.WORLD))
+    ranks = dist.get_process_group_ranks(group or dist.group.WORLD)
+    _require_agreement(states, ranks)
     merged, shard = metric.fresh(), metric.fresh()
-    for state in states:  # in rank order, and this rank's from the same bytes, for equal bits
+    # In rank order, and this rank's from the same bytes, so that all get the same bits.
+    for state in states:
         shard.load_state_dict(state)
         merged.merge(shard)
+    return _marked(merged, ranks)
+
+
+def _marked(merged: A, ranks: list[int]) -> A:
+    """Name the reduction in its result, where the name outlasts updates, merges and checkpoints."""
+    if merged.counted:
+        name = zlib.crc32(repr((ranks, merged.counted)).encode())
+        context = merged._state.context
+        context.facts = {**context.facts, REDUCTION: name}
     return merged
 
 
@@ -67,6 +81,15 @@ def _require_agreement(states: list[Any], ranks: list[int]) -> None:
     for rank, state in zip(ranks, states, strict=True):
         if found := saving.difference(states[0], state):
             raise ValueError(f"cannot merge ranks {ranks[0]} and {rank}: {found}")
+    holders: dict[int, int] = {}
+    for rank, state in zip(ranks, states, strict=True):
+        reduction = state["context"].get("facts", {}).get(REDUCTION)
+        if reduction is not None and holders.setdefault(reduction, rank) != rank:
+            raise ValueError(
+                f"ranks {holders[reduction]} and {rank} both hold the rows of an earlier "
+                "all_reduce, which would count twice. Load its result, or go on from it, on one "
+                "rank only, and start the others empty"
+            )
 
 
 class WeightedLoader:

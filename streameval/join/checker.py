@@ -9,6 +9,7 @@ import numpy as np
 from streameval import native
 from streameval.intake import mask as masks
 from streameval.intake.batch import Batch
+from streameval.intake.described import Described
 from streameval.intake.reader import Reader
 from streameval.join import halves as table
 from streameval.join import pairs
@@ -29,6 +30,12 @@ def check_label(schema: Any, label: Any) -> None:
     checker._check(checker.reader.open(checker.draft, [label], scalars.NOT_GIVEN, 1), None, 0)
 
 
+def _elements(run: Any) -> Any:
+    if run is scalars.NOT_GIVEN:
+        return run
+    return (run.values if type(run) is Described else run).reshape(-1)
+
+
 class Checker:
     """A reader whose context has the labels and keys of the waiting halves and the counted rows.
 
@@ -44,7 +51,8 @@ class Checker:
         self.reader = Reader(self.context)
         self.draft = self.context.begin()
         # Two numbers that are each valid make a valid row.
-        self.checks_pairs = schema.wide is not None or bool(schema.losses) or schema.per_column
+        plain = schema.wide is None and not (schema.losses or schema.per_column or schema.flatten)
+        self.checks_pairs = not plain
 
     def begin(self) -> None:
         self.draft = self.context.begin()
@@ -52,25 +60,41 @@ class Checker:
     def invalid(self, halves: Halves, predictions: Any, labels: Any, rows: Any) -> native.Array:
         """Check halves or pairs, and say which are to be skipped. `rows` numbers them for errors.
 
-        Under `PerColumn`, single values are only skipped once their row is counted.
+        Under `PerColumn` or `flatten`, single values are only skipped once their row is counted.
         """
         reader, draft = self.reader, self.draft
         invalid = np.zeros(len(rows), np.int64)
         for start, stop, y_true, y_pred, w, by, extras in pairs.batches(
             halves, predictions, labels, self.schema, self.default, draft.key_names
         ):
+            each = self._rows_an_id(y_pred if labels is None else y_true)
+            if each > 1 and (predictions is None or labels is None):
+                # A prediction alone could be class scores too. Its label will show which it is.
+                if labels is None and self.schema.wide is not None:
+                    continue
+                y_true, y_pred = _elements(y_true), _elements(y_pred)
             try:
-                batch = reader.open(draft, y_true, y_pred, stop - start)
-                if predictions is not None:
+                batch = reader.open(draft, y_true, y_pred, (stop - start) * each)
+                if predictions is not None and (each == 1 or labels is not None):
                     reader.attach(batch, w, by, extras)
-                if batch.n != (stop - start) * batch.width:
+                if batch.n != (stop - start) * batch.width * each:
                     raise InputError(
-                        "shape", "this metric takes one value an id, not a row of them"
+                        "shape",
+                        "this metric takes one value an id, not a row of them",
+                        "If each of the values is a row of its own, give it flatten=True",
                     )
-                self._check(batch, invalid, start)
+                self._check(batch, invalid if each == 1 else None, start)
             except InvalidRow as error:
-                raise error.at(error.argument, int(rows[start + error.row]), error.value) from None
+                row = int(rows[start + error.row // each])
+                raise error.at(error.argument, row, error.value) from None
         return invalid
+
+    def _rows_an_id(self, run: Any) -> int:
+        """How many rows each half of a run stands for."""
+        if not self.schema.flatten or self.schema.per_column:
+            return 1
+        table = run.values if type(run) is Described else run
+        return int(table.shape[1]) if type(table) is np.ndarray and table.ndim == 2 else 1
 
     def check_rows(self, y_true: Any, y_pred: Any, w: Any, by: Any, extras: Any) -> None:
         """Check whole rows, which must go together with those that wait."""

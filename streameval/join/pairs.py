@@ -45,9 +45,10 @@ def batches(
         weights = weights if np.count_nonzero(weights != 1.0) else None
         keys = None if key_names is None else _objects(halves, table.KEYS, predictions)
         extras = _objects(halves, table.EXTRAS, predictions) if schema.extras else None
-        if labels is not None and default is not None and schema.per_column:
+        several = schema.per_column or values.flattens(schema, "y_pred")
+        if labels is not None and default is not None and several:
             pairs = zip(labels.tolist(), y_true, y_pred, strict=True)
-            y_true = [values.filled(default, p) if slot < 0 else y for slot, y, p in pairs]
+            y_true = [values.filled(default, p, schema) if slot < 0 else y for slot, y, p in pairs]
     n = len(labels if predictions is None else predictions)
     names = None if extras is None else [dict.fromkeys(each or ()) for each in extras]
     result = []

@@ -69,12 +69,22 @@ def _is_across(schema: Schema, name: str) -> bool:
     return name == "y_pred" and schema.class_axis in (0, -2) and not schema.per_column
 
 
+def flattens(schema: Schema, name: str) -> bool:
+    """Whether the value for one id may have several axes, all of whose elements are rows."""
+    has_classes = name == "y_pred" and schema.class_axis is not None
+    return schema.flatten and not schema.per_column and not has_classes
+
+
 def split(source: Source, n: int, single: bool, schema: Schema) -> Any:
     """One value for each of n ids, as an array of floats where that loses nothing, or a list."""
     shape = given = source.shape()
     if n == source.size == 0:
         return []
-    if single and len(shape) < 2 and not source.ragged:
+    if flattens(schema, source.name) and len(shape) > 2 - single and not source.ragged:
+        if single or shape[0] == n:
+            source.reshape((n, source.size // n))
+            shape, source.names = source.shape(), None
+    elif single and len(shape) < 2 and not source.ragged:
         source.name_row()
         shape = (1, *shape)
     elif len(shape) == 2 and shape[1] > 1 and _is_across(schema, source.name):
@@ -134,7 +144,9 @@ def _stacked(rows: list[Any]) -> Any:
     return np.array(rows, object) if table.dtype.kind == "f" and may_have_rounded(table) else table
 
 
-def filled(default: Any, prediction: Any) -> Any:
-    """The default label for each column of a `PerColumn`'s prediction."""
+def filled(default: Any, prediction: Any, schema: Schema) -> Any:
+    """The default label for each column of a prediction, or for each element under `flatten`."""
     row = prediction.values if type(prediction) is Described else prediction
+    if type(row) is dict and not schema.per_column:  # class scores
+        return default
     return np.full(len(row), default, object) if type(row) in ROWS else default

@@ -17,6 +17,8 @@ from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
 
 NOTHING: dict[Any, Any] = {}
+REDUCTION = "reduction"
+"""The fact that names an `all_reduce` whose rows a state holds. Of several, the first is kept."""
 
 
 class Context:
@@ -163,7 +165,8 @@ class Context:
         """As a draft, take in another context's labels, names and facts, and map its codes."""
         arrays = {}
         for fact, value in other.facts.items():
-            self.settle(fact, value)
+            if fact != REDUCTION or fact not in self.facts:
+                self.settle(fact, value)
         if other.width:
             self.settle_width(other.width)
             self.column_names = self.column_names or other.column_names

@@ -97,6 +97,7 @@ class Schema(NamedTuple):
 
     on_invalid: str = "raise"
     ignore_label: Any = None
+    flatten: bool = False
     labels: Any = None
     class_axis: int | None = None
     from_logits: bool = False

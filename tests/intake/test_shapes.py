@@ -79,7 +79,7 @@ def test_weights_of_a_square_table_go_with_its_leading_axis():
 def test_other_metrics_refuse_to_pool_columns_and_name_the_ways_out(metric):
     with refused(metric) as caught:
         metric.update(np.eye(3), np.eye(3))
-    assert all(way in str(caught.value) for way in ("PerColumn", ".ravel()", ".argmax("))
+    assert all(way in str(caught.value) for way in ("PerColumn", "flatten=True", ".argmax("))
 
 
 def tokens(n):

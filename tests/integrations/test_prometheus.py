@@ -358,3 +358,13 @@ def test_a_counter_does_not_fall_when_a_worker_leaves():
         change()
         counts.append(registry.get_sample_value("model_rows_counted_total"))
     assert counts == [4, 4, 5]
+
+
+def test_a_counter_over_merged_snapshots_counts_the_rows_that_left_their_windows():
+    workers = [se.Rolling(se.MAE(), rows=2) for _ in range(2)]
+    registry, counts = registry_of(lambda: se.merge(each.snapshot() for each in workers)), []
+    for _ in range(3):
+        for worker in workers:
+            worker.update([0, 0], [1, 1])
+        counts.append(registry.get_sample_value("model_rows_counted_total"))
+    assert (counts, registry.get_sample_value("model_rows")) == ([4, 8, 12], 4)

@@ -1,6 +1,7 @@
 """`evaluate` on a real local Spark."""
 
 import itertools
+import math
 import sys
 from decimal import Decimal
 from pathlib import Path
@@ -117,3 +118,17 @@ def test_the_driver_gets_one_state(evaluate, split, monkeypatch):
     monkeypatch.setattr(type(frame), "collect", watched)
     assert evaluate(se.MAE(), frame).n == N
     assert len(received) == 1
+
+
+def test_whole_decimals_are_keys(evaluate, spark):
+    rows = [(1.0, 3.0, Decimal(7)), (1.0, 5.0, Decimal(1234567890)), (1.0, 1.0, None)]
+    frame = spark.createDataFrame(rows, "y double, yhat double, shop decimal(10, 0)")
+    assert evaluate(se.GroupBy(se.MAE()), frame, by="shop").get() == {7: 2, 1234567890: 4, None: 0}
+
+
+def test_maps_are_class_scores(evaluate, spark):
+    rows = [("cat", {"cat": 0.9, "dog": 0.1}), ("cat", {"dog": 0.8, "cat": 0.2}), ("dog", None)]
+    frame = spark.createDataFrame(rows, "y string, yhat map<string, double>").coalesce(1)
+    found = evaluate(se.Suite(se.Accuracy(), se.LogLoss(), on_invalid="skip"), frame)
+    assert found.get() == pytest.approx({"accuracy": 0.5, "log_loss": -math.log(0.9 * 0.2) / 2})
+    assert found.skipped == 1

@@ -135,6 +135,47 @@ def a_second_try(rank, all_reduce):
         return all_reduce(m).get()
 
 
+def resumed(rank, all_reduce, loaders):
+    """Each rank has one row before a checkpoint, which the `loaders` load, and one after."""
+    checkpoint = all_reduce(filled(se.Suite(se.MAE()), rank, 0)).state_dict()
+    m = se.from_state_dict(checkpoint) if rank in loaders else se.Suite(se.MAE())
+    return filled(m, 3 + rank, 0)
+
+
+@scene
+def a_checkpoint_loaded_on_every_rank(rank, all_reduce):
+    return all_reduce(resumed(rank, all_reduce, range(WORLD)))
+
+
+@scene
+def a_checkpoint_loaded_on_one_rank(rank, all_reduce):
+    m = all_reduce(resumed(rank, all_reduce, [1]))
+    return m.get()["mae"], m.n
+
+
+@scene
+def a_running_total_of_reductions(rank, all_reduce):
+    first, second = (all_reduce(filled(se.MAE(), [rank] * n, [0] * n)) for n in (1, 2))
+    return all_reduce(pickle.loads(pickle.dumps(se.merge([first, second]))))
+
+
+@scene
+def a_reset_result(rank, all_reduce):
+    m = resumed(rank, all_reduce, range(WORLD))
+    m.reset()
+    return all_reduce(filled(all_reduce(m), rank, 0)).n
+
+
+@scene
+def groups_and_then_their_leaders(rank, all_reduce):
+    import torch.distributed as dist
+
+    pair, alone, leaders = map(dist.new_group, ([0, 1], [2], [0, 2]))
+    m = filled(se.MAE(), [1] * (1 + rank // 2), [0] * (1 + rank // 2))
+    local = all_reduce(m, alone if rank == 2 else pair)
+    return None if rank == 1 else all_reduce(local, leaders).n
+
+
 def distributed_tensor(rank, placement):
     import torch
     from torch.distributed import tensor

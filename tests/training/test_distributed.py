@@ -89,6 +89,8 @@ def test_a_bootstrap_may_have_the_same_seed_on_every_rank(outcomes):
         ("a_pending_error", "y_true at row 0 is nan"),
         ("text_on_one_rank", "text and numbers cannot be mixed"),
         ("rolling", "snapshot()"),
+        ("a_checkpoint_loaded_on_every_rank", "ranks 0 and 1 both hold the rows of an earlier"),
+        ("a_running_total_of_reductions", "ranks 0 and 1 both hold the rows of an earlier"),
         ("a_sharded_tensor", "full_tensor()"),
         ("a_partial_tensor", "full_tensor()"),
     ],
@@ -107,6 +109,12 @@ def test_other_ranks_are_told_which_one_had_the_invalid_batch(outcomes):
 
 def test_after_an_invalid_batch_is_reported_the_next_call_succeeds(outcomes):
     assert agreed(outcomes["a_second_try"]) == 1.5
+
+
+def test_an_earlier_result_may_be_reduced_again_if_its_rows_count_once(outcomes):
+    assert agreed(outcomes["a_checkpoint_loaded_on_one_rank"]) == (2.5, 6)
+    assert agreed(outcomes["a_reset_result"]) == 3
+    assert outcomes["groups_and_then_their_leaders"] == [4, None, 4]
 
 
 def test_a_replicated_dtensor_is_read(outcomes):

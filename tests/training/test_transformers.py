@@ -25,6 +25,14 @@ def test_with_shift_log_loss_is_the_models_own_in_every_evaluation(models, tmp_p
         assert_close(values["eval_perplexity"], math.exp(loss), 1e-5)
 
 
+def test_tokens_that_were_picked_beforehand_are_shifted_too(models, tmp_path):
+    of_logits, of_tokens = (
+        models.causal_trainer(tmp_path, se.Accuracy(), pick).evaluate()["eval_accuracy"]
+        for pick in (None, lambda logits, labels: logits.argmax(-1))
+    )
+    assert of_tokens == of_logits > 0
+
+
 def test_an_interrupted_evaluation_leaves_no_rows_in_the_next(models, tmp_path):
     def interrupt_once(logits, labels):
         calls.append(None)
