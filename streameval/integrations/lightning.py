@@ -19,6 +19,7 @@ from streameval.integrations.torch import all_reduce
 __all__ = ["LightningMetric"]
 
 _SAVED = "rows_of_this_epoch"
+_UNFED = {"_update_count": 0, "_source": None, "_epoch": None, "_run": None}
 _OPT_OUT = "LightningMetric(metric, drop_padding=False) counts the repeated rows too"
 
 
@@ -82,7 +83,7 @@ class LightningMetric(_Logged):
         self._members = torch.nn.ModuleList(_Member(self, name) for name in self._names)
         self._source: str | None = None  # the stage and loader that the rows came from
         self._epoch: int | None = None  # the epoch of the last rows, if they are training rows
-        self._resumed: int | None = None  # the epoch within which the checkpoint was written
+        self._run: Any = None  # the state of the trainer that gave them, unless a checkpoint did
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def update(self, *rows: Any, **named: Any) -> None:
@@ -114,7 +115,7 @@ class LightningMetric(_Logged):
         for each in (self, *self._members):
             vars(each)["_forward_cache"] = None
         self.metric.reset()
-        self._update_count, self._source, self._epoch = 0, None, None
+        vars(self).update(_UNFED)
 
     def clone(self, prefix: str | None = None) -> Self:
         """A copy, with another prefix if one is given."""
@@ -160,16 +161,16 @@ class LightningMetric(_Logged):
     def _follow(self, step: Step) -> None:
         """Note where the rows come from, and keep those of different stages or loaders apart."""
         epoch = step.trainer.current_epoch if step.source == "training" else None
-        if self._resumed is not None and epoch not in (None, self._resumed):
-            if not self._update_count:  # The checkpoint was written after its epoch's last batch.
-                self.reset()
-            self._resumed = None
+        if self._run is not None and self._run.status == "interrupted":
+            self.reset()  # That trainer never reached the end of its epoch, where it resets.
+        if self._run is None and self._epoch not in (None, epoch):
+            self.reset()  # The checkpoint was written after its epoch's last batch.
         if self._source not in (None, step.source):
             raise ValueError(
                 f"this metric holds rows of {self._source}, and was given rows of {step.source}. "
                 "Keep a LightningMetric for each stage and loader, or reset() it between them"
             )
-        vars(self).update(_source=step.source, _epoch=epoch)
+        vars(self).update(_source=step.source, _epoch=epoch, _run=step.trainer.state)
 
     def _without_padding(self, step: Step, rows: Any, named: Any) -> tuple[Any, Any]:
         if not any(map(padding.may_repeat, step.loaders)):
@@ -181,9 +182,6 @@ class LightningMetric(_Logged):
                 "the sampler repeats rows to give all ranks as many, and with this loader they "
                 f"cannot be told from the rest. Use one DataLoader with a batch_size. {_OPT_OUT}"
             )
-        is_resumed = self._resumed is not None and self._resumed == self._epoch
-        if is_resumed and not hasattr(loader, "load_state_dict"):
-            return rows, named  # Lightning starts such a loader again, and stops before its end.
         size, real = layout.rows(step.number)
         given = _length(rows[0] if rows else named.get("y_true", named.get("value")))
         if given != size:
@@ -215,10 +213,8 @@ class LightningMetric(_Logged):
         if trainer is None:
             return
         self.reset()
-        self._resumed = None
         if saved is not None:
-            epoch, rows = json.loads(saved.cpu().numpy().tobytes())
-            self._resumed = self._epoch = epoch
+            self._epoch, rows = json.loads(saved.cpu().numpy().tobytes())
             group = self.process_group
             # These are the rows of all ranks, so only one takes them back.
             if trainer.is_global_zero if group is None else group.rank() == 0:
@@ -229,8 +225,7 @@ class LightningMetric(_Logged):
         if lightning_trainer.saving() is None:
             return state
         # As a hyperparameter it must build a model whose metric is empty.
-        empty = {"_update_count": 0, "_source": None, "_epoch": None, "_resumed": None}
-        return {**state, **empty, "metric": self.metric.fresh()}
+        return {**state, **_UNFED, "metric": self.metric.fresh()}
 
     def __repr__(self) -> str:
         return f"LightningMetric({self.metric!r})"

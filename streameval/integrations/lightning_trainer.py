@@ -30,7 +30,7 @@ class Step(NamedTuple):
 
     trainer: Any
     loaders: list[Any]  # more than one if the batch combines theirs
-    number: int
+    number: int  # the batch's position in its loader
     source: str  # the stage and the loader, in words
 
 
@@ -42,8 +42,11 @@ def current_step() -> Step | None:
     loop = found["self"]
     trainer = loop.trainer
     if "dataloader_idx" not in found:
-        loaders = trainer.fit_loop._combined_loader.flattened
-        return Step(trainer, loaders, found["batch_idx"], "training")
+        combined, number = trainer.fit_loop._combined_loader, found["batch_idx"]
+        if not hasattr(combined.flattened[0], "load_state_dict"):
+            # In a resumed epoch such a loader starts again, while Lightning's own count goes on.
+            number = getattr(combined._iterator.iterators[0], "_num_yielded", number + 1) - 1
+        return Step(trainer, combined.flattened, number, "training")
     loaders, index = loop._combined_loader.flattened, found["dataloader_idx"]
     source = f"{'test' if trainer.testing else 'validation'} loader {index}"
     own = [loaders[index]] if loop._is_sequential else loaders

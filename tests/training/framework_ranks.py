@@ -113,6 +113,15 @@ def resumed_with_a_plain_loader(folder):
 
 
 @scene
+def resumed_after_max_steps(folder):
+    first, second, run = Echo(), Echo(), pair(max_steps=2)
+    run.fit(first, loader())
+    run.save_checkpoint(folder / "stopped.ckpt")
+    pair(max_steps=5, max_epochs=-1).fit(second, loader(), ckpt_path=folder / "stopped.ckpt")
+    return [epoch.n for epoch in first.epochs + second.epochs]
+
+
+@scene
 def transformers_trainer(folder):
     runs = [models.causal_trainer(folder, batch_eval_metrics=each) for each in (False, True)]
     return [run.evaluate()["eval_log_loss"] for run in runs for _ in range(2)]

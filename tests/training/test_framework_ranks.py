@@ -78,6 +78,7 @@ def test_an_epoch_resumed_on_two_ranks_counts_each_row_once(outcome, models):
 
 def test_a_loader_that_starts_again_never_reaches_its_padding(outcome):
     assert [epoch.n for epoch in outcome("resumed_with_a_plain_loader")] == [5 * 8, 37]
+    assert outcome("resumed_after_max_steps") == [2 * 8, 3 * 8]
 
 
 def test_the_rows_of_two_ranks_are_resumed_by_one(outcome, models, folder):

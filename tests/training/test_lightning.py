@@ -122,6 +122,15 @@ def test_a_metric_among_the_hyperparameters_loads_empty_in_a_new_process(models,
     assert "'log_loss': nan} (n=0)" in done.stdout, done.stderr
 
 
+def test_a_run_that_failed_leaves_no_rows_in_the_next(models):
+    model = models.Echo()
+    with pytest.raises(se.InvalidRow):
+        batches = [(models.LOGITS, models.TRUTH), (models.LOGITS, models.TRUTH + 9)]
+        models.trainer().validate(model, iter(batches))
+    (logged,) = models.trainer().validate(model, models.loader(8), verbose=False)
+    assert logged == pytest.approx(of_rows(models, slice(8)).flat("val_"))
+
+
 def test_rows_of_two_stages_or_loaders_are_not_mixed(models):
     shared = models.Echo()
     shared.validating["all"] = shared.fitting
