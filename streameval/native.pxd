@@ -38,7 +38,8 @@ cdef inline void unlock() noexcept:
 cdef extern from *:
     """
     #if defined(__GNUC__)
-    #define streameval_prefetch(address) __builtin_prefetch(address)
+    /* Without the empty statement, GCC drops every call of a function that only prefetches. */
+    #define streameval_prefetch(address) do { __builtin_prefetch(address); __asm__ __volatile__(""); } while (0)
     #else
     #define streameval_prefetch(address)
     #endif
@@ -47,3 +48,6 @@ cdef extern from *:
 
 cdef inline void prefetch(int64_t* cells, Py_ssize_t at) noexcept:
     streameval_prefetch(cells + at)
+
+cdef inline Py_ssize_t spread(int64_t key, int bits) noexcept:
+    return (<unsigned long long>key * 0x9E3779B97F4A7C15ULL) >> (64 - bits)

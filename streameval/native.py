@@ -88,3 +88,8 @@ def unlock() -> None:
 
 def prefetch(cells: I64, at: int) -> None:
     """Ask the processor to fetch a cell that is about to be needed."""
+
+
+def spread(key: int, bits: int) -> int:
+    """Fibonacci hashing: the top bits of a product that wraps around at 64 bits."""
+    return (key * 0x9E3779B97F4A7C15 % 2**64) >> (64 - bits)

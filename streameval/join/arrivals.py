@@ -57,6 +57,10 @@ class Arrivals:
         kind = type(value)
         if not (type(id) is int or type(id) is str) or self.now == table.NEVER:
             return False
+        halves.begin(1)
+        slot = halves.append(self.side, 0, 0.0, 0.0, 1.0)
+        halves.set_id(slot, id)
+        halves.prefetch(slot)
         if not (kind is float or kind is int or kind is bool or kind is str):
             if not isinstance(value, (np.floating, np.integer, np.bool_)):
                 return False
@@ -72,9 +76,8 @@ class Arrivals:
             and reader.read_key(by)
         ):
             return False
-        halves.begin(1)
-        slot = halves.append(self.side, 0, moment, 0.0, reader.row.w.f64[0])
-        halves.set_id(slot, id)
+        halves.f64[slot * table.CELLS + table.TIME] = moment
+        halves.f64[slot * table.CELLS + table.WEIGHT] = reader.row.w.f64[0]
         halves.set_value(slot, value)
         if self.side == table.PREDICTION and reader.row.key is not None:
             halves.put(table.KEYS, slot, reader.context.keys.labels[reader.row.key.i64[0]])

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.join import index as indexing
 from streameval.join.index import Index
+from streameval.rows.errors import InputError
 
 NEVER, INF = -float("inf"), float("inf")
 PREDICTION, LABEL = 0, 1
 
-# The cells of a half. Above its flags, FLAGS holds the previous half of the same side and id.
+# The cells of a half. Above its flags, FLAGS holds two earlier halves of the same id, each plus 1:
+# the newest of the same side, and the newest of the other.
 ID, TIME, VALUE, WEIGHT, PARTNER, FLAGS, CELLS = range(7)
 IS_LABEL = 1
 OPEN = 2  # it waits for its partner or, with a default label, to be old enough
@@ -24,6 +27,7 @@ ID_OBJECT, VALUE_OBJECT = 64, 128  # the cell holds a hash or nothing, and `obje
 FLAG_BITS = 8
 IDS, VALUES, KEYS, EXTRAS = range(4)  # the lists of objects
 PAGE_BITS = 10
+SLOTS = (1 << indexing.SLOT_BITS) - 1
 REPEAT = -2  # in place of a partner, for a staged half that is a duplicate
 
 
@@ -36,29 +40,30 @@ class Halves:
 
     def __init__(self, ttl: float, holds: bool, capacity: int) -> None:
         self.ttl, self.holds = ttl, holds
-        self.size = self.end = self.linked = self.capacity = 0
+        self.size = self.end = self.linked = 0
+        self.capacity = capacity
         self.objects: list[Any] = [None] * 4
-        self._allocate(capacity)
+        self.array: native.Array = np.empty((capacity, CELLS), np.int64)
+        self.i64, self.f64 = native.i64(self.array, 0), native.f64(self.array, 0)
+        # For each page of slots, a time before which none of its open halves lies.
+        self.pages: native.Array = np.full((capacity >> PAGE_BITS) + 1, INF)
         self.index = Index()
         self.open = [0, 0]  # by side
         self.overdue = [0, 0]
-        self.ready = self.first_ready = self.repeats = 0
+        self.ready = self.first_ready = self.repeats = self.gone = 0
+        self.oldest = INF
         self.aged_to, self.soonest = NEVER, INF
 
-    def _allocate(self, capacity: int) -> None:
-        array, pages = (
-            np.empty((capacity, CELLS), np.int64),
-            np.full((capacity >> PAGE_BITS) + 1, INF),
-        )
-        if self.capacity:
-            array[: self.size] = self.array[: self.size]
-            pages[: len(self.pages)] = self.pages
+    def _grow(self, capacity: int) -> None:
+        pages = np.full((capacity >> PAGE_BITS) + 1, INF)
+        pages[: self.pages.shape[0]] = self.pages
         for objects in self.objects:
             if objects is not None:
                 objects.extend([None] * (capacity - len(objects)))
-        self.array: native.Array = array
-        self.pages: native.Array = pages  # for each page of slots, no open half's time is earlier
-        self.i64, self.f64, self.capacity = native.i64(array, 0), native.f64(array, 0), capacity
+        # In place, the system moves the pages that are there. A copy would double the peak.
+        self.array.resize((capacity, CELLS), refcheck=False)
+        self.i64, self.f64 = native.i64(self.array, 0), native.f64(self.array, 0)
+        self.pages, self.capacity = pages, capacity
 
     def flags(self, slot: int) -> int:
         return self.i64[slot * CELLS + FLAGS] & ((1 << FLAG_BITS) - 1)
@@ -92,7 +97,9 @@ class Halves:
         self.unlink()
         self.end = self.size
         if self.size + n > self.capacity:
-            self._allocate(max(self.size + n, self.size + self.size // 2))
+            if 2 * (self.size + n) > SLOTS:
+                raise InputError("too_many_pending", f"a join holds at most {SLOTS // 2:,} halves")
+            self._grow(max(self.size + n, self.size + self.size // 4 + 16))
 
     def append(self, side: int, id: int, t: float, value: float, weight: float) -> int:
         """Stage an open half whose id and value are numbers, and return its slot."""
@@ -125,20 +132,47 @@ class Halves:
             return self.get(VALUES, slot)
         return self.f64[slot * CELLS + VALUE]
 
+    def _tag(self, slot: int) -> int:
+        return native.spread(self.i64[slot * CELLS + ID], indexing.TAG_BITS)
+
     def _place_of(self, slot: int) -> int:
         """Where the index has this half's id, or else where it is to have it."""
-        index, id = self.index, self.i64[slot * CELLS + ID]
-        place = index.find(id, index.home(id))
-        while not index.is_empty(place):
-            other = max(index.head(place, PREDICTION), index.head(place, LABEL))
-            objects = (self.flags(slot) | self.flags(other)) & ID_OBJECT
-            if not objects or self.id_of(slot) == self.id_of(other):
-                break
-            place = index.find(id, place + 1)
+        cells, tag = self.index.cells, self._tag(slot)
+        place = tag >> self.index.shift
+        while cells[place]:
+            if cells[place] >> indexing.SLOT_BITS == tag:
+                other = (cells[place] & SLOTS) - 1
+                if (self.flags(slot) | self.flags(other)) & ID_OBJECT:
+                    mine, theirs = self.id_of(slot), self.id_of(other)
+                    if mine is theirs or mine == theirs:
+                        break
+                elif self.i64[slot * CELLS + ID] == self.i64[other * CELLS + ID]:
+                    break
+            place = (place + 1) & self.index.last
         return place
 
+    def _set_newest(self, place: int, tag: int, slot: int) -> None:
+        cells = self.index.cells
+        self.index.size += (slot >= 0) - (cells[place] != 0)
+        cells[place] = (tag << indexing.SLOT_BITS) | (slot + 1) if slot >= 0 else 0
+
+    def prefetch(self, slot: int) -> None:
+        """Fetch a half's place in the index, which is seldom in the cache, ahead of `link`."""
+        native.prefetch(self.index.cells, self._tag(slot) >> self.index.shift)
+
+    def _prefetch_partner(self, slot: int) -> None:
+        cell = self.index.cells[self._tag(slot) >> self.index.shift]
+        other = (cell & SLOTS) - 1 if cell >> indexing.SLOT_BITS == self._tag(slot) else slot
+        native.prefetch(self.i64, other * CELLS)
+        native.prefetch(self.i64, other * CELLS + FLAGS)
+
     def _previous(self, slot: int) -> int:
-        return (self.i64[slot * CELLS + FLAGS] >> FLAG_BITS) - 1
+        """The newest earlier half of the same id and side, or -1."""
+        return ((self.i64[slot * CELLS + FLAGS] >> FLAG_BITS) & SLOTS) - 1
+
+    def _opposite(self, slot: int) -> int:
+        """The newest earlier half of the same id and the other side, or -1."""
+        return (self.i64[slot * CELLS + FLAGS] >> (FLAG_BITS + indexing.SLOT_BITS)) - 1
 
     def link(self, settled: int, undated: bool, horizon: float) -> int:
         """Index the staged halves, pair those from slot `settled` on, and return how many paired.
@@ -146,22 +180,29 @@ class Halves:
         With `undated`, the labels that wait have no real times yet and suit any prediction. A
         label with no other partner meets an open prediction that is dated after `horizon`.
         """
-        self.index.reserve(self.end - self.size)
+        if 3 * (self.index.size + self.end - self.size) >= 2 * self.index.last:
+            self.index.reserve(self.end - self.size)
         pairs = 0
         for slot in range(self.size, self.end):
-            if slot + 8 < self.end:
-                self.index.prefetch(self.i64[(slot + 8) * CELLS + ID])
+            if slot + 32 < self.end:
+                self.prefetch(slot + 32)
+            if slot + 12 < self.end:
+                self._prefetch_partner(slot + 12)
             flags = self.flags(slot)
             if not flags & GONE:
-                place, side = self._place_of(slot), flags & IS_LABEL
-                head = self.index.head(place, side)
-                if slot >= settled and head >= 0 and self._repeats(slot, head):
+                place = self._place_of(slot)
+                same = other = (self.index.cells[place] & SLOTS) - 1
+                if same >= 0 and (flags ^ self.flags(same)) & IS_LABEL:
+                    same = self._opposite(other)
+                elif same >= 0:
+                    other = self._opposite(same)
+                if slot >= settled and same >= 0 and self._repeats(slot, same):
                     self.i64[slot * CELLS + PARTNER] = REPEAT
                     self.repeats += 1
                 else:
-                    self.i64[slot * CELLS + FLAGS] = flags | ((head + 1) << FLAG_BITS)
-                    self.index.set_head(place, self.i64[slot * CELLS + ID], side, slot)
-                    other = self.index.head(place, 1 - side)
+                    earlier = ((other + 1) << indexing.SLOT_BITS) | (same + 1)
+                    self.i64[slot * CELLS + FLAGS] = flags | (earlier << FLAG_BITS)
+                    self._set_newest(place, self._tag(slot), slot)
                     if slot >= settled and other >= 0:
                         pairs += self._pair(slot, other, undated, horizon)
             self.linked = slot + 1
@@ -206,9 +247,11 @@ class Halves:
             if self.is_repeat(slot):
                 self.i64[slot * CELLS + PARTNER] = -1
             elif not self.flags(slot) & GONE:
-                side, partner = self.flags(slot) & IS_LABEL, self.i64[slot * CELLS + PARTNER]
-                place = self._place_of(slot)
-                self.index.set_head(place, self.i64[slot * CELLS + ID], side, self._previous(slot))
+                partner, newest = (
+                    self.partner(slot),
+                    max(self._previous(slot), self._opposite(slot)),
+                )
+                self._set_newest(self._place_of(slot), self._tag(slot), newest)
                 if self.flags(slot) & OPEN and partner < slot and not self._was_paired(slot):
                     self.i64[slot * CELLS + PARTNER] = -1
                     if partner >= 0:
@@ -235,7 +278,9 @@ class Halves:
             flags, partner = self.flags(slot), self.i64[slot * CELLS + PARTNER]
             if flags & GONE:
                 self.unmark(slot, OPEN)
+                self.gone += 1
                 continue
+            self.oldest = min(self.oldest, self.time(slot))
             if flags & OPEN:
                 self.open[flags & IS_LABEL] += 1
                 if 0 <= partner < slot and self.flags(partner) & OPEN:
@@ -375,6 +420,13 @@ class Halves:
 
     def copy(self) -> Halves:
         return self.selected(self.where(0, self.size, GONE, 0), 0)
+
+    def has_waste(self, latest: float, most: int) -> bool:
+        """Whether `worth_keeping` might leave out enough halves to repay its pass."""
+        remembered = self.size - self.open[0] - self.open[1]
+        return (
+            self.oldest + 2.0 * self.ttl <= latest or remembered > most or 4 * self.gone > self.size
+        )
 
     def worth_keeping(
         self, latest_prediction: float, latest_label: float, most: int

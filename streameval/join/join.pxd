@@ -54,7 +54,6 @@ cdef class Join:
     cdef void age(self, State state)
     cpdef State view(self, State state)
     cdef void _retire(self, State state, Py_ssize_t room)
-    @cython.locals(size=Py_ssize_t)
     cdef void _tidy(self, State state)
     cpdef Join set_back(self, Recode recode, double latest)
     @cython.locals(join=Join, size=Py_ssize_t, side=int)

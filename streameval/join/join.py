@@ -278,9 +278,9 @@ class Join:
         """
         self.age(state)
         halves = self.halves
-        overdue = halves.where(0, halves.size, table.OVERDUE, table.OVERDUE)
-        if len(overdue) == 0:
+        if halves.overdue[0] + halves.overdue[1] == 0:
             return
+        overdue = halves.where(0, halves.size, table.OVERDUE, table.OVERDUE)
         is_label = halves.cells(table.FLAGS, overdue) & table.IS_LABEL != 0
         times = halves.cells(table.TIME, overdue).view(np.float64)
         passed = times + 2.0 * self.ttl <= np.where(is_label, self.reached[0], self.reached[1])
@@ -296,21 +296,20 @@ class Join:
             self.dropped[halves.flags(slots[i]) & table.IS_LABEL] += 1
             halves.finish(slots[i])
             halves.mark(slots[i], table.GONE)
+            halves.gone += 1
 
     def _tidy(self, state: State) -> None:
         """Drop what is no longer needed, each time that the table has grown by half."""
         self.flush(state)
         self._retire(state, self.limit)
         halves, context = self.halves, state.context
-        kept = halves.worth_keeping(self.reached[0], self.reached[1], 2 * self.limit)
-        size, shown = len(kept), self.shown
-        self.tidy_at = max(size, 3 * halves.size // 4) * 3 // 2 + 1024
-        if 4 * size < 3 * halves.size:
-            self.tidy_at = size + size // 2 + 1024
-            capacity = min(halves.capacity, 2 * self.tidy_at)
-            smaller = halves.selected(kept, capacity)
-            smaller.due(halves.aged_to, True)
-            self.halves, self.shown = smaller, shown
+        if halves.has_waste(max(self.reached[0], self.reached[1]), 2 * self.limit):
+            kept = halves.worth_keeping(self.reached[0], self.reached[1], 2 * self.limit)
+            if 4 * len(kept) < 3 * halves.size:
+                smaller = halves.selected(kept, len(kept) * 3 // 2 + 1024)
+                smaller.due(halves.aged_to, True)
+                self.halves = smaller
+        self.tidy_at = self.halves.size * 3 // 2 + 1024
         if context.keys is not None:
             needed = len(context.keys.labels) + self.halves.open[table.PREDICTION]
             if len(self.checker.context.keys.labels) > 2 * needed + 1024:
