@@ -2,34 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from streameval.compose.wrapper import KeyedWrapper, Pieces
+from streameval.core import by_group
 from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator, key_columns
-from streameval.core.formula import Formula
 from streameval.core.state import State
 from streameval.rows import scalars
 from streameval.rows.context import Context
 from streameval.rows.fields import KEY
-from streameval.summaries.keyed import Groups
+from streameval.summaries.groups import groups_of
 from streameval.summaries.summary import Summary
-
-
-def _in_order(summary: Any, context: Context) -> Iterator[tuple[Any, Summary]]:
-    keys, parts = context.keys.labels, summary.parts
-    try:
-        codes = sorted(parts, key=keys.__getitem__)
-    except TypeError:
-        codes = sorted(parts, key=lambda code: scalars.key_order(keys[code]))
-    return zip(map(keys.__getitem__, codes), map(parts.__getitem__, codes), strict=True)
-
-
-class _ByGroup(Formula):
-    def value(self, summary: Any, context: Context) -> Any:
-        read = self.args[0].value
-        return {key: read(part, context) for key, part in _in_order(summary, context)}
 
 
 class GroupBy(KeyedWrapper):
@@ -55,8 +39,8 @@ class GroupBy(KeyedWrapper):
         self._start(
             {"max_groups": max_groups},
             schema.having(KEY, max_groups=max_groups),
-            Groups(self._inner._template),
-            _ByGroup((), self._inner._own_formula),
+            groups_of(self._inner._template, schema.fields),
+            by_group.ByGroup((), self._inner._own_formula),
         )
 
     def __getitem__(self, key: Any) -> Any:
@@ -65,7 +49,7 @@ class GroupBy(KeyedWrapper):
         def group(state: State) -> list[Summary]:
             summary: Any = state.summary
             keys, wanted = state.context.keys, scalars.key(key)
-            part = summary.parts.get(max(keys.find(wanted), keys.find((wanted,))))
+            part = summary.group(max(keys.find(wanted), keys.find((wanted,))), None)
             if (
                 part is None
                 or not part.covered(state.context.clock, state.now(None)).total_weight()
@@ -79,14 +63,16 @@ class GroupBy(KeyedWrapper):
         """All the groups merged; of windows that count rows, what they now cover."""
         if not self._inner.mergeable:
             return self.snapshot().total()
-        return self._copy_of(lambda state: list(state.summary.parts.values()))
+        return self._copy_of(lambda state: [by_group.pooled(state.summary)])
 
     def _unwrapped(self) -> Any:
         return self.snapshot().total()
 
     def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
         names = key_columns(context)
-        for key, part in _in_order(summary, context):
+        groups: Any = summary
+        for code in by_group.in_order(groups, context).tolist():
+            key, part = context.keys.labels[code], groups.group(code, None)
             keys = dict(zip(names, key if context.key_names else (key,), strict=True))
             for columns, leaf, piece in self._inner._pieces(part, context, now):
                 if piece.total_weight():

@@ -3,8 +3,9 @@ from libc.stdint cimport int64_t
 
 from streameval.intake.mask cimport RowMask
 from streameval.intake.source cimport Source
+from streameval.rows cimport intmap
 from streameval.rows.block cimport Block, Column
-from streameval.rows.codebook cimport Codebook, Sides
+from streameval.rows.codebook cimport Codebook, Keys, Sides
 from streameval.rows.intmap cimport IntMap
 
 cdef void read(Codebook codebook, Source source, Column codes, Block block, RowMask mask, bint fill_gaps)
@@ -16,6 +17,7 @@ cdef bint _copy_codes(int64_t* labels, int64_t* codes, Py_ssize_t n, int64_t siz
 cdef bint _look_up(Codebook codebook, Source source, Column column, RowMask mask) except -1
 @cython.locals(harmless=IntMap, memo=IntMap, own=bint, by_value=bint, items=list)
 cdef int _resolve(Codebook codebook, Source source, Column column, Column tokens, RowMask mask, bint add, bint fill_gaps) except -1
+cdef int _admit_integers(Keys keys, Column tokens, Column column, RowMask mask) except -1
 cdef Py_ssize_t _consider(Codebook codebook, Source source, value, RowMask mask, Py_ssize_t row, bint add) except -2
 @cython.locals(highest=int64_t, label=Py_ssize_t)
 cdef void _number_in_order(Codebook codebook, Source source, Column values, RowMask mask, bint fill_gaps)

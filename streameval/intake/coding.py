@@ -7,8 +7,9 @@ from typing import Any
 from streameval import native
 from streameval.intake.mask import RowMask
 from streameval.intake.source import Source
+from streameval.rows import intmap
 from streameval.rows.block import Block, Column
-from streameval.rows.codebook import Codebook, Sides
+from streameval.rows.codebook import Codebook, Keys, Sides
 from streameval.rows.errors import InputError
 from streameval.rows.intmap import IntMap
 from streameval.rows.schema import MAX_CLASSES
@@ -113,6 +114,8 @@ def _resolve(
         tokens.keep(n)
         if add and by_value:
             _number_in_order(codebook, source, tokens, mask, fill_gaps)
+            if type(codebook) is Keys and source.values.dtype.kind != "b":
+                _admit_integers(codebook, tokens, column, mask)
     harmless = None if add or memo is None else IntMap()
     for i in range(n):
         if codes[i] >= 0 or (mask.marked and mask.is_out(i)):
@@ -134,6 +137,16 @@ def _resolve(
                 memo.put(token, codes[i])
         elif harmless is not None and not mask.is_out(i):
             harmless.put(token, 0)
+
+
+def _admit_integers(keys: Keys, tokens: Column, column: Column, mask: RowMask) -> None:
+    """Give codes to new keys that are integers, which need no checks and may be very many."""
+    codes = column.i64
+    for i in range(mask.n):
+        token = tokens.i64[i]
+        if codes[i] < 0 and token != intmap.EMPTY and not (mask.marked and mask.is_out(i)):
+            code = keys.by_value.get(token)
+            codes[i] = code if code >= 0 else keys.stage_whole(token, token)
 
 
 def _consider(

@@ -1,4 +1,4 @@
-"""Rows of a block as plain data, for the one summary that keeps rows."""
+"""Rows of a block as plain data, for the summaries that keep rows."""
 
 from __future__ import annotations
 
@@ -25,14 +25,13 @@ def _limits(field: Field, context: Context) -> tuple[float, float]:
     return field.low, field.high
 
 
-def load_rows(data: Any, n: int, width: int, context: Context) -> Block:
-    """A block of exactly the n rows that `dump_rows` wrote."""
-    schema = context.schema
+def load_rows(data: Any, n: int, width: int, context: Context, fields: frozenset[Field]) -> Block:
+    """A block of exactly the n rows, with these fields, that `dump_rows` wrote."""
     codec.require(len(codec.read_array(data, "w", np.float64)) == n, "a window lacks rows")
-    block = Block(layout_of(schema.fields), n)
+    block = Block(layout_of(fields), n)
     block.width, block.weighted = width, True
     present: Any = slice(None)
-    wide = [field for field in schema.fields if field.wide]
+    wide = [field for field in fields if field.wide]
     for field in sorted([*block.layout.fields, *wide], key=lambda field: field is not ABSENT):
         name = field.name
         values = codec.read_array(data, name, np.int64 if field.whole else np.float64)

@@ -1,12 +1,15 @@
 cimport cython
 cimport numpy as cnp
+from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.rows cimport scalars
+from streameval.rows cimport intmap, scalars
 from streameval.rows.intmap cimport IntMap
 
 @cython.locals(whole=Py_ssize_t)
 cdef Py_ssize_t whole_number(value) except -2
+cdef object LOWEST, HIGHEST
+cdef int64_t as_int64(value) except? -1
 
 cdef class Codebook:
     cdef readonly list labels, staged
@@ -14,7 +17,7 @@ cdef class Codebook:
     cdef Py_ssize_t identity, staged_identity
     cdef Py_ssize_t small_codes[16]
     cdef object allowed, sorted_codes
-    cdef IntMap by_value, by_bits
+    cdef IntMap by_value, by_bits, wholes
 
     @cython.final
     cdef Py_ssize_t size(self) except -1
@@ -42,6 +45,7 @@ cdef class Codebook:
     cdef void commit(self)
     @cython.final
     cdef int discard(self) except -1
+    cdef int forget_staged(self) except -1
     cdef void adopt(self, Codebook other)
     cpdef cnp.ndarray order(self)
 
@@ -59,3 +63,13 @@ cdef class Keys(Codebook):
     cdef normal(self, value)
     cdef flaw(self, label)
     cdef Py_ssize_t new_code(self, label) except -1
+    cdef Py_ssize_t stage(self, label) except -1
+    @cython.final
+    cdef Py_ssize_t stage_whole(self, label, int64_t whole) except -1
+    cdef int forget_staged(self) except -1
+    @cython.locals(theirs=IntMap)
+    cdef void adopt(self, Codebook other)
+    cpdef cnp.ndarray order(self)
+    cpdef cnp.ndarray in_order(self, cnp.ndarray codes)
+    cpdef cnp.ndarray integers(self, cnp.ndarray codes)
+    cdef cnp.ndarray _sorted(self, cnp.ndarray codes)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.rows import scalars
+from streameval.rows import intmap, scalars
 from streameval.rows.errors import Flaw, InputError
 from streameval.rows.intmap import IntMap
 from streameval.rows.schema import MAX_CLASSES
 
+LOWEST, HIGHEST = -(2**63), 2**63 - 1
 MISSING = Flaw("missing", "the label is missing")
 UNLISTED = Flaw(
     "unlisted_label",
@@ -28,6 +29,15 @@ def whole_number(value: Any) -> int:
         return -1
     whole = int(number)
     return whole if whole == number else -1
+
+
+def as_int64(value: Any) -> int:
+    """The value if it is a whole number that fits in 64 bits, and otherwise `intmap.EMPTY`."""
+    if type(value) is not int:
+        if not abs(scalars.plain_number(value)) < 1e19 or value != int(value):
+            return intmap.EMPTY
+        value = int(value)
+    return value if LOWEST < value <= HIGHEST else intmap.EMPTY  # type: ignore[no-any-return]
 
 
 def too_many_groups(limit: int, key: Any) -> InputError:
@@ -59,6 +69,8 @@ class Codebook:
         # Caches from an integer, or a float's bits, to its code. They may hold staged codes.
         self.by_value: IntMap | None = None
         self.by_bits: IntMap | None = None
+        # Group keys can be many, so those that are whole numbers are listed here and in no dict.
+        self.wholes: IntMap | None = None
 
     def size(self) -> int:
         return len(self.labels) + len(self.staged)
@@ -98,11 +110,15 @@ class Codebook:
                 return self.small_codes[whole]
             if 0 <= whole < self.identity:
                 return whole
+            if self.wholes is not None:
+                code = self.wholes.get(whole if whole >= 0 else as_int64(value))
+                if code >= 0:
+                    return code if code < len(self.labels) else -1
         try:
-            code = self.codes.get(value)
+            found = self.codes.get(value)
         except TypeError:
             return -1
-        return -1 if code is None else code
+        return -1 if found is None else found
 
     def find_plain(self, value: Any) -> int:
         """As `find`, but -1 for anything that is not a plain scalar, such as a batch."""
@@ -121,6 +137,10 @@ class Codebook:
         whole = -1 if type(value) is str else whole_number(value)
         if 0 <= whole < self.staged_identity:
             return whole
+        if self.wholes is not None and type(value) is not str:
+            code = self.wholes.get(as_int64(value))
+            if code >= 0:
+                return code
         try:
             staged = self.staged_codes.get(value)
         except TypeError:
@@ -190,9 +210,13 @@ class Codebook:
     def discard(self) -> None:
         """Forget what is staged."""
         if self.staged:
-            self.staged_identity, self.by_value, self.by_bits = self.identity, None, None
+            self.forget_staged()
+            self.staged_identity = self.identity
             self.staged_codes.clear()
             self.staged.clear()
+
+    def forget_staged(self) -> None:
+        self.by_value = self.by_bits = None
 
     def adopt(self, other: Codebook) -> None:
         """As a new codebook, become a copy of one of the same kind."""
@@ -271,6 +295,8 @@ class Keys(Codebook):
     def __init__(self, limit: int) -> None:
         Codebook.__init__(self)
         self.limit = limit
+        self.by_value: IntMap = IntMap()
+        self.wholes = self.by_value
 
     def normal(self, value: Any) -> Any:
         return scalars.key(value)
@@ -282,3 +308,62 @@ class Keys(Codebook):
         if len(self.staged) >= 2 * self.limit:
             raise too_many_groups(self.limit, label)
         return self.size()
+
+    def stage(self, label: Any) -> int:
+        whole = intmap.EMPTY if type(label) is str else as_int64(label)
+        return (
+            Codebook.stage(self, label) if whole == intmap.EMPTY else self.stage_whole(label, whole)
+        )
+
+    def stage_whole(self, label: Any, whole: int) -> int:
+        code = self.new_code(label)
+        self.staged.append(label)
+        if whole == code == self.staged_identity:
+            self.staged_identity += 1
+        self.by_value.put(whole, code)
+        return code
+
+    def forget_staged(self) -> None:
+        for label in self.staged:
+            self.by_value.remove(as_int64(label))
+        self.by_bits = None
+
+    def adopt(self, other: Codebook) -> None:
+        Codebook.adopt(self, other)
+        theirs: Any = other.wholes
+        self.wholes = self.by_value = theirs.copy()
+        for label in other.staged:
+            self.by_value.remove(as_int64(label))
+
+    def order(self) -> native.Array:
+        if self.sorted_codes is None:
+            self.sorted_codes = self._sorted(np.arange(len(self.labels), dtype=np.int64))
+        order: native.Array = self.sorted_codes
+        return order
+
+    def in_order(self, codes: native.Array) -> native.Array:
+        """Distinct codes, sorted by their keys."""
+        return self.order() if len(codes) == len(self.labels) else self._sorted(codes)
+
+    def integers(self, codes: native.Array) -> native.Array | None:
+        """These codes' keys as an array, if every key is a whole number."""
+        if self.codes:
+            return None
+        keys = np.empty(codes.shape[0], np.int64)
+        given, out = native.i64(codes, 0), native.i64(keys, 0)
+        for i in range(codes.shape[0]):
+            out[i] = self.labels[given[i]]
+        return keys
+
+    def _sorted(self, codes: native.Array) -> native.Array:
+        if self.identity == len(self.labels):
+            return np.sort(codes)
+        integers = self.integers(codes)
+        if integers is not None:
+            return codes[np.argsort(integers)]
+        keys = [self.labels[code] for code in codes.tolist()]
+        try:
+            order = sorted(range(len(keys)), key=keys.__getitem__)
+        except TypeError:
+            order = sorted(range(len(keys)), key=list(map(scalars.key_order, keys)).__getitem__)
+        return codes[np.array(order, np.int64)]

@@ -6,22 +6,36 @@ from streameval cimport native
 
 cdef int64_t EMPTY
 cdef uint64_t GOLDEN, MASK
+cdef Py_ssize_t AHEAD
+cdef cnp.ndarray NO_VALUES
+
+cdef Py_ssize_t slots_for(Py_ssize_t keys) noexcept
 
 @cython.final
+@cython.no_gc
 cdef class IntMap:
-    cdef cnp.ndarray array
+    cdef cnp.ndarray array, values
     cdef int64_t* slots
-    cdef Py_ssize_t size, last
+    cdef int64_t* direct
+    cdef Py_ssize_t size, hashed, span, last
     cdef int shift
 
-    @cython.locals(slots=Py_ssize_t)
-    cdef void _allocate(self, int bits)
+    cdef int _hold(self, cnp.ndarray values, cnp.ndarray array, int bits) except -1
     cdef void clear(self) noexcept
-    @cython.locals(bits=uint64_t, slot=Py_ssize_t)
+    cdef void _clear_slots(self) noexcept
+    cdef IntMap copy(self)
+    @cython.locals(bits=uint64_t)
+    cdef inline Py_ssize_t _home(self, int64_t key) noexcept
     cdef inline Py_ssize_t _slot(self, int64_t key) noexcept
     cdef int64_t get(self, int64_t key) noexcept
-    cdef void put(self, int64_t key, int64_t value)
-    cdef inline void reserve(self, Py_ssize_t size)
-    cdef void _grow(self)
-    @cython.locals(signs=int64_t)
+    cdef int put(self, int64_t key, int64_t value) except -1
+    @cython.locals(new=bint)
+    cdef inline bint _write(self, int64_t key, int64_t value) noexcept
+    cdef void remove(self, int64_t key) noexcept
+    cdef int reserve(self, Py_ssize_t size) except -1
+    @cython.locals(span=Py_ssize_t, moved=Py_ssize_t, bits=int, places=Py_ssize_t, values=cnp.ndarray)
+    cdef int _grow(self, Py_ssize_t more) except -1
+    @cython.locals(span=Py_ssize_t, moved=Py_ssize_t)
+    cdef (Py_ssize_t, Py_ssize_t) _widest(self) noexcept
+    @cython.locals(signs=int64_t, value=int64_t, large=bint)
     cdef bint translate(self, int64_t* keys, int64_t* out, Py_ssize_t n) noexcept

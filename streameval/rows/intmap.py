@@ -1,4 +1,4 @@
-"""A hash map from 64-bit integers to codes, for lookups without Python objects."""
+"""A map from 64-bit integers to codes, for lookups without Python objects."""
 
 from __future__ import annotations
 
@@ -9,69 +9,144 @@ from streameval import native
 EMPTY = int(np.iinfo(np.int64).min)  # never stored, so looking it up always misses
 GOLDEN = 0x9E3779B97F4A7C15
 MASK = 2**64 - 1
+AHEAD = 16  # how many lookups ahead to ask for a slot's memory
+NO_VALUES = np.empty(1, np.int64)
 
 
 class IntMap:
-    """Open addressing over one array of (key, value) pairs. A missing key gives -1."""
+    """A missing key gives -1.
+
+    The keys from 0 to below `span` index a plain array, which widens whenever the keys would fill
+    an eighth of it. All others are in a hash table of (key, value) pairs with open addressing.
+    """
 
     def __init__(self) -> None:
-        self.size = 0
-        self._allocate(5)
-
-    def _allocate(self, bits: int) -> None:
-        slots = 1
-        self.array = np.empty(2 * (slots << bits), np.int64)
-        self.shift, self.last = 64 - bits, (slots << bits) - 1
-        self.slots = native.i64(self.array, 0)
+        self.size = self.hashed = self.span = 0
+        self._hold(NO_VALUES, np.empty(64, np.int64), 5)
         self.clear()
+
+    def _hold(self, values: native.Array, array: native.Array, bits: int) -> None:
+        self.values, self.direct = values, native.i64(values, 0)
+        self.array, self.slots = array, native.i64(array, 0)
+        self.shift, self.last = 64 - bits, array.shape[0] // 2 - 1
 
     def clear(self) -> None:
         self.size = 0
+        for key in range(self.span):
+            self.direct[key] = -1
+        self._clear_slots()
+
+    def _clear_slots(self) -> None:
+        self.hashed, slots = 0, self.slots
         for slot in range(self.last + 1):
-            self.slots[2 * slot] = EMPTY
-            self.slots[2 * slot + 1] = -1
+            slots[2 * slot], slots[2 * slot + 1] = EMPTY, -1
+
+    def copy(self) -> IntMap:
+        copy = IntMap()
+        copy._hold(self.values.copy(), self.array.copy(), 64 - self.shift)
+        copy.size, copy.hashed, copy.span = self.size, self.hashed, self.span
+        return copy
+
+    def _home(self, key: int) -> int:
+        bits = key
+        return ((bits * GOLDEN) & MASK) >> self.shift
 
     def _slot(self, key: int) -> int:
-        bits = key
-        slot = ((bits * GOLDEN) & MASK) >> self.shift
+        slot = self._home(key)
         while self.slots[2 * slot] != key and self.slots[2 * slot] != EMPTY:
             slot = (slot + 1) & self.last
         return slot
 
     def get(self, key: int) -> int:
+        if 0 <= key < self.span:
+            return self.direct[key]
         return self.slots[2 * self._slot(key) + 1]
 
     def put(self, key: int, value: int) -> None:
-        if key == EMPTY:
-            return
-        self.reserve(self.size)
+        if key != EMPTY:
+            self.reserve(self.size)
+            self.size += self._write(key, value)
+
+    def _write(self, key: int, value: int) -> bool:
+        """Set a key's value where there is room for it, and say whether the key is new."""
+        if 0 <= key < self.span:
+            new = self.direct[key] < 0
+            self.direct[key] = value
+            return new
         slot = self._slot(key)
-        self.size += self.slots[2 * slot] == EMPTY
-        self.slots[2 * slot] = key
-        self.slots[2 * slot + 1] = value
+        new = self.slots[2 * slot] == EMPTY
+        self.slots[2 * slot], self.slots[2 * slot + 1] = key, value
+        self.hashed += new
+        return new
+
+    def remove(self, key: int) -> None:
+        if self.get(key) < 0:
+            return
+        self.size -= 1
+        if 0 <= key < self.span:
+            self.direct[key] = -1
+            return
+        # The keys after it may have been pushed past its slot, so each is written again.
+        slot, removed = self._slot(key), key
+        while self.slots[2 * slot] != EMPTY:
+            key, value = self.slots[2 * slot], self.slots[2 * slot + 1]
+            self.slots[2 * slot], self.slots[2 * slot + 1] = EMPTY, -1
+            self.hashed -= 1
+            if key != removed:
+                self._write(key, value)
+            slot = (slot + 1) & self.last
 
     def reserve(self, size: int) -> None:
-        # Sparse while small: a collision costs a mispredicted branch on every lookup.
-        while (8 if size < 4096 else 2) * size > self.last:
-            self._grow()
+        """Make room for this many keys in all."""
+        if slots_for(self.hashed + size - self.size) > self.last:
+            self._grow(size - self.size)
 
-    def _grow(self) -> None:
-        old = self.array
-        slots = native.i64(old, 0)
-        count = self.last + 1
-        self._allocate(65 - self.shift)
+    def _grow(self, more: int) -> None:
+        old, old_slots, count = self.array, self.slots, self.last + 1
+        span, moved = self._widest()
+        bits, places = 5, 32
+        while slots_for(self.hashed - moved + more) >= places:
+            bits, places = bits + 1, 2 * places
+        values = self.values
+        if span > self.span:
+            values = np.empty(span, np.int64)
+            direct = native.i64(values, 0)
+            for key in range(span):
+                direct[key] = self.direct[key] if key < self.span else -1
+        self._hold(values, np.empty(2 * places, np.int64), bits)
+        self.span = span
+        self._clear_slots()
         for slot in range(count):
-            self.put(slots[2 * slot], slots[2 * slot + 1])
+            if old_slots[2 * slot] != EMPTY:
+                self._write(old_slots[2 * slot], old_slots[2 * slot + 1])
+        del old  # the old slots had to live until here
+
+    def _widest(self) -> tuple[int, int]:
+        """The widest span that the keys would fill an eighth of, and how many would move to it."""
+        span = 32
+        while span <= 4 * self.size:
+            span *= 2
+        while span > self.span:
+            moved = 0
+            for slot in range(self.last + 1):
+                moved += (self.slots[2 * slot] >= 0) & (self.slots[2 * slot] < span)
+            filled = self.size - self.hashed + moved
+            if moved and 8 * filled >= span:
+                return span, moved
+            span = span // 2 if moved else 0
+        return self.span, 0
 
     def translate(self, keys: native.I64, out: native.I64, n: int) -> bool:
         """Look up n keys, and say whether all were found."""
-        if self.size == 0:
-            for i in range(n):
-                out[i] = -1
-            return n == 0
-        signs = 0
+        signs, large = 0, self.last > 8192
         for i in range(n):
-            value = self.get(keys[i])
-            out[i] = value
+            if large and i + AHEAD < n:
+                native.prefetch(self.slots, 2 * self._home(keys[i + AHEAD]))
+            value = out[i] = self.get(keys[i])
             signs |= value
         return signs >= 0
+
+
+def slots_for(keys: int) -> int:
+    # Sparse while small: a collision costs a mispredicted branch on every lookup.
+    return min(8 * keys, max(32767, 2 * keys))

@@ -28,8 +28,7 @@ cdef class Keyed(Summary):
     cdef void route(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop, int step)
     @cython.locals(end=Py_ssize_t)
     cdef void _route_runs(self, Block block, int64_t* keys, Py_ssize_t start, Py_ssize_t stop, int step)
-    @cython.final
-    cdef inline int visit(self, int64_t key, Block block, Py_ssize_t start, Py_ssize_t stop, int step) except -1
+    cdef int visit(self, int64_t key, Block block, Py_ssize_t start, Py_ssize_t stop, int step) except -1
     cdef void reserve_by(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop, bint weighted)
     @cython.locals(theirs=Keyed, key=int64_t)
     cdef int reserve_for(self, other, Recode recode) except -1
@@ -53,21 +52,7 @@ cdef class Keyed(Summary):
     cpdef double total_weight(self) except? -1
     @cython.locals(part=Summary, count=Py_ssize_t)
     cdef Py_ssize_t cells(self) except -1
-
-@cython.no_gc
-cdef class Groups(Keyed):
-    cdef list by_code
-
-    cdef void clear(self)
-    @cython.locals(known=Summary)
-    cdef Summary part(self, int64_t key)
-    cdef void drop(self, int64_t key)
-    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
-    cdef int64_t recoded(self, int64_t key, Recode recode) except? -1
-    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
-    cdef void scale(self, double factor)
-    @cython.locals(part=Summary, alive=bint)
-    cdef bint mark_keys(self, set live, Clock clock, double now) except -1
+    cdef int load_part(self, int64_t key, data, Context context) except -1
 
 @cython.no_gc
 cdef class Columns(Keyed):

@@ -192,60 +192,10 @@ class Keyed(Summary):
         for key, part in zip(keys, saved, strict=True):
             known = type(key) is int and key in allowed and key not in self.parts
             codec.require(known, "a part has an unknown or repeated key")
-            self.part(key).load(part, context)
+            self.load_part(key, part, context)
 
-
-class Groups(Keyed):
-    """By the code of the group's key."""
-
-    def clear(self) -> None:
-        Keyed.clear(self)
-        # The parts again, for a lookup with one cache miss where a dict has several.
-        self.by_code: list[Any] = []
-
-    def part(self, key: int) -> Summary:
-        if key < len(self.by_code) and self.by_code[key] is not None:
-            known: Summary = self.by_code[key]
-            return known
-        part = Keyed.part(self, key)
-        if key < 16 * len(self.parts) + 64:
-            while len(self.by_code) <= key:
-                self.by_code.append(None)
-            self.by_code[key] = part
-        return part
-
-    def drop(self, key: int) -> None:
-        Keyed.drop(self, key)
-        if key < len(self.by_code):
-            self.by_code[key] = None
-
-    def fold(self, block: Block, start: int, stop: int) -> None:
-        self.route(block, block.key, start, stop, FOLD)
-
-    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
-        self.reserve_by(block, block.key, start, stop, weighted)
-
-    def recoded(self, key: int, recode: Recode) -> int:
-        return recode.key(key)
-
-    def scale(self, factor: float) -> None:
-        """A group goes once decay leaves it a weight too small for a float to hold well."""
-        Keyed.scale(self, factor)
-        for key, part in list(self.parts.items()):
-            if part.total_weight() < 1e-270:
-                self.drop(key)
-
-    def mark_keys(self, live: set[int] | None, clock: Clock | None, now: float) -> bool:
-        alive = False
-        for key, part in self.parts.items():
-            if clock is None or part.mark_keys(None, clock, now):
-                alive = True
-                if live is not None:
-                    live.add(key)
-        return alive
-
-    def key_range(self, context: Context) -> range:
-        return range(len(context.keys.labels))
+    def load_part(self, key: int, data: Any, context: Context) -> None:
+        self.part(key).load(data, context)
 
 
 class Columns(Keyed):

@@ -197,6 +197,6 @@ class Ring(Summary):
         codec.require(placed and position % width == held % width == 0, "a window is inconsistent")
         if held:
             self.block = block_codec.load_rows(
-                codec.field(data, "rows", dict), held, width, context
+                codec.field(data, "rows", dict), held, width, context, context.schema.fields
             )
             self.capacity, self.position, self.held = capacity, position, held
