@@ -8,9 +8,14 @@ from typing import Any
 
 import streameval as se
 from streameval.cli.errors import Refusal, about, quoted
+from streameval.metrics import forecasts, retrieval
 
-# Mean takes one column, not a truth and a prediction.
-METRICS = {name: kind for name, kind in se.METRICS.items() if kind is not se.Mean}
+# Mean takes one column, not a truth and a prediction. The command reads no lists or scales.
+METRICS = {
+    name: kind
+    for name, kind in se.METRICS.items()
+    if kind is not se.Mean and kind.__module__ not in (forecasts.__name__, retrieval.__name__)
+}
 THRESHOLD = 0.5
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -104,6 +109,8 @@ def _known(name: str) -> str:
     for known in METRICS:
         if known.replace("_", "") == squeezed:
             return known
+    if name.lower() in se.METRICS:
+        raise Refusal(f"the command cannot compute {name}; use streameval from Python for it")
     close = difflib.get_close_matches(name.lower(), METRICS, 3, 0.5)
     guess = f" Did you mean {' or '.join(close)}?" if close else ""
     raise Refusal(f"there is no metric {quoted(name)}.{guess} `streameval metrics` lists them all")

@@ -65,9 +65,9 @@ class PerColumn(KeyedWrapper):
         checked = None if names is None else checks.labels("names", names)
         schema = self._take(metric, ABSENT)
         if not schema.flat:
-            raise ValueError(
-                f"PerColumn gives one value a column, and {self.name} needs class scores"
-            )
+            scores = "class_scores" in schema.takes
+            needs = "class scores" if scores else "a list a row; use GroupBy for its slices"
+            raise ValueError(f"PerColumn gives one value a column, and {self.name} needs {needs}")
         self._start(
             {"names": checked},
             schema.having(ABSENT, column_names=checked and tuple(checked)),

@@ -12,7 +12,7 @@ from streameval.core.formula import Named
 from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs, NumberInputs
 from streameval.intake.numbers import loss_field
-from streameval.metrics import agreement, fit, probability, ranking, rates, regression
+from streameval.metrics import agreement, fit, probability, ranking, rates, regression, retrieval
 from streameval.rows.fields import Y
 from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary, SummarySet
@@ -215,6 +215,19 @@ class Suite(Accumulator):
         macro = (kind("macro", zero_division=zero_division) for kind in RATES)
         stated = (probability.LogLoss(),) if scores else ()
         return cls(agreement.Accuracy(), *macro, agreement.MCC(), *stated, **inputs)
+
+    @classmethod
+    def ranking(
+        cls, k: int, *, empty: retrieval.Empty = "skip", **inputs: Unpack[NumberInputs]
+    ) -> Self:
+        """NDCG, MAP, MRR, precision, recall and hit rate, over the first `k` ranks of each query.
+
+        Args:
+            empty: `"skip"` leaves out a query with nothing relevant, and `"zero"` scores it 0.
+        """
+        kinds = (retrieval.NDCG, retrieval.MAP, retrieval.MRR)
+        cut = (retrieval.PrecisionAtK, retrieval.RecallAtK, retrieval.HitRate)
+        return cls(*(kind(k, empty=empty) for kind in (*kinds, *cut)), **inputs)
 
     @property
     def name(self) -> str:

@@ -12,6 +12,7 @@ from streameval.device.cuda import Transport
 from streameval.intake import reduction, shapes
 from streameval.intake.class_scores import CLASS_MATRIX
 from streameval.intake.containers import Described, converter
+from streameval.intake.described import Lists
 from streameval.intake.source import source_of
 from streameval.rows import scalars
 from streameval.rows.errors import InputError
@@ -102,6 +103,8 @@ class Stager:
         if getattr(data, "shape", None) == ():
             return scalars.unwrapped(data)
         read = converter(type(data))(data)
+        if type(read) is Lists:
+            return Lists(*map(self._keep, read))
         return data if read is data else self._keep(read)
 
     def _keep_item(self, item: Any) -> Any:
@@ -114,7 +117,8 @@ class Stager:
         shape = tuple(scores.shape)
         on_device = self.transport.holds(y_true)
         y_shape = tuple(y_true.shape) if on_device else source_of("y_true", y_true).shape()
-        if y_shape == shape or 0 in shape or self.schema.per_column:
+        vectors = self.schema.wide is not None and self.schema.wide.TAKES != "class_scores"
+        if y_shape == shape or 0 in shape or self.schema.per_column or vectors:
             return self._fetch(scores)
         rows, axis = shapes.plan(y_shape, shape, self.schema)  # bad shapes are refused at once
         xp = self.transport.xp

@@ -19,7 +19,7 @@ cdef class Batch:
     cdef int hold(self, Context context, Source y, Source p, Py_ssize_t n) except -1
     @cython.locals(y=Source, p=Source)
     cdef plan(self)
-    cdef Source _unpacked(self, Source p)
+    cdef Source unpacked(self, Source p)
     cdef int pair_by_name(self) except -1
     @cython.locals(source=Source, first=Source, last=Source, given=list)
     cdef void line_up_columns(self)

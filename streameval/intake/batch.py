@@ -77,7 +77,7 @@ class Batch:
             self.reduced, self.rows = p.constant, y.shape()
             return None
         if p.ndim <= 1 and not (p.is_real or p.is_whole):
-            p = self.p = self._unpacked(p)
+            p = self.p = self.unpacked(p)
         if y is not None and y.ndim == p.ndim <= 1 and y.size == p.size:
             return None
         if self.n == 0 and p.size == 0:
@@ -86,7 +86,7 @@ class Batch:
         self.rows, axis = shapes.plan(y_shape, p.shape(), self.context.schema)
         return axis
 
-    def _unpacked(self, p: Source) -> Source:
+    def unpacked(self, p: Source) -> Source:
         """Python objects in `y_pred` may be dicts of scores, or a column of lists of them."""
         first = p.first_present()
         self.blank = first is None and p.size > 0

@@ -12,6 +12,7 @@ import numpy as np
 
 from streameval.intake import tensors
 from streameval.intake.described import Described as Described
+from streameval.intake.described import Lists
 from streameval.native import Array
 
 ENCODE_FROM = 512  # shorter text columns are quicker to read as Python strings
@@ -85,6 +86,8 @@ def is_shuffle_of(index: Any, other: Any) -> bool:
 
 def _column(data: Any) -> Described:
     values = converter(type(data))(data)
+    if isinstance(values, Lists):
+        values = data.tolist() if hasattr(data, "tolist") else list(data)
     values = np.fromiter(values, object, len(values)) if isinstance(values, list) else values
     return values if isinstance(values, Described) else Described(values)
 
@@ -168,6 +171,10 @@ def _polars(data: Any) -> Any:
         return Described(data.fill_null(strategy="zero").to_numpy(), data.is_null().to_numpy())
     if dtype == polars.List and len(widths := data.list.len().drop_nulls().unique()) == 1:
         return data.list.to_array(widths[0]).to_numpy()
+    if dtype == polars.List and (dtype.inner.is_numeric() or dtype.inner == polars.Boolean):
+        lengths = data.list.len().fill_null(0)
+        values = _polars(data.filter(lengths > 0).explode())
+        return Lists(values, lengths.to_numpy(), data.is_null().to_numpy())
     if dtype == polars.Array:
         return data.to_numpy()
     if len(data) < ENCODE_FROM or dtype not in (polars.String, polars.Categorical, polars.Enum):
@@ -207,6 +214,9 @@ def _arrow(data: Any) -> Any:
         padded = np.full((len(data), rows.shape[1]), np.nan)
         padded[np.asarray(data.is_valid())] = rows
         return padded
+    if hasattr(data, "value_lengths") and types.is_primitive(getattr(kind, "value_type", kind)):
+        lengths = np.asarray(data.value_lengths().fill_null(0))
+        return Lists(_arrow(data.flatten()), lengths, np.asarray(data.is_null()))
     if len(data) >= ENCODE_FROM and str(kind) in ("string", "large_string", "string_view"):
         data = data.dictionary_encode()
     if not types.is_dictionary(data.type):

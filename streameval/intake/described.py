@@ -19,3 +19,11 @@ class Described(NamedTuple):
     categories: list[Any] | None = None
     names: list[Any] | None = None
     bfloat: bool = False
+
+
+class Lists(NamedTuple):
+    """A column of lists that differ in length, with the `values` of all of them end to end."""
+
+    values: Any
+    lengths: Array
+    missing: Array

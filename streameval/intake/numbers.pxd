@@ -10,6 +10,8 @@ from streameval.rows.context cimport Context
 from streameval.rows.fields cimport Field
 
 cdef double number_of(value) except? -1
+@cython.locals(column=Column, rows=Column, n=Py_ssize_t, each=Py_ssize_t)
+cdef int derive_loss(Py_ssize_t index, Column given, Py_ssize_t width, Batch batch, Block block, RowMask mask) except -1
 
 cdef class Values(Kind):
     cdef object y_range
@@ -29,7 +31,5 @@ cdef class Numbers(Values):
     cdef int read_prediction(self, Batch batch, Block block, RowMask mask) except -1
     cdef int read_both(self, Batch batch, Block block, RowMask mask) except -1
     cdef int derive(self, Batch batch, Block block, RowMask mask) except -1
-    @cython.locals(column=Column, rows=Column, n=Py_ssize_t)
-    cdef void _derive_loss(self, Batch batch, Block block, RowMask mask, Py_ssize_t index)
     @cython.locals(y=double, p=double)
     cdef bint read_row(self, Block row, y_true, y_pred) except -1

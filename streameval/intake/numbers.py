@@ -12,7 +12,7 @@ from streameval.intake.batch import Batch
 from streameval.intake.kind import Kind
 from streameval.intake.mask import RowMask
 from streameval.rows import scalars
-from streameval.rows.block import Block
+from streameval.rows.block import Block, Column
 from streameval.rows.context import Context
 from streameval.rows.errors import Flaw, InputError
 from streameval.rows.fields import Field, P, Y, declare
@@ -31,6 +31,33 @@ def number_of(value: Any) -> float:
     if type(value) is float:
         return value
     return scalars.plain_number(value)
+
+
+def derive_loss(
+    index: int, given: Column, width: int, batch: Batch, block: Block, mask: RowMask
+) -> None:
+    """A user's loss may fail, so it runs here, on valid rows only, and not in the commit.
+
+    The predictions are `given` as vectors of this width, or as plain numbers if it is 0.
+    """
+    column, rows = block.column(loss_field(index)), block.extra(1)
+    n, each = mask.n - mask.marked, max(width, 1)
+    y, p = np.empty(n), np.empty([n, width] if width else [n])
+    truths, predictions = native.f64(y, 0), native.f64(p, 0)
+    n = 0
+    for i in range(mask.n):
+        if not mask.is_out(i):
+            rows.i64[n], truths[n] = i, block.y.f64[i]
+            for j in range(each):
+                predictions[n * each + j] = given.f64[i * each + j]
+            n += 1
+    if n:
+        losses = np.asarray(batch.context.schema.losses[index](y, p))
+        if losses.shape != (n,):
+            problem = f"loss() must return one value a row, not shape {losses.shape}"
+            raise InputError("loss_shape", problem)
+        column.array[rows.array[:n].view(np.int64)] = losses
+        mask.check(column, batch.p, A_LOSS)
 
 
 class Values(Kind):
@@ -72,25 +99,7 @@ class Numbers(Values):
 
     def derive(self, batch: Batch, block: Block, mask: RowMask) -> None:
         for index in range(len(self.losses)):
-            self._derive_loss(batch, block, mask, index)
-
-    def _derive_loss(self, batch: Batch, block: Block, mask: RowMask, index: int) -> None:
-        """A user's loss may fail, so it runs here, on valid rows only, and not in the commit."""
-        column, rows = block.column(loss_field(index)), block.extra(1)
-        y, p = np.empty(mask.n - mask.marked), np.empty(mask.n - mask.marked)
-        truths, predictions = native.f64(y, 0), native.f64(p, 0)
-        n = 0
-        for i in range(mask.n):
-            if not mask.is_out(i):
-                rows.i64[n], truths[n], predictions[n] = i, block.y.f64[i], block.p.f64[i]
-                n += 1
-        if n:
-            losses = np.asarray(self.losses[index](y, p))
-            if losses.shape != (n,):
-                problem = f"loss() must return one value a row, not shape {losses.shape}"
-                raise InputError("loss_shape", problem)
-            column.array[rows.array[:n].view(np.int64)] = losses
-            mask.check(column, batch.p, A_LOSS)
+            derive_loss(index, block.p, 0, batch, block, mask)
 
     def read_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
         if y_true is not scalars.NOT_GIVEN:

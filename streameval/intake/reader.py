@@ -95,7 +95,7 @@ class Reader(RowReader):
         mask, kinds = self.mask, self._kinds(batch)
         block.width = batch.width
         mask.begin(block, start, n, self.skips or block.pane is not None)
-        if self.ignore_label is not None and batch.y is not None:
+        if self.ignore_label is not None and batch.y is not None and batch.y.inner is None:
             self._drop_ignored(batch.y, block)
         self._read_weights(batch, block)
         if batch.t is not None:

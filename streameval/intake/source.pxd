@@ -20,6 +20,9 @@ cdef class Source:
     cdef readonly Py_ssize_t ndim, size
     cdef list categories, parts
     cdef dict memos
+    cdef Source inner
+    cdef cnp.ndarray offsets
+    cdef Py_ssize_t stride
     cdef bint bfloat, is_whole, is_real, from_dicts
     cdef readonly bint ragged
 
@@ -29,6 +32,9 @@ cdef class Source:
     cdef void hold_array(self, cnp.ndarray values)
     @cython.locals(values=object)
     cdef void hold_list(self, list listed)
+    cdef void hold_vectors(self, Source inner, Py_ssize_t n, offsets)
+    cdef Py_ssize_t offset(self, Py_ssize_t row) noexcept
+    cdef Py_ssize_t length(self, Py_ssize_t row) noexcept
     cdef int require_even(self) except -1
     cdef first_present(self)
     cpdef void name_row(self)

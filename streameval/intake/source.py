@@ -14,6 +14,7 @@ from streameval.intake.containers import (
     from_pandas,
     may_have_rounded,
 )
+from streameval.intake.described import Lists
 from streameval.rows import intmap, scalars
 from streameval.rows.block import Column
 from streameval.rows.errors import InputError
@@ -55,6 +56,8 @@ class Source:
 
     A source with `parts` zips several others into tuples, for keys of several columns. A data frame
     leaves its column `names`, and pandas its `index`. A `ragged` list holds rows of unequal length.
+
+    A source of vectors keeps their values end to end in `inner`, and `offset` finds each row there.
     """
 
     def _clear(self) -> None:
@@ -67,8 +70,11 @@ class Source:
         self.memos: dict[Any, Any] | None = None
         self.parts: list[Source] | None = None
         self.index: Any = None
+        self.offsets: Any = None
+        none: Any = None
+        self.inner: Source = none
         self.bfloat = self.is_whole = self.is_real = self.ragged = self.from_dicts = False
-        self.ndim = self.size = 0
+        self.ndim = self.size = self.stride = 0
 
     def hold(self, name: str, data: Any) -> None:
         """Stands in for `__init__`, whose call would cost a tenth of a small batch."""
@@ -91,6 +97,10 @@ class Source:
         elif type(data) is Described:
             values, self.missing, self.categories, self.names, self.bfloat = data
             self.hold_array(values)
+        elif type(data) is Lists:
+            offsets = np.concatenate(([0], np.cumsum(data.lengths)), dtype=np.int64)
+            self.hold_vectors(source_of(name, data.values), len(data.lengths), offsets)
+            self.missing = data.missing
         elif isinstance(data, (list, tuple)):
             self.hold_list(data if type(data) is list else list(data))
         else:
@@ -146,6 +156,17 @@ class Source:
         kind = values.dtype.kind
         changed = kind in "US" or (kind == "f" and values.size and may_have_rounded(values))
         self.hold_array(np.array(rows, object) if changed else values)
+
+    def hold_vectors(self, inner: Source, n: int, offsets: Any) -> None:
+        """Hold n vectors, which without `offsets` are all of one length."""
+        self.inner, self.offsets, self.stride = inner, offsets, inner.size // max(n, 1)
+        self.ndim, self.size, self.ragged = 1, n, True
+
+    def offset(self, row: int) -> int:
+        return row * self.stride if self.offsets is None else native.i64(self.offsets, row)[0]
+
+    def length(self, row: int) -> int:
+        return self.offset(row + 1) - self.offset(row)
 
     def require_even(self) -> None:
         if self.ragged:
@@ -247,6 +268,12 @@ class Source:
             return listed
         if self.parts is not None:
             return list(zip(*[part.items(start, n) for part in self.parts], strict=True))
+        if self.inner is not None:
+            vectors: list[Any] = [None] * n
+            for row in range(start, start + n):
+                if self.missing is None or not self.missing[row]:
+                    vectors[row - start] = self.inner.items(self.offset(row), self.length(row))
+            return vectors
         if self.values is None:
             return [self.constant] * n
         values = self.chunk(self.ndim, start, n)
@@ -258,8 +285,8 @@ class Source:
                 known = 0 <= items[i] < len(self.categories)
                 items[i] = self.categories[items[i]] if known else None
         if self.missing is not None:
-            for row in np.flatnonzero(self.gaps(self.ndim, start, n)).tolist():
-                items[row] = None
+            for gap in np.flatnonzero(self.gaps(self.ndim, start, n)).tolist():
+                items[gap] = None
         return items
 
     def item(self, row: int) -> Any:

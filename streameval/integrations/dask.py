@@ -32,6 +32,7 @@ def evaluate(
     w: str | None = None,
     by: Columns | None = None,
     t: str | None = None,
+    **extras: str,
 ) -> Accumulator:
     """Return a new accumulator, like `metric`, that holds every row of `frame`.
 
@@ -47,6 +48,7 @@ def evaluate(
         w: The column of weights.
         by: The column of group keys, or a list of such columns.
         t: The column of times.
+        **extras: The column for each further keyword of `update`, such as `scale=`.
 
     Raises:
         InvalidRow: A row is invalid, and `metric` does not skip such rows. The message names
@@ -57,7 +59,7 @@ def evaluate(
             f"frame must be a Dask DataFrame, not {type(frame).__name__}; for rows in memory, "
             "call metric.update()"
         )
-    job = Job(metric, list(frame.columns), y_true=y_true, y_pred=y_pred, w=w, by=by, t=t)
+    job = Job(metric, list(frame.columns), y_true=y_true, y_pred=y_pred, w=w, by=by, t=t, **extras)
     # The job is one node of the graph, so it is serialised once and not for every partition.
     shared = delayed(job, traverse=False)
     partitions = frame[job.columns].to_delayed()
@@ -73,7 +75,10 @@ def evaluate(
 def _fold(job: Job, partition: int, rows: Any, converts: bool) -> Accumulator:
     takes = job.template.takes
     for argument in ("y_true", "y_pred", "w"):
-        labels = {"y_true": takes - {"number"}, "y_pred": takes & {"label"}}.get(argument)
+        labels = {
+            "y_true": takes & {"label", "score", "class_scores"},
+            "y_pred": takes & {"label"},
+        }.get(argument)
         for name in job.names.get(argument, ()):
             text = _first_text(rows[name])
             if text is not None and (not labels or (converts and _PRINTED.fullmatch(text))):

@@ -10,6 +10,8 @@ import numpy as np
 from streameval import Accumulator, InvalidRow
 from streameval.compose.suite import template
 from streameval.intake.containers import Described
+from streameval.intake.source import source_of
+from streameval.intake.vectors import is_flat
 
 Columns: TypeAlias = str | int | Sequence[str | int]
 """The name of a column, or the names of several. Dask's may be integers."""
@@ -41,6 +43,10 @@ class Job:
             # Without t=, a window would date each row by when its task happened to run.
             if keyword in metric.keywords and keyword not in self.arguments:
                 raise TypeError(f"{wrapper} needs {keyword}=, {column}")
+        for keyword in self.arguments.keys() - {*required, "w"} - metric.keywords:
+            raise TypeError(f"{keyword}= is not used by this metric")
+        for keyword in (metric.keywords & {"scale", "squared_scale"}) - self.arguments.keys():
+            raise TypeError(f"this metric needs {keyword}=, the column of each row's scale")
         if not metric.takes:  # A plain mean has values and no predictions.
             self.arguments.pop("y_pred", None)
 
@@ -59,6 +65,12 @@ class Job:
                 continue
             values = {n: _read(n, c, batch) for n, c in self.arguments.items()}
             rows = [values.pop(name) for name in ("y_true", "y_pred") if name in values]
+            # `update` would take each batch of single scores for one query.
+            if "ranking" in state.takes and is_flat(source_of("y_pred", rows[1])):
+                raise ValueError(
+                    f"column {self.arguments['y_pred']!r} has one score a row, and a row must be "
+                    "a whole query: group by the query, and collect its items into lists"
+                )
             try:
                 state.update(*rows, **values)
             except InvalidRow as error:

@@ -46,6 +46,12 @@ class RiverMetric(river_metrics.Metric):
             raise ValueError(
                 "river passes no by=, which GroupBy needs: update the GroupBy in a loop of your own"
             )
+        vectors = metric.takes & {"ranking", "interval", "quantiles", "ensemble"}
+        if vectors or metric.keywords & {"scale", "squared_scale"}:
+            raise ValueError(
+                f"river passes no lists or scales, which {metric.name} needs: update it in a loop "
+                "of your own"
+            )
         declared = vars(cls).get("_declared", cls)
         adapter: Self = object.__new__(
             _river_class(declared, "number" in metric.takes, metric.name)

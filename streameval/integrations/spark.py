@@ -36,6 +36,7 @@ def evaluate(
     w: str | None = None,
     by: Columns | None = None,
     t: str | None = None,
+    **extras: str,
 ) -> Accumulator:
     """Return a new accumulator, like `metric`, that holds every row of `frame`.
 
@@ -51,6 +52,7 @@ def evaluate(
         w: The column of weights.
         by: The column of group keys, or a list of such columns.
         t: The column of times.
+        **extras: The column for each further keyword of `update`, such as `scale=`.
 
     Raises:
         InvalidRow: A row is invalid, and `metric` does not skip such rows. The message names
@@ -61,7 +63,7 @@ def evaluate(
             f"frame must be a pyspark.sql.DataFrame, not {type(frame).__name__}; for rows in "
             "memory, call metric.update()"
         )
-    job = Job(metric, frame.columns, y_true=y_true, y_pred=y_pred, w=w, by=by, t=t)
+    job = Job(metric, frame.columns, y_true=y_true, y_pred=y_pred, w=w, by=by, t=t, **extras)
     rows = frame.select([_column(frame, name).alias(f"c{i}") for i, name in enumerate(job.columns)])
     leaves = rows.mapInArrow(partial(_fold, job), _STATES)
     # Sorting fixes the order of the merges, so that a second run gives the same digits.

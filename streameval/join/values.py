@@ -90,7 +90,7 @@ def split(source: Source, n: int, single: bool, schema: Schema) -> Any:
     elif len(shape) == 2 and shape[1] > 1 and _is_across(schema, source.name):
         source.rearrange(np.transpose, ())
         shape, source.names = shape[::-1], None
-    if not schema.per_column:
+    if not (schema.per_column or (schema.wide and schema.wide.RAGGED)):
         shape = shapes.without_trailing_one(shape)
     if len(shape) not in (1, 2) or shape[0] != n:
         problem = f"{source.name} has shape {given} and there are {n} ids: give one value an id"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, Unpack
+from typing import Any, ClassVar, Self, Unpack
 
+from streameval.core import options as checks
 from streameval.core.engine import UnaryEngine
 from streameval.core.formula import Average
 from streameval.core.metric import Metric
 from streameval.core.options import NumberInputs
+from streameval.intake.forecasts import FORMS
 from streameval.intake.numbers import VALUES, loss_field
 from streameval.metrics.regression import ELEMENTS
 from streameval.native import Array
@@ -36,6 +38,9 @@ class MeanLoss(Metric):
     If your class has options, take them in `__init__` as plain JSON values and pass any other
     keywords on to `super().__init__`. They are recorded for you.
 
+    If each prediction is a vector, set `TAKES` to `"interval"`, `"quantiles"` or `"ensemble"`.
+    `loss` then gets a `y_pred` with a row for each truth.
+
     >>> class LogCosh(se.MeanLoss):
     ...     def loss(self, y_true, y_pred):
     ...         return np.log(np.cosh(y_true - y_pred))
@@ -46,6 +51,7 @@ class MeanLoss(Metric):
     """
 
     OWN_OPTIONS = True
+    TAKES: ClassVar[str] = "number"
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
@@ -68,7 +74,8 @@ class MeanLoss(Metric):
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
         if type(self).loss is MeanLoss.loss:
             raise TypeError("subclass MeanLoss, and define loss(self, y_true, y_pred)")
-        schema = ELEMENTS.having(loss_field(0), losses=(self.loss,))
+        form = FORMS.get(checks.choice("TAKES", self.TAKES, "number", *FORMS), ELEMENTS)
+        schema = form.having(loss_field(0), losses=(self.loss,))
         super().__init__(
             self._own_options(), inputs, schema, Average(totals.FieldTotal(loss_field(0)))
         )

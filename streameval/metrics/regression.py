@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, Unpack
+
+import numpy as np
 
 from streameval.core import options as checks
 from streameval.core.formula import Average, Computed, Quotient
 from streameval.core.metric import Metric
 from streameval.core.options import NumberInputs
+from streameval.intake.forecasts import FORMS, PINBALL
 from streameval.intake.numbers import NUMBERS
 from streameval.rows import schema
 from streameval.rows.context import Context
@@ -179,22 +183,38 @@ class Huber(Metric):
         return "huber" if delta == 1.0 else f"huber_{delta:.15g}"
 
 
+def checked_quantiles(name: str, values: Any) -> list[float]:
+    if np.ndim(values) != 1 or not len(values):
+        raise ValueError(f"{name} must be a list of numbers from 0 to 1, not {values!r}")
+    return [checks.real(f"each of {name}", value, 0.0, 1.0) for value in values]
+
+
 class Pinball(Metric):
     """Mean pinball loss, which a forecast of the given quantile minimises.
 
     Args:
-        quantile: From 0 to 1. At 0.5 the loss is half the MAE.
+        quantile: From 0 to 1. At 0.5 the loss is half the MAE. With a list of quantiles, `y_pred`
+            has a column for each, and the value is the mean of their losses.
     """
 
     KEY = "pinball"
 
-    def __init__(self, quantile: float = 0.5, **inputs: Unpack[NumberInputs]) -> None:
+    def __init__(
+        self, quantile: float | Sequence[float] = 0.5, **inputs: Unpack[NumberInputs]
+    ) -> None:
+        if np.ndim(quantile):
+            several = checked_quantiles("quantile", quantile)
+            form = FORMS["quantiles"].having(PINBALL, quantiles=tuple(several))
+            formula = Average(totals.FieldTotal(PINBALL))
+            super().__init__({"quantile": several}, inputs, form, formula)
+            return
         quantile = checks.real("quantile", quantile, 0.0, 1.0)
         formula = Average(totals.PinballLoss(quantile))
         super().__init__({"quantile": quantile}, inputs, ELEMENTS, formula)
 
     def _stem(self) -> str:
-        return f"pinball_{self._options['quantile']:.15g}"
+        quantile = self._options["quantile"]
+        return "pinball_mean" if isinstance(quantile, list) else f"pinball_{quantile:.15g}"
 
 
 class TweedieDeviance(Metric):

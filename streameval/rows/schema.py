@@ -79,6 +79,7 @@ class Schema(NamedTuple):
         extras: The further keywords of `update` that are taken, such as `"scale"`.
         binary: Whether there must be just two classes, one of them positive.
         probabilities: Whether scores must be probabilities or logits, not just ranked.
+        quantiles: The quantile that each column of a forecast stands for, if that is known.
         elementwise: Whether arrays of several axes are pooled, with each element a row.
         ordered: Whether the result depends on the order of rows.
     """
@@ -94,6 +95,7 @@ class Schema(NamedTuple):
     probabilities: bool = False
     elementwise: bool = False
     losses: tuple[Callable[[Any, Any], Any], ...] = ()
+    quantiles: tuple[float, ...] = ()
 
     on_invalid: str = "raise"
     ignore_label: Any = None
@@ -150,6 +152,11 @@ class Schema(NamedTuple):
 
     def joined(self, other: Schema) -> Schema:
         """The schema of input that both take, where a row is valid only if both allow it."""
+        if self.quantiles and other.quantiles and self.quantiles != other.quantiles:
+            raise ValueError(
+                "members read the same columns, so they must have the same quantiles or level. "
+                "Give each forecast a suite of its own"
+            )
         flat = self.flat + tuple(kind for kind in other.flat if kind not in self.flat)
         return self.having(
             *other.fields,
@@ -163,4 +170,5 @@ class Schema(NamedTuple):
             probabilities=self.probabilities or other.probabilities,
             elementwise=self.elementwise and other.elementwise,
             losses=self.losses + other.losses,
+            quantiles=self.quantiles or other.quantiles,
         )
