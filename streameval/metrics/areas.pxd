@@ -1,14 +1,19 @@
 cimport cython
 from libc cimport math
 
-from streameval.summaries cimport bins as binning, summary
+from streameval.core.formula cimport Formula
+from streameval.rows.context cimport Context
+from streameval.summaries cimport summary
 from streameval.summaries.bins cimport Bins
+from streameval.summaries.histogram cimport Histogram
+from streameval.summaries.summary cimport SummarySet
 
 cdef double NAN
 
-@cython.locals(j=Py_ssize_t, right=double[2], below=double[2])
-cpdef tuple roc_area(Bins bins)
-cdef double unit_of(double total) noexcept
+cdef class BinaryAUC(Formula):
+    @cython.locals(rows=SummarySet, histogram=Histogram)
+    cpdef value(self, summary, Context context)
+
 @cython.locals(area=double[2], found=double[2], taken=double[2])
 cpdef double average_precision(Bins bins, double lone_weight) noexcept
 @cython.locals(up=double[2], down=double[2])

@@ -1,60 +1,30 @@
-"""One pass over a histogram's bins for each of ROC AUC, average precision and KS."""
+"""One pass over a histogram's bins for each of average precision and KS, and the formula of the AUC."""
 
 from __future__ import annotations
 
 import math
+from typing import Any
 
-from streameval.summaries import bins as binning
+from streameval.core.formula import Formula
+from streameval.rows.context import Context
 from streameval.summaries import summary
 from streameval.summaries.bins import Bins
+from streameval.summaries.histogram import Histogram
+from streameval.summaries.summary import SummarySet
 
 NAN = float("nan")
 
 
-def roc_area(bins: Bins) -> tuple[float, float]:
-    """The midpoint of the bounds on the AUC, and their distance from it.
+class BinaryAUC(Formula):
+    """The AUC of one histogram, compiled so that it can be read after every row."""
 
-    The order of a positive and a negative is unknown only where their bins overlap, which needs
-    one bin to lie in the other's subtree.
-    """
-    positives, negatives = bins.total(0), bins.total(1)
-    if not (positives > 0.0 and negatives > 0.0):
-        return NAN, NAN
-    # Scaling by powers of two is exact, so counts still give the correctly rounded fraction.
-    up, down = unit_of(positives), unit_of(negatives)
-    edges, mass = bins.edges, bins.mass
-    right = [0.0, 0.0]
-    below = [0.0, 0.0]
-    doubt = shift = 0.0
-    for i in range(bins.size):
-        positive, negative = mass[2 * i] * up, mass[2 * i + 1] * down
-        summary.add(right, 0, positive * (below[0] + below[1] + 0.5 * negative))
-        summary.add(below, 0, negative)
-        low, high = edges[2 * i], edges[2 * i + 1]
-        if low == high:
-            continue
-        doubt += positive * negative
-        split, span = binning.position(low, high), binning.half_span(low, high)
-        first, last = split - span - 1, split + span
-        j = i - 1
-        while j >= 0 and edges[2 * j] >= first:
-            if edges[2 * j + 1] >= low:
-                counted, missed = positive * mass[2 * j + 1] * down, negative * mass[2 * j] * up
-                shift, doubt = shift + 0.5 * (missed - counted), doubt + missed + counted
-            j -= 1
-        j = i + 1
-        while j < bins.size and edges[2 * j + 1] <= last:
-            if edges[2 * j] <= high:
-                missed, counted = positive * mass[2 * j + 1] * down, negative * mass[2 * j] * up
-                shift, doubt = shift + 0.5 * (missed - counted), doubt + missed + counted
-            j += 1
-    pairs = (positives * up) * (negatives * down)
-    return max(0.0, min((right[0] + right[1] + shift) / pairs, 1.0)), 0.5 * doubt / pairs
+    def __init__(self, histogram: Histogram) -> None:
+        Formula.__init__(self, (histogram,), histogram)
 
-
-def unit_of(total: float) -> float:
-    """A power of two that brings the total near 1."""
-    return math.pow(2.0, -max(-1000.0, math.floor(math.log2(total))))
+    def value(self, summary: Any, context: Context) -> Any:
+        rows: SummarySet = summary
+        histogram: Histogram = rows.part(self.first)
+        return histogram.auc()
 
 
 def average_precision(bins: Bins, lone_weight: float) -> float:

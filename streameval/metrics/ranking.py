@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Unpack, cast
 
 from streameval.core import options as checks
-from streameval.core.formula import Computed
+from streameval.core.formula import Computed, Formula
 from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs
 from streameval.core.state import State
@@ -21,6 +21,7 @@ from streameval.native import Array
 from streameval.rows.context import Context
 from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
+from streameval.summaries import pairs
 from streameval.summaries.bins import Bins
 from streameval.summaries.histogram import ClassHistograms, Histogram
 from streameval.summaries.summary import SummarySet
@@ -37,8 +38,8 @@ Measure = Callable[[Histogram], float]
 
 def _by_label(classes: ClassHistograms, context: Context) -> dict[Any, Histogram]:
     """Each class's histogram. `ignore_label` may have a column of scores, and is no class."""
-    pairs = zip(context.classes.labels, classes.histograms, strict=False)
-    found = dict(sorted(pairs, key=lambda pair: pair[0]))
+    labelled = zip(context.classes.labels, classes.histograms, strict=False)
+    found = dict(sorted(labelled, key=lambda pair: pair[0]))
     found.pop(context.schema.ignore_label, None)
     return found
 
@@ -87,7 +88,6 @@ class ScoreMetric(Metric):
     BIGGER_IS_BETTER = True
     INPUTS = checks.LABEL_INPUTS
     BOUNDS = (0.0, 1.0)
-    MEASURE: ClassVar[Any]
     NEEDS_NEGATIVES: ClassVar[bool] = True
 
     def __init__(
@@ -97,6 +97,11 @@ class ScoreMetric(Metric):
         max_bins: int | Literal["auto"] | None = "auto",
         **inputs: Unpack[LabelInputs],
     ) -> None:
+        self._start(average, max_bins, {}, inputs)
+
+    def _start(
+        self, average: AverageKind, max_bins: Any, own: dict[str, Any], inputs: LabelInputs
+    ) -> None:
         checks.choice("average", average, "binary", "micro", "macro", "weighted", None)
         binary = average == "binary"
         if max_bins == "auto" or (binary and max_bins == 16384):
@@ -105,12 +110,39 @@ class ScoreMetric(Metric):
             max_bins = checks.max_bins(max_bins)
         size = 16384 if max_bins == "auto" else max_bins
         summary = Histogram(size) if binary else ClassHistograms(max_bins)
-        value = functools.partial(_averaged, type(self).MEASURE, average)
-        formula = Computed(value, (summary,), dict if average is None else None)
-        options = {"average": average, "max_bins": max_bins}
-        super().__init__(options, inputs, SCORES if binary else MATRIX, formula)
+        options = {"average": average, "max_bins": max_bins, **own}
+        formula = self._formula_for(summary, options)
+        Metric.__init__(self, options, inputs, SCORES if binary else MATRIX, formula)
         logits = self._schema.from_logits
         self._scale = curves.Scale(logits and binary, logits and not binary)
+
+    @staticmethod
+    def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:
+        """The value for one class. With `side` -1 or 1, the least or the most that it can be."""
+        raise NotImplementedError
+
+    def _formula_for(self, summary: Any, options: dict[str, Any]) -> Formula:
+        average = options["average"]
+        value = functools.partial(_averaged, functools.partial(self._measure, options, 0), average)
+        return Computed(value, (summary,), dict if average is None else None)
+
+    def _bound(self, side: int, histogram: Histogram) -> float:
+        value = self._measure(self._options, 0, histogram)
+        if math.isnan(value) or histogram.settled().is_exact():
+            return value
+        bound = self._measure(self._options, side, histogram)
+        return min(max(bound, value), 1.0) if side > 0 else max(min(bound, value), 0.0)
+
+    def bounds(self) -> Any:
+        """An interval sure to hold both `get()` and the exact value.
+
+        It is one point while the result is exact. For `average=None` it is a dict by class.
+        """
+        average = self._options["average"]
+        with self._state as state:
+            arguments: Any = (average, state.summary, state.context, *self._parts(state))
+            low, high = (_averaged(functools.partial(self._bound, s), *arguments) for s in (-1, 1))
+        return {k: (low[k], high[k]) for k in low} if average is None else (low, high)
 
     @property
     def labels(self) -> list[Any]:
@@ -120,22 +152,22 @@ class ScoreMetric(Metric):
                 return state.context.sides.names()[1:]
             return list(_by_label(self._parts(state)[0], state.context))
 
-    def _bins_in(self, state: State, label: Any) -> Bins:
+    def _histogram(self, state: State, label: Any) -> Histogram:
         summary, average = self._parts(state)[0], self._options["average"]
         if average == "binary":
             if label is not None and label != state.context.sides.names()[1]:
                 raise ValueError(f"label={label!r} is not the positive label of this binary metric")
-            return cast(Bins, summary.settled())
+            return cast(Histogram, summary)
         if label is None and average == "micro":
-            return _pooled(summary, state.context).settled()
+            return _pooled(summary, state.context)
         code = state.context.classes.find(label)
         if code < 0 or code >= len(summary.histograms):
             raise ValueError(f"say which class with label=, one of .labels; {label!r} is not")
-        return cast(Bins, summary.histograms[code].settled())
+        return cast(Histogram, summary.histograms[code])
 
     def _bins(self, label: Any) -> Bins:
         with self._state as state:
-            return self._bins_in(state, label)
+            return self._histogram(state, label).settled()
 
     def roc_curve(self, label: Any = None) -> tuple[Array, Array, Array]:
         """False positive rates, true positive rates and falling thresholds, from (0, 0) up."""
@@ -152,21 +184,28 @@ class ScoreMetric(Metric):
         return curves.confusion_at(self._bins(label), self._scale.score(threshold))
 
     def best_threshold(
-        self, *, precision: float | None = None, recall: float | None = None, label: Any = None
+        self,
+        *,
+        precision: float | None = None,
+        recall: float | None = None,
+        specificity: float | None = None,
+        label: Any = None,
     ) -> float:
         """The threshold with the highest F1, or NaN if no threshold will do.
 
         Args:
             precision: Instead, the one with the most recall that has at least this precision.
             recall: Instead, the one with the most precision that has at least this recall.
+            specificity: Instead, the one with the most recall that has at least this specificity.
             label: Which class, for a one-against-rest metric.
         """
-        if precision is not None and recall is not None:
-            raise ValueError("give precision= or recall=, not both")
-        for name, wanted in (("precision", precision), ("recall", recall)):
-            if wanted is not None:
-                checks.real(name, wanted, 0.0, 1.0)
-        return curves.best_threshold(self._bins(label), self._scale, precision, recall)
+        wanted = {"precision": precision, "recall": recall, "specificity": specificity}
+        given = [(name, least) for name, least in wanted.items() if least is not None]
+        if len(given) > 1:
+            raise ValueError(f"give {given[0][0]}= or {given[1][0]}=, not both")
+        demand, least = given[0] if given else (None, 0.0)
+        least = checks.real(demand, least, 0.0, 1.0) if demand else least
+        return curves.best_threshold(self._bins(label), self._scale, demand, least)
 
     def _draw(self, name: str, ax: Any) -> Any:
         from streameval.display.curves import legend_of
@@ -186,15 +225,15 @@ class ScoreMetric(Metric):
         return roc([Curve(names[key], *self.roc_curve(key)[:2]) for key in names], note, ax)
 
 
-def _area(sign: float, histogram: Histogram) -> float:
-    middle, reach = areas.roc_area(histogram.settled())
-    return middle if math.isnan(middle) else max(0.0, min(middle + sign * reach, 1.0))
-
-
 class ROCAUC(ScoreMetric):
     """The area under the ROC curve: the chance that a positive outscores a negative.
 
-    Any finite scores will do. It is NaN until both classes have occurred.
+    Any finite scores will do. It is NaN until both classes have occurred. For the whole area,
+    `get()` is the midpoint of `bounds()`, unless those are cut off at 0 or 1.
+
+    Args:
+        max_fpr: Take the area only up to this false positive rate. As in scikit-learn, it is
+            rescaled so that guessing still gives 0.5, and a perfect ranking 1.
 
     >>> m = se.ROCAUC()
     >>> m.update([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
@@ -203,20 +242,40 @@ class ROCAUC(ScoreMetric):
     """
 
     KEY = "roc_auc"
-    MEASURE = functools.partial(_area, 0.0)
 
-    def bounds(self) -> Any:
-        """An interval sure to hold the exact AUC, with `get()` as its midpoint.
+    def __init__(
+        self,
+        average: AverageKind = "binary",
+        *,
+        max_fpr: float | None = None,
+        max_bins: int | Literal["auto"] | None = "auto",
+        **inputs: Unpack[LabelInputs],
+    ) -> None:
+        limit = 1.0 if max_fpr is None else checks.real("max_fpr", max_fpr, 0.0, 1.0)
+        if limit == 0.0:
+            raise ValueError("max_fpr must be above 0")
+        self._start(average, max_bins, {"max_fpr": limit} if limit < 1.0 else {}, inputs)
 
-        For `average=None` it is a dict of them by class.
-        """
-        average = self._options["average"]
-        with self._state as state:
-            arguments: Any = (average, state.summary, state.context, *self._parts(state))
-            low, high = (_averaged(functools.partial(_area, s), *arguments) for s in (-1.0, 1.0))
-        return {k: (low[k], high[k]) for k in low} if average is None else (low, high)
+    def _stem(self) -> str:
+        limit = self._options.get("max_fpr")
+        return self.KEY if limit is None else f"{self.KEY}_to_fpr_{limit:.15g}"
+
+    @staticmethod
+    def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:
+        if "max_fpr" in options:
+            return curves.partial_area(*curves.rates(histogram.settled(), side), options["max_fpr"])
+        if side == 0:
+            return histogram.auc()
+        area, reach = pairs.roc_area(histogram.settled(), histogram.settled_correction())
+        return area + side * reach
+
+    def _formula_for(self, summary: Any, options: dict[str, Any]) -> Formula:
+        whole = options["average"] == "binary" and "max_fpr" not in options
+        return areas.BinaryAUC(summary) if whole else super()._formula_for(summary, options)
 
     def _delong(self, label: Any) -> tuple[float, float]:
+        if "max_fpr" in self._options:
+            raise ValueError(f"DeLong's interval is for the whole area: {intervals.USE_BOOTSTRAP}")
         if label is None and self._options["average"] != "binary":
             raise ValueError(
                 f"DeLong's interval is for one class: give label=, or {intervals.USE_BOOTSTRAP}"
@@ -224,8 +283,9 @@ class ROCAUC(ScoreMetric):
         with self._state as state:
             rows: Any = state.summary
             intervals.require_unweighted(rows, "DeLong")
-            bins = self._bins_in(state, label)
-        return areas.roc_area(bins)[0], intervals.delong_variance(bins)
+            histogram = self._histogram(state, label)
+            area, bins = histogram.auc(), histogram.settled()
+        return area, intervals.delong_variance(bins)
 
     def variance(self, label: Any = None) -> float:
         """DeLong's estimate of the AUC's sampling variance, for unweighted rows."""
@@ -240,10 +300,6 @@ class ROCAUC(ScoreMetric):
         return max(0.0, area - z * math.sqrt(variance)), min(area + z * math.sqrt(variance), 1.0)
 
 
-def _average_precision(histogram: Histogram) -> float:
-    return areas.average_precision(histogram.settled(), histogram.lone_weight())
-
-
 class AveragePrecision(ScoreMetric):
     """The area under the precision-recall curve, in steps, as scikit-learn defines it.
 
@@ -251,8 +307,13 @@ class AveragePrecision(ScoreMetric):
     """
 
     KEY = "average_precision"
-    MEASURE = _average_precision
     NEEDS_NEGATIVES = False
+
+    @staticmethod
+    def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:
+        if side:
+            return curves.average_precision_bound(histogram.settled(), side)
+        return areas.average_precision(histogram.settled(), histogram.lone_weight())
 
     def _draw_curves(self, names: dict[Any, str], note: str, ax: Any) -> Any:
         from streameval.display.curves import Curve, precision_recall
@@ -263,12 +324,31 @@ class AveragePrecision(ScoreMetric):
         return precision_recall(lines, points[None][0][0] if None in points else None, note, ax)
 
 
-def _separation(histogram: Histogram) -> float:
-    return areas.separation(histogram.settled())
-
-
 class KolmogorovSmirnov(ScoreMetric):
     """The largest gap between the true and the false positive rate at any threshold."""
 
     KEY = "kolmogorov_smirnov"
-    MEASURE = _separation
+
+    @staticmethod
+    def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:
+        bins = histogram.settled()
+        return curves.separation_bound(bins, side) if side else areas.separation(bins)
+
+
+class EqualErrorRate(ScoreMetric):
+    """The rate at the point of the ROC curve where false positives and misses are equally likely.
+
+    The curve's points are joined by straight lines. It is NaN until both classes have occurred.
+
+    >>> m = se.EqualErrorRate()
+    >>> m.update([0, 0, 0, 0, 1, 1], [0.1, 0.2, 0.3, 0.7, 0.6, 0.9])
+    >>> m.get()
+    0.25
+    """
+
+    KEY = "equal_error_rate"
+    BIGGER_IS_BETTER = False
+
+    @staticmethod
+    def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:
+        return curves.equal_error_rate(*curves.rates(histogram.settled(), -side))

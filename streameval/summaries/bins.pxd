@@ -44,6 +44,8 @@ cdef class Bins:
     cdef bint precedes(self, Py_ssize_t i, Bins other, Py_ssize_t j) noexcept
     @cython.locals(ordered=bint)
     cdef bint in_order(self) noexcept
+    @cython.locals(i=Py_ssize_t)
+    cpdef bint is_exact(self) noexcept
 
 cdef Bins bins_from(cnp.ndarray edges, cnp.ndarray mass)
 @cython.locals(i=Py_ssize_t, j=Py_ssize_t)
@@ -52,12 +54,17 @@ cpdef Bins united(Bins one, Bins other)
 @cython.final
 cdef class Compaction:
     cdef double max_bins, total, share, top_share, floor
+    cdef Py_ssize_t rare
     cdef cnp.ndarray above_array
     cdef double* above
 
     cdef double limit(self, double above) noexcept
-    @cython.locals(alone=bint)
+    cdef void _find_rare(self, Bins bins, Py_ssize_t positives, Py_ssize_t negatives) noexcept
+    @cython.locals(alone=bint, fits=bint)
     cdef Bins with_rows(self, Bins bins, Run positives, Run negatives)
     cdef Bins fitted(self, Bins bins)
+    cdef inline bint _keeps(self, Bins bins, Py_ssize_t i) noexcept
+    @cython.locals(low=int64_t, high=int64_t, place=int64_t, positive=double, negative=double)
+    cdef void _join(self, Bins bins, Bins out, Py_ssize_t start, Py_ssize_t stop) noexcept
     @cython.locals(upper=Py_ssize_t)
     cdef void _walk(self, Bins bins, Bins out, Py_ssize_t start, Py_ssize_t stop, double above) noexcept

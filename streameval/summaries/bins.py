@@ -184,6 +184,13 @@ class Bins:
             ordered &= self.precedes(i - 1, self, i)
         return ordered
 
+    def is_exact(self) -> bool:
+        """Whether each bin holds one score."""
+        i = 0
+        while i < self.size and self.edges[2 * i] == self.edges[2 * i + 1]:
+            i += 1
+        return i == self.size
+
     def columns(self) -> tuple[Any, Any, Any, Any]:
         """Each bin's lowest score, highest score, positive weight and negative weight."""
         scores, mass = scores_of(self.edge_array[: 2 * self.size]), self.mass_array[: 2 * self.size]
@@ -222,21 +229,36 @@ def united(one: Bins, other: Bins) -> Bins:
 
 
 class Compaction:
-    """How heavy a bin of several scores may be, and the two passes that respect that."""
+    """How heavy a bin of several scores may be, and the two passes that respect that.
+
+    While one side is rare, its scores are never joined with others. With so few rows, the errors
+    in their ranks would not average out.
+    """
 
     def __init__(self, max_bins: float, total: float) -> None:
         self.max_bins, self.total = max_bins, total
         self.share, self.top_share, self.floor = 4.0 / max_bins, 64.0 / max_bins, 0.0
+        self.rare = -1  # the side that has few enough rows to keep each of their scores, if any
         self.above_array = ONE
         self.above = native.f64(ONE, 0)
 
     def limit(self, above: float) -> float:
         return min(self.total * self.share, above * self.top_share + self.total * self.floor)
 
+    def _find_rare(self, bins: Bins, positives: int, negatives: int) -> None:
+        for i in range(bins.size):
+            positives += bins.mass[2 * i] > 0.0
+            negatives += bins.mass[2 * i + 1] > 0.0
+            if 4 * min(positives, negatives) > self.max_bins:
+                break
+        fewest, most = min(positives, negatives), max(positives, negatives)
+        self.rare = int(negatives < positives) if 0 < 4 * fewest <= min(self.max_bins, most) else -1
+
     def with_rows(self, bins: Bins, positives: Run, negatives: Run) -> Bins:
         """Add rows straight into the bins that cover them and have room, and the rest beside."""
         out = Bins(bins.size + positives.n + negatives.n)
         above = self.total
+        self._find_rare(bins, positives.n, negatives.n)
         for i in range(bins.size):
             low, high = bins.edges[2 * i], bins.edges[2 * i + 1]
             positive, negative = bins.mass[2 * i], bins.mass[2 * i + 1]
@@ -246,7 +268,8 @@ class Compaction:
             above -= positive + negative + out.push_rows(positives, negatives, low)
             if alone or low == high:
                 up, down = positives.peek(high), negatives.peek(high)
-                if low == high or positive + negative + up + down <= self.limit(above - up - down):
+                fits = positive + negative + up + down <= self.limit(above - up - down)
+                if low == high or (fits and (self.rare < 0 or not (down if self.rare else up))):
                     positives.at, negatives.at = positives.ahead, negatives.ahead
                     out.push(low, high, positive + up, negative + down)
                     above -= up + down
@@ -266,6 +289,7 @@ class Compaction:
         for i in range(bins.size - 1, -1, -1):
             self.above[i] = self.above[i + 1] + (bins.mass[2 * i] + bins.mass[2 * i + 1])
         self.total = self.above[0]
+        self._find_rare(bins, 0, 0)
         out = Bins(bins.size)
         while True:
             self._walk(bins, out, 0, bins.size, 0.0)
@@ -278,9 +302,33 @@ class Compaction:
             if self.share * self.max_bins > 16.0:
                 self.floor = max(4.0 * self.floor, self.share / 1024.0)
 
+    def _keeps(self, bins: Bins, i: int) -> bool:
+        return bins.mass[2 * i + self.rare] > 0.0 and bins.edges[2 * i] == bins.edges[2 * i + 1]
+
+    def _join(self, bins: Bins, out: Bins, start: int, stop: int) -> None:
+        """Make one bin of a subtree, and put the rare side's scores in order around it."""
+        if self.rare < 0:
+            out.push_joined(bins, start, stop)
+            return
+        low, high, positive, negative = END, -END, 0.0, 0.0
+        for i in range(start, stop):
+            if not self._keeps(bins, i):
+                low, high = min(low, bins.edges[2 * i]), max(high, bins.edges[2 * i + 1])
+                positive += bins.mass[2 * i]
+                negative += bins.mass[2 * i + 1]
+        place = position(low, high) if low <= high else END
+        for i in range(start, stop):
+            if self._keeps(bins, i):
+                if place <= bins.edges[2 * i]:
+                    out.push(low, high, positive, negative)
+                    place = END
+                out.push_joined(bins, i, i + 1)
+        if place != END:
+            out.push(low, high, positive, negative)
+
     def _walk(self, bins: Bins, out: Bins, start: int, stop: int, above: float) -> None:
         if stop - start == 1 or self.above[start] - self.above[stop] <= self.limit(above):
-            out.push_joined(bins, start, stop)
+            self._join(bins, out, start, stop)
             return
         split = position(bins.edges[2 * start], bins.edges[2 * stop - 1])
         middle, left = start, stop - start

@@ -16,13 +16,15 @@ from streameval.rows.block import Block
 from streameval.rows.context import Context
 from streameval.rows.recode import Recode
 from streameval.summaries import bins as binning
-from streameval.summaries import summary
+from streameval.summaries import pairs, summary
 from streameval.summaries.bins import Bins, Compaction, Run
+from streameval.summaries.pairs import BinIndex, PairCount
 from streameval.summaries.summary import Summary
 
 DEFAULT_BINS = 16384
 INFINITY_KEY = 0x7FF0 << 48
 NO_BINS = Bins(0)
+NO_INDEX = BinIndex(NO_BINS)
 NO_ROWS = np.empty(0, np.int64)
 
 
@@ -37,6 +39,8 @@ class Histogram(Summary):
     need only a plain sort. Reading works on a copy, and so changes no later result.
 
     `squares` totals the squared weights of the positives, and `heaviest` is the largest weight.
+    The AUC counts the waiting rows as they are. A saved state has them in its bins instead, and
+    `correction` is the weight of ordered pairs that keeps its AUC the same.
     """
 
     SUMS = ("squares",)
@@ -52,7 +56,8 @@ class Histogram(Summary):
         self.expected = 0  # rows that room has been reserved for
         self.prepared: tuple[Bins, Bins, Bins] | None = None  # two sets of bins, and their union
         self.squares = [0.0, 0.0]
-        self.heaviest = 0.0
+        self.heaviest = self.correction = 0.0
+        self.count: PairCount | None = None  # from the latest reading of the AUC
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         self.add(block.p.i64, block.column(IS_POSITIVE).i64, start, block, start, stop - start)
@@ -63,7 +68,8 @@ class Histogram(Summary):
         """Buffer n scores (as bits) and sides from `at`, with the weights from `start`."""
         self.view = None
         w = block.w.f64
-        self._make_room(n, block.weighted)
+        if self._lacks_room(n, block.weighted):
+            self._make_room(n, block.weighted)
         self.expected = 0
         keys = native.i64(self.keys, 0)
         front, back = self.positives, self.keys.shape[0] - 1 - self.negatives
@@ -92,13 +98,18 @@ class Histogram(Summary):
         self.expect(stop - start, weighted)
 
     def expect(self, n: int, weighted: bool) -> None:
-        self._make_room(self.expected + n, weighted)
+        if self._lacks_room(self.expected + n, weighted):
+            self._make_room(self.expected + n, weighted)
         self.expected += n
 
     def reserve_for(self, other: Any, recode: Recode) -> None:
         theirs: Histogram = other
         self.expect(theirs.positives + theirs.negatives, theirs.weights is not None)
         self.prepared = (self.bins, theirs.bins, self._united(theirs.bins))
+
+    def _lacks_room(self, n: int, weighted: bool) -> bool:
+        full = self.positives + self.negatives + n > self.keys.shape[0]
+        return full or (weighted and self.weights is None)
 
     def _make_room(self, n: int, weighted: bool) -> None:
         """Make room in the buffer for n more rows, first emptying it if it would pass its limit."""
@@ -108,7 +119,7 @@ class Histogram(Summary):
             if self.positives + self.negatives + n > limit and self.positives + self.negatives:
                 self.bins = self._compacted()
                 self.positives = self.negatives = 0
-                self.weights = None
+                self.weights = self.count = None
             if self.positives + self.negatives + n > size:
                 size = max(min(limit, max(16, 2 * size)), self.positives + self.negatives + n)
                 weights = None if self.weights is None else self._resized(self.weights, size)
@@ -147,6 +158,42 @@ class Histogram(Summary):
             self.view = self._compacted()
         return self.view
 
+    def _counted(self) -> PairCount | None:
+        """The pairs of all the rows so far, unless weights would make the count inexact."""
+        count, self.count = self.count, None  # so that no one else can meet it half changed
+        if self.weights is not None:
+            return None
+        if count is None or count.index.bins is not self.bins:
+            if not pairs.holds_counts(self.bins):
+                return None
+            index = BinIndex(self.bins) if self.bins.size else NO_INDEX
+            count = PairCount(index, self._run(True), self._run(False))
+        waiting = self.positives + self.negatives
+        if waiting - count.positives.size - count.negatives.size > 32 + waiting // 32:
+            count = PairCount(count.index, self._run(True), self._run(False))
+        keys, last = native.i64(self.keys, 0), self.keys.shape[0] - 1
+        while count.positives.size < self.positives:
+            count.add(keys[count.positives.size], True)
+        while count.negatives.size < self.negatives:
+            count.add(keys[last - count.negatives.size], False)
+        self.count = count
+        return count if count.is_exact() else None
+
+    def auc(self) -> float:
+        """The ROC AUC. After a few more unweighted rows, it costs only a search for each."""
+        count = self._counted()
+        if count is None:
+            return pairs.roc_area(self.settled(), self.correction)[0]
+        return count.area(self.correction)
+
+    def settled_correction(self) -> float:
+        """The correction with which the settled bins give this histogram's AUC."""
+        bins = self.settled()
+        count = None if bins is self.bins or bins.is_exact() else self._counted()
+        if count is None:
+            return self.correction
+        return count.ordered(self.correction) - pairs.ordered_pairs(bins, 1.0, 1.0)[0]
+
     def lone_weight(self) -> float:
         """Up to what weight a bin's positives are taken to be one row.
 
@@ -181,6 +228,7 @@ class Histogram(Summary):
         self.unite(theirs.bins)
         summary.add_cells(self.squares, 0, theirs.squares, 0)
         self.heaviest = max(self.heaviest, theirs.heaviest)
+        self.correction += theirs.correction
         self._take(theirs, True)
         self._take(theirs, False)
         if empty and self.max_bins == theirs.max_bins:
@@ -207,8 +255,9 @@ class Histogram(Summary):
         self.bins = self.settled().scaled(factor)
         summary.scale_cells(self.squares, 2, factor * factor)
         self.heaviest *= factor
+        self.correction *= factor * factor
         self.positives = self.negatives = 0
-        self.view = self.weights = None
+        self.view = self.weights = self.count = None
 
     def cells(self) -> int:
         return 4 * self.bins.size + self.positives + self.negatives
@@ -217,12 +266,15 @@ class Histogram(Summary):
         bins = self.settled()
         edges, mass = bins.edge_array[: 2 * bins.size], bins.mass_array[: 2 * bins.size]
         arrays = {"edges": codec.write_array(edges), "mass": codec.write_array(mass)}
-        return {**Summary.dump(self), "heaviest": self.heaviest, **arrays}
+        data = {**Summary.dump(self), "heaviest": self.heaviest, **arrays}
+        correction = self.settled_correction()
+        return {**data, "correction": correction} if correction else data
 
     def load(self, data: Any, context: Context) -> None:
         Summary.load(self, data, context)
         self.heaviest = codec.field(data, "heaviest", float)
         codec.require(0.0 <= self.heaviest < 1e300, "a weight is out of range")
+        self.correction = codec.field(data, "correction", float) if "correction" in data else 0.0
         edges = codec.read_array(data, "edges", np.int64)
         mass = codec.read_array(data, "mass", np.float64)
         fits = len(edges) == len(mass) <= 2 * self.max_bins and len(edges) % 2 == 0
@@ -232,8 +284,10 @@ class Histogram(Summary):
         codec.require(self.bins.in_order(), "the bins are out of order")
 
     def fits(self, weight: float) -> bool:
-        total = self.bins.total(0) + self.bins.total(1)
-        return self.squares[0] + self.squares[1] >= 0.0 and summary.close_to(total, weight)
+        positives, negatives = self.bins.total(0), self.bins.total(1)
+        possible = math.fabs(self.correction) <= positives * negatives
+        possible &= self.squares[0] + self.squares[1] >= 0.0
+        return possible and summary.close_to(positives + negatives, weight)
 
 
 class ErrorHistogram(Histogram):

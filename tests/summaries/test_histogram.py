@@ -92,7 +92,8 @@ def assert_within_bounds(metric, exact):
     low, high = metric.bounds()
     assert low - 1e-12 <= exact <= high + 1e-12
     assert 0 <= low <= high <= 1
-    assert_close(metric.get(), (low + high) / 2)
+    if 0 < low <= high < 1:  # otherwise they may have been cut off
+        assert_close(metric.get(), (low + high) / 2)
 
 
 @pytest.mark.large
