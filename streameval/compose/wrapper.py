@@ -51,10 +51,6 @@ class Wrapper(Accumulator):
         self._without_windows: Accumulator | None = None
 
     @property
-    def options(self) -> dict[str, Any]:
-        return {**self._options, "metric": self.inner}
-
-    @property
     def inner(self) -> Accumulator:
         """An empty copy of what this wraps."""
         return self._inner.fresh()

@@ -10,6 +10,7 @@ from streameval.core import migration, saving
 from streameval.core import options as checks
 from streameval.core.engine import MEMBER
 from streameval.core.formula import Formula
+from streameval.core.plan import Plan, cache_plans
 from streameval.core.readable import Readable
 from streameval.core.state import State
 from streameval.rows import codec
@@ -30,37 +31,30 @@ class Accumulator(Readable):
     Every operation is safe from several threads, and one that raises changes nothing.
     """
 
-    _schema: Schema
-    _template: Summary
-    _own_formula: Formula  # a suite's member reads the suite's state by `_formula` instead
-    # A token for these rows, which `reset` and loading renew. A suite's members share its list.
-    _identity: list[object]
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if saving.is_built_in(cls):  # a user's own __init__ may do anything, so it always runs
+            cache_plans(cls)
 
     def __init__(
         self, options: dict[str, Any], schema: Schema, template: Summary, formula: Formula
     ):
-        self._options, self._schema, self._template, self._own_formula = (
-            options,
-            schema,
-            template,
-            formula,
-        )
-        self._identity = [object()]
-        self._wire(self._new_state(), formula, False)
+        self._follow(Plan(options, schema, template, formula))
 
     @classmethod
     def _from_options(cls, options: dict[str, Any]) -> Self:
         return cls(**options)
 
-    def _new_state(self) -> State:
-        return State(self._schema, self._template)
+    def _empty(self) -> Self:
+        other = type(self).__new__(type(self))
+        other.__dict__.update(self.__dict__)
+        other._follow(self._plan)
+        return other
 
     def _with(self, state: State) -> Self:
         """An accumulator with these options around another state."""
-        other = type(self).__new__(type(self))
-        other.__dict__.update(self.__dict__)
-        other._identity = [object()]
-        other._wire(state, self._own_formula, False)
+        other = self._empty()
+        other._wire(state, other._formula, False)
         return other
 
     def _replace(self, state: State) -> None:
@@ -72,7 +66,7 @@ class Accumulator(Readable):
     @property
     def options(self) -> dict[str, Any]:
         """The options it was built with. Input options left at their default are not listed."""
-        return dict(self._options)
+        return {name: _unshared(value) for name, value in self._options.items()}
 
     @property
     def bigger_is_better(self) -> bool | None:
@@ -152,9 +146,10 @@ class Accumulator(Readable):
         Args:
             shard: A number that gives a seeded `Bootstrap` a random stream of its own.
         """
-        state = self._new_state()
-        state.context.shard = None if shard is None else checks.whole("shard", shard, 0, 2**62)
-        return self._with(state)
+        other = self._empty()
+        if shard is not None:
+            other._state.context.shard = checks.whole("shard", shard, 0, 2**62)
+        return other
 
     def reset(self) -> None:
         """Forget every row."""
@@ -180,7 +175,8 @@ class Accumulator(Readable):
                     f"merge() takes accumulators, not a {type(other).__name__}; "
                     "for a list of shards use merge(*shards) or streameval.merge(shards)"
                 )
-            if type(other) is not type(self) or other._options != self._options:
+            same = other._plan is self._plan or other._options == self._options
+            if type(other) is not type(self) or not same:
                 self._require_same("merge", saving.describe(other))
             if other._identity is self._identity:
                 raise ValueError(TWICE)
@@ -292,6 +288,8 @@ class Accumulator(Readable):
     def __reduce__(self) -> tuple[Any, ...]:
         if not saving.is_built_in(type(self)):
             saving.require_rebuildable(self)
+        elif self._is_untouched:
+            return _unpickle, (migration.FORMAT, type(self), self._options, None)
         return _unpickle, (migration.FORMAT, type(self), self._options, self._dump())
 
     def __copy__(self) -> Self:
@@ -299,6 +297,15 @@ class Accumulator(Readable):
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self.copy()
+
+
+def _unshared(option: Any) -> Any:
+    """A copy to hand out, since the option itself belongs to a plan that others follow too."""
+    if type(option) is list:
+        return [_unshared(item) for item in option]
+    if type(option) is dict:
+        return {key: _unshared(item) for key, item in option.items()}
+    return option.fresh() if isinstance(option, Accumulator) else option
 
 
 def key_columns(context: Context) -> tuple[str, ...]:
@@ -313,7 +320,8 @@ def _unpickle(version: int, kind: type[A], options: dict[str, Any], data: Any) -
     accumulator = kind._from_options(options)
     if version != migration.FORMAT:
         data = migration.upgrade({"streameval": version, **saving.describe(accumulator), **data})
-    accumulator._state.load(data)
+    if data is not None:
+        accumulator._state.load(data)
     return accumulator
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from streameval.core.formula import Formula
-from streameval.core.state import State
+from streameval.core.plan import Planned
 from streameval.rows import scalars
 
 MEMBER = "this is a member of a suite and can only be read; change the suite, or take a copy()"
@@ -17,12 +16,8 @@ def extras_of(scale: Any, squared_scale: Any, unit: Any) -> dict[str, Any]:
     return {name: value for name, value in keywords.items() if value is not None}
 
 
-class Engine:
+class Engine(Planned):
     """A state and the formula that reads it. `Accumulator` adds the rest of the interface."""
-
-    def _wire(self, state: State, formula: Formula, is_member: bool) -> None:
-        self._state, self._formula, self._is_member = state, formula, is_member
-        self._is_unary = state.schema.unary
 
     def update(
         self,
@@ -58,10 +53,10 @@ class Engine:
         self._update(y_true, y_pred, w, t, by, extras)
 
     def _update(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
-        state = self._state
-        if state is None or self._is_member:
-            raise TypeError(MEMBER if self._is_member else "__init__ was not called")
-        if self._is_unary and y_pred is not scalars.NOT_GIVEN:
+        state = self._begin() if self._held is None else self._held
+        if self._is_member:
+            raise TypeError(MEMBER)
+        if self._plan.is_unary and y_pred is not scalars.NOT_GIVEN:
             if w is not None:
                 raise TypeError("Mean takes update(value, w), with no prediction")
             w, y_pred = y_pred, scalars.NOT_GIVEN
@@ -75,9 +70,7 @@ class Engine:
         Args:
             now: For time windows and decay, a time to read at, instead of the clock's.
         """
-        state = self._state
-        if state is None:
-            raise TypeError("__init__ was not called")
+        state = self._begin() if self._held is None else self._held
         return state.read(self._formula, now)
 
 

@@ -21,7 +21,6 @@ class Readable(Engine):
 
     ALWAYS_A_TABLE: ClassVar[bool] = False  # for one that has more to show than its value
     OWN_OPTIONS: ClassVar[bool] = False  # True if a user's class chooses the options' names
-    _options: dict[str, Any]
 
     @property
     def name(self) -> str:

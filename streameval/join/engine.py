@@ -58,9 +58,7 @@ class JoinEngine(Engine):
         self._arrive(table.LABEL, (id, y_true, None, t, scalars.NOT_GIVEN, None))
 
     def _arrive(self, side: int, arguments: tuple[Any, ...]) -> None:
-        state = self._state
-        if state is None:
-            raise TypeError("__init__ was not called")
+        state = self._begin() if self._held is None else self._held
         state.acquire(True)
         try:
             join: Join = state.join

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self, Unpack
 
 from streameval.core import options as checks
 from streameval.core.options import LabelInputs
+from streameval.core.plan import Plan
 from streameval.metrics import intervals
 from streameval.metrics.count_formulas import Rate
 from streameval.metrics.labels import Confusion, LabelMetric, ignored, undefined_as
@@ -93,7 +94,8 @@ class RateMetric(LabelMetric):
     def _in_a_mean(self) -> Self:
         twin = self.fresh()
         counts, top, bottom, average, undefined, left_out, _ = self._own_formula.args
-        twin._own_formula = Rate(counts, top, bottom, average, undefined, left_out, in_a_mean=True)
+        formula = Rate(counts, top, bottom, average, undefined, left_out, in_a_mean=True)
+        twin._follow(Plan(self._options, self._schema, self._template, formula))
         return twin
 
     def _wilson(self, top: Confusion, bottom: Confusion, level: float) -> tuple[float, float]:

@@ -33,13 +33,15 @@ def require(holds: Any, what: str) -> None:
 
 def field(data: Any, name: str, kind: type[T]) -> T:
     """`data[name]`, read as the given type. Whole numbers are counts, so never negative."""
-    require(isinstance(data, dict) and name in data, f"{name!r} is missing")
+    if not (isinstance(data, dict) and name in data):
+        raise Damaged(f"{name!r} is missing")
     value: Any = data[name]
     if kind is float:
         value = read_real(value)
-    elif kind is int:
-        require(type(value) is int and 0 <= value <= MAX_COUNT, f"{name!r} is not a count")
-    require(isinstance(value, kind), f"{name!r} is not a {kind.__name__}")
+    elif kind is int and not (type(value) is int and 0 <= value <= MAX_COUNT):
+        raise Damaged(f"{name!r} is not a count")
+    if not isinstance(value, kind):
+        raise Damaged(f"{name!r} is not a {kind.__name__}")
     checked: T = value
     return checked
 
@@ -49,8 +51,10 @@ def write_real(value: float) -> float | str:
 
 
 def read_real(value: Any) -> float:
-    finite = type(value) is float or (type(value) is int and abs(value) < 2**1023)
-    require(value == value and (finite or value in ("inf", "-inf")), "a number is not one")
+    if type(value) is float and value == value:
+        return value
+    finite = type(value) is int and value.bit_length() < 1024
+    require(finite or value in ("inf", "-inf"), "a number is not one")
     return float(value)
 
 
