@@ -1,4 +1,4 @@
-"""One pass over a histogram's bins for each of average precision and KS, and the formula of the AUC."""
+"""The formula of the AUC, and one pass over the bins for each of average precision and KS."""
 
 from __future__ import annotations
 
