@@ -31,27 +31,29 @@ class Evaluation:
         w = weight if weight is not None and len(weight) else None
         results = []
         for objective in self.objectives:
-            y_pred, inputs = _as_taken(objective.single, output, y_true.shape == output.shape)
+            y_pred, inputs = _as_taken(objective, output, y_true.shape == output.shape)
             for name, number in objective.score(y_true, y_pred, w, **inputs).items():
                 value = monitors.finite(objective.single, number)
                 results.append((name, value, objective.bigger_is_better))
         return results
 
 
-def _as_taken(single: Any, output: Array, one_each: bool) -> tuple[Array, dict[str, Any]]:
+def _as_taken(
+    objective: monitors.Objective, output: Array, one_each: bool
+) -> tuple[Array, dict[str, Any]]:
     """The prediction for this metric, and the input options with which to read it.
 
     With `one_each`, a classifier's output holds one score for each truth: that of class 1.
     """
-    if "number" in single.takes or not one_each:
+    if "number" in objective.takes or not one_each:
         return output, {}
-    logits = single.options.get("from_logits", False)
-    if "label" in single.takes:
+    logits = objective.single.options.get("from_logits", False)
+    if "label" in objective.takes:
         return _labels(output, logits), {"from_logits": False}
-    if "score" in single.takes and single.options.get("pos_label") != 0:
+    if "score" in objective.takes and objective.single.options.get("pos_label") != 0:
         return output, {}
     output = output.astype(np.float64)
-    if "score" in single.takes:
+    if "score" in objective.takes:
         return (-output if logits else 1 - output), {}
     if output.ndim > 1:
         return output, {}

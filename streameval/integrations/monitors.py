@@ -81,6 +81,8 @@ class Objective:
         self.name = name if single.IDEAL is None else f"{name}_distance"
         self.bigger_is_better = bool(single.bigger_is_better)
         self.single, self._wrappers = single.fresh(), metric
+        # With from_logits=True a metric of labels takes scores instead, to make labels of them.
+        self.takes = with_inputs(single, from_logits=False).takes
 
     def score(self, y_true: Any, y_pred: Any, w: Any, **inputs: Any) -> dict[str, float]:
         """Its numbers on these rows, by name, when they are read with these input options."""

@@ -33,7 +33,7 @@ class Scorer:
         w = None if sample_weight is None else np.asarray(sample_weight)
         scores: dict[str, float] = {}
         for objective in self._objectives:
-            if objective.single.takes & {"number", "label"}:
+            if objective.takes & {"number", "label"}:
                 values = _of_predictions(objective, y_true, np.asarray(respond("predict")), w)
             else:
                 y_pred, inputs = _scores(objective.single, estimator, respond, y_true)
@@ -67,7 +67,7 @@ class Scorer:
 
     def _score_func(self, y_true: Any, y_pred: Any, sample_weight: Any = None, **_: Any) -> float:
         first = self._objectives[0]
-        if "label" not in first.single.takes:
+        if "label" not in first.takes:
             raise ValueError(f"a threshold is tuned by a metric of labels, not by {first.name}")
         value = _of_predictions(first, np.asarray(y_true), y_pred, sample_weight)[first.name]
         return value if first.bigger_is_better else -value
