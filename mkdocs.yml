@@ -16,6 +16,8 @@ nav:
   - Getting started: index.md
   - Evaluating:
       - Choosing and reading metrics: metrics.md
+      - Search and recommendation: ranking.md
+      - Forecasts: forecasts.md
       - Error bars: error-bars.md
       - Reports and plots: reports.md
       - Input rules and limits: input.md

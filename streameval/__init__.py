@@ -28,6 +28,15 @@ from streameval.metrics.agreement import (
 )
 from streameval.metrics.confusion import ConfusionMatrix
 from streameval.metrics.fit import R2, AdjustedR2, ExplainedVariance, PearsonR, ResidualStd
+from streameval.metrics.forecasts import (
+    CRPS,
+    MASE,
+    RMSSE,
+    Coverage,
+    IntervalScore,
+    IntervalWidth,
+    WeightedQuantileLoss,
+)
 from streameval.metrics.means import Mean, MeanLoss
 from streameval.metrics.probability import (
     Brier,
@@ -65,21 +74,28 @@ from streameval.metrics.regression import (
     Pinball,
     TweedieDeviance,
 )
+from streameval.metrics.retrieval import MAP, MRR, NDCG, HitRate, PrecisionAtK, RecallAtK
 from streameval.rows.errors import InputError, InvalidRow
 
 __version__ = "0.1.0"
 __all__ = [
+    "CRPS",
     "F1",
     "MAE",
+    "MAP",
     "MAPE",
+    "MASE",
     "MCC",
     "METRICS",
+    "MRR",
     "MSE",
     "MSLE",
+    "NDCG",
     "NPV",
     "R2",
     "RMSE",
     "RMSLE",
+    "RMSSE",
     "ROCAUC",
     "SMAPE",
     "WAPE",
@@ -94,6 +110,7 @@ __all__ = [
     "CalibrationRatio",
     "CohenKappa",
     "ConfusionMatrix",
+    "Coverage",
     "Decayed",
     "DelayedLabels",
     "ErrorQuantile",
@@ -103,8 +120,11 @@ __all__ = [
     "FalsePositiveRate",
     "GeometricMean",
     "GroupBy",
+    "HitRate",
     "Huber",
     "InputError",
+    "IntervalScore",
+    "IntervalWidth",
     "InvalidRow",
     "Jaccard",
     "KolmogorovSmirnov",
@@ -121,7 +141,9 @@ __all__ = [
     "Perplexity",
     "Pinball",
     "Precision",
+    "PrecisionAtK",
     "Recall",
+    "RecallAtK",
     "ResidualStd",
     "Rolling",
     "Specificity",
@@ -129,6 +151,7 @@ __all__ = [
     "TimeWindow",
     "TopKAccuracy",
     "TweedieDeviance",
+    "WeightedQuantileLoss",
     "compiled",
     "from_state_dict",
     "load",

@@ -14,6 +14,9 @@ from scipy import special, stats
 from sklearn import metrics as sk
 
 import streameval as se
+from tests import orders
+from tests.orders import over_queries
+from tests.rows import QUANTILES
 
 NAN = math.nan
 
@@ -200,6 +203,30 @@ def calibration_error(y, p, w, **options):
     return np.average(np.abs(predicted - observed), weights=weight)
 
 
+def pinball(y, p, w, quantile):
+    pairs = zip(p.T, quantile, strict=True) if p.ndim == 2 else [(p, quantile)]
+    return np.mean([sk.mean_pinball_loss(y, each, sample_weight=w, alpha=q) for each, q in pairs])
+
+
+def weighted_quantile_loss(y, p, w, quantiles):
+    losses = 2 * np.abs((p.T - y) * ((y <= p.T) - np.c_[quantiles])) @ w
+    return np.mean(losses / (np.abs(y) @ w))
+
+
+def interval_score(y, p, level):
+    outside = np.maximum(p[:, 0] - y, 0) + np.maximum(y - p[:, 1], 0)
+    return p[:, 1] - p[:, 0] + 2 / (1 - level) * outside
+
+
+def crps(y, p, fair):
+    spread, m = np.abs(p[:, None] - p[:, :, None]).sum(axis=(1, 2)), p.shape[1]
+    return np.abs(p.T - y).mean(axis=0) - spread / (2 * m * (m - fair))
+
+
+def rmsse(y, p, w, squared_scale):
+    return math.sqrt(np.average((y - p) ** 2 / squared_scale, weights=w))
+
+
 def each(name, *values):
     return [{name: value} for value in values]
 
@@ -231,7 +258,7 @@ REFERENCES = {
     se.ExplainedVariance: R(sklearn(sk.explained_variance_score, lambda y, p: constant(y))),
     se.PearsonR: R(pearson_r),
     se.Huber: R(mean_of(lambda y, p, delta: special.huber(delta, y - p)), each("delta", 0.3, 1)),
-    se.Pinball: R(sklearn(sk.mean_pinball_loss, quantile="alpha"), each("quantile", 0.9, 0.5)),
+    se.Pinball: R(pinball, each("quantile", 0.9, 0.5, QUANTILES)),
     se.TweedieDeviance: R(sklearn(sk.mean_tweedie_deviance), each("power", 1.5, -1, 0, 1, 2, 3)),
     se.MedianAE: R(error_quantile),
     se.ErrorQuantile: R(error_quantile, each("q", 0.9, 0.25)),
@@ -262,4 +289,17 @@ REFERENCES = {
     se.Brier: R(brier),
     se.NormalizedEntropy: R(normalized_entropy),
     se.CalibrationError: R(calibration_error, [{}, {"bins": 4, "strategy": "quantile"}]),
+    se.NDCG: R(over_queries(orders.ndcg), [{"k": 3}, {"gain": "exponential"}]),
+    se.MAP: R(over_queries(orders.average_precision), [{}, {"k": 2, "empty": "zero"}]),
+    se.MRR: R(over_queries(orders.reciprocal_rank), each("k", None, 2)),
+    se.PrecisionAtK: R(over_queries(orders.precision), each("k", 2, 7)),
+    se.RecallAtK: R(over_queries(orders.recall), each("k", 2)),
+    se.HitRate: R(over_queries(orders.hit), each("k", 1)),
+    se.MASE: R(mean_of(lambda y, p, scale: np.abs(y - p) / scale)),
+    se.RMSSE: R(rmsse),
+    se.Coverage: R(mean_of(lambda y, p: (p[:, 0] <= y) & (y <= p[:, 1]))),
+    se.IntervalWidth: R(mean_of(lambda y, p: p[:, 1] - p[:, 0])),
+    se.IntervalScore: R(mean_of(interval_score), each("level", 0.8)),
+    se.WeightedQuantileLoss: R(weighted_quantile_loss, each("quantiles", QUANTILES)),
+    se.CRPS: R(mean_of(crps), each("fair", False, True)),
 }

@@ -7,6 +7,7 @@ from scipy import special
 
 # More rows than one block holds, so that `update` takes its path for large batches.
 LARGE = 40_000
+QUANTILES = [0.1, 0.5, 0.75]
 START = 1_700_000_000.0
 # Neither sorted nor of one length, so that a mix-up of column, code and rank shows.
 NAMES = ["owl", "ant", "zebra", "chamois"]
@@ -19,6 +20,8 @@ class Rows:
     w: np.ndarray | None = None
     t: np.ndarray | None = None
     by: np.ndarray | None = None
+    scale: np.ndarray | None = None
+    squared_scale: np.ndarray | None = None
 
     def __len__(self):
         return len(self.y_true)
@@ -112,6 +115,35 @@ def class_labels(rng, n):
     return rows.but(y_pred=rows.y_pred.argmax(axis=1))
 
 
+def ranked_lists(rng, n):
+    y = rng.choice(4, (n, 5), p=[0.65, 0.15, 0.1, 0.1])
+    z = np.round(rng.normal(0.5 * y - 1) * 3) / 3  # ties, and scores below 0
+    return Rows(y, np.where(rng.random((n, 5)) < 0.1, -np.inf, z))
+
+
+def ranked_index(rng, n):
+    rows = ranked_lists(rng, n)
+    return rows.but(y_true=rows.y_true.argmax(axis=1))
+
+
+def scaled(keyword):
+    return lambda rng, n: numbers(rng, n).but(**{keyword: rng.uniform(0.2, 5, n)})
+
+
+def ensembles(rng, n, members=5):
+    rows = numbers(rng, n)
+    return rows.but(y_pred=rng.normal(rows.y_pred[:, None], 0.7, (n, members)))
+
+
+def quantiles(rng, n):
+    return ensembles(rng, n, len(QUANTILES))  # in no order, so that they cross
+
+
+def intervals(rng, n):
+    rows = ensembles(rng, n, 2)
+    return rows.but(y_pred=np.sort(rows.y_pred))
+
+
 def named(draw, names):
     """`draw` with its class numbers replaced by `names`."""
 
@@ -132,6 +164,7 @@ class Form:
     draw: object
     classes: int = 0
     options: dict = field(default_factory=dict)
+    keywords: frozenset = frozenset()
 
     def rows(self, n, seed=0):
         rng = np.random.default_rng(seed)
@@ -147,6 +180,13 @@ FORMS = {
     for form in [
         Form("values", None, values),
         Form("numbers", "number", numbers),
+        Form("scaled", "number", scaled("scale"), keywords=frozenset({"scale"})),
+        Form("squared", "number", scaled("squared_scale"), keywords=frozenset({"squared_scale"})),
+        Form("intervals", "interval", intervals),
+        Form("quantiles", "quantiles", quantiles),
+        Form("ensembles", "ensemble", ensembles),
+        Form("ranked_lists", "ranking", ranked_lists),
+        Form("ranked_index", "ranking", ranked_index),
         Form("binary", "label", binary_labels, 2),
         Form("binary_text", "label", named(binary_labels, ["spam", "ham"]), 2, SPAM),
         Form("classes", "label", named(class_labels, [7, -3, 10**12, 2]), 4),

@@ -46,6 +46,7 @@ class Single:
         y, p, options = rows.y_true, rows.y_pred, {**self.own, **self.form.options}
         if options.pop("from_logits", False):
             p = special.expit(p) if p.ndim == 1 else special.softmax(p, axis=1)
+        options |= {keyword: getattr(rows, keyword) for keyword in self.form.keywords}
         labels = None
         if "threshold" in self.make().options:  # a label metric
             p = _predicted_labels(p, options, self.form.gives)
@@ -78,6 +79,8 @@ def singles_of(cls):
             takes = cls(**own).takes or {None}
             two_only = accepted.get("average") == average or cls is se.NormalizedEntropy
             for form in FORMS.values():
+                if form.keywords != cls(**own).keywords:
+                    continue
                 if average != "binary" and form.classes <= 2:
                     continue
                 if form.gives == "score" and "threshold" in accepted:
@@ -156,7 +159,7 @@ WRAPPERS = {
 
 def fits(kind, subject):
     if kind == "PerColumn":
-        return subject.form.gives != "class_scores"
+        return subject.form.gives in (None, "number", "label", "score")
     if kind == "DelayedLabels":
         return bool(subject.make().takes)
     if kind.startswith("Decayed") and isinstance(subject, Single):
@@ -186,6 +189,13 @@ def _binary_mix(**options):
 # A metric with no reference is reported by a test of its own, not by an error at collection.
 BY_CLASS = {cls: list(singles_of(cls)) for cls in se.METRICS.values() if cls in REFERENCES}
 SINGLES = [single for singles in BY_CLASS.values() for single in singles]
+# The metrics that need nothing but a truth and a model's usual output: no lists and no scales.
+ORDINARY = {
+    single.cls
+    for single in SINGLES
+    if single.form.gives in ("number", "label", "score", "class_scores")
+    and not single.form.keywords
+}
 # Each metric once, with the forms rotating from one metric to the next.
 ONE_EACH = [singles[i % len(singles)] for i, singles in enumerate(BY_CLASS.values())]
 
@@ -197,6 +207,7 @@ SUITES = [
     *MIXES,
     Several("Suite.regression", se.Suite.regression, FORMS["numbers"]),
     Several("Suite.binary", se.Suite.binary, FORMS["logits"]),
+    Several("Suite.ranking", lambda **o: se.Suite.ranking(3, **o), FORMS["ranked_lists"]),
     Several("Suite.multiclass", se.Suite.multiclass, FORMS["class_logits"]),
     Several("Suite.binary", lambda **o: se.Suite.binary(scores=False, **o), FORMS["binary"]),
     Several("Suite.multiclass", lambda **o: se.Suite.multiclass(scores=False, **o), FORMS["text"]),

@@ -8,6 +8,7 @@ import pytest
 import sklearn.metrics as sk
 
 import streameval as se
+from tests.subjects import ORDINARY
 
 REFERENCE = Path(__file__).parents[3] / "shared" / "reference"
 NEEDED = {
@@ -45,7 +46,7 @@ def test_the_published_auc_of_a_real_model(cli):
     assert all(abs(auc - e["value"]) <= e.get("abs_tolerance", 1e-12) for e in published)
 
 
-@pytest.mark.parametrize("name", [name for name in se.METRICS if name != "mean"])
+@pytest.mark.parametrize("name", [name for name, kind in se.METRICS.items() if kind in ORDINARY])
 def test_every_metric_is_listed_and_reachable(cli, name):
     assert f"\n{name} " in cli.text("metrics")
     columns = "a,b,c --labels 0,1,2" if name == "top_k_accuracy" else "p"

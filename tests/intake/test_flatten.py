@@ -18,7 +18,8 @@ TRUTH, GUESS = RNG.integers(3, size=(2, 6, 2, 4))
 def test_every_metric_counts_elements_as_it_counts_rows(subject):
     rows = subject.rows(48).weighted()
     shaped = [np.reshape(each, (4, 1, 3, 4)) for each in (rows.y_true, rows.y_pred, rows.w)]
-    assert_same(fed(subject.make(flatten=True), *shaped), rows.into(subject.make()))
+    extras = {name: getattr(rows, name).reshape(4, 1, 3, 4) for name in subject.form.keywords}
+    assert_same(fed(subject.make(flatten=True), *shaped, **extras), rows.into(subject.make()))
 
 
 def suite(**inputs):

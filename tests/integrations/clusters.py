@@ -34,6 +34,8 @@ def make_table():
             "guess": animals[scores.argmax(axis=1)],
             "scores": scores.tolist(),
             **{f"p{i}": scores[:, i] for i in range(3)},
+            "relevance": [(row[: 1 + i % 3] > 0.3).tolist() for i, row in enumerate(scores)],
+            "ranked": [(row[: 1 + i % 3] % 0.1).tolist() for i, row in enumerate(scores)],
             "country": np.sort(rng.choice(["FR", "NO", "PE"], N)),
             "at": pa.array(1_700_000_000 + 60 * np.arange(N), pa.timestamp("s", "UTC")).cast(
                 pa.timestamp("us", "UTC")
@@ -56,6 +58,10 @@ CUTS = [0, 0, 1, 150, 150, 420, N, N]
 HOUR = timedelta(hours=1)
 CLICKS = {"y_true": "clicked", "y_pred": "p"}
 CASES = {
+    "ranked lists": (se.Suite.ranking(2), {"y_true": "relevance", "y_pred": "ranked"}),
+    "ranked index": (se.MRR(), {"y_true": "kind", "y_pred": "scores", "w": "weight"}),
+    "scaled": (se.Suite(se.MASE(), se.RMSSE()), {"scale": "p0", "squared_scale": "p1"}),
+    "ensemble": (se.CRPS(on_invalid="skip"), {"y_true": "p", "y_pred": "some `scores`"}),
     "regression": (se.Suite.regression(), {"w": "weight"}),
     "binary": (se.Suite.binary(), CLICKS),
     "text labels": (se.ConfusionMatrix(), {"y_true": "animal", "y_pred": "guess"}),
@@ -121,6 +127,16 @@ class EvaluateLaws:
                 "p0": sk.mean_absolute_error(COLUMN["p0"], COLUMN["p1"]),
             }
         )
+
+    def test_a_flat_table_is_not_taken_for_one_query_a_partition(self, evaluate, frame):
+        with pytest.raises(ValueError, match="group by the query"):
+            evaluate(se.NDCG(), frame, "clicked", "p")
+
+    def test_a_scale_is_asked_for_before_any_work(self, evaluate, frame):
+        with pytest.raises(TypeError, match="needs scale="):
+            evaluate(se.MASE(), frame)
+        with pytest.raises(TypeError, match="scale= is not used"):
+            evaluate(se.MAE(), frame, scale="p")
 
     def test_several_keys(self, evaluate, frame):
         keys = ["country", "some id"]

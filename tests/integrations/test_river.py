@@ -28,6 +28,7 @@ from sklearn import metrics as sk
 
 import streameval as se
 from streameval.integrations.river import RiverMetric
+from tests.subjects import ORDINARY
 
 BINARY = list(datasets.Phishing().take(200))
 CLASSES = list(datasets.ImageSegments().take(120))
@@ -114,7 +115,7 @@ def test_a_binary_suite_equals_one_fed_the_positive_probabilities():
     assert adapter.get() == pytest.approx(expected[expected.names[0]].get())
 
 
-@pytest.mark.parametrize("name", sorted(se.METRICS.keys() - {"mean"}))
+@pytest.mark.parametrize("name", sorted(kind.KEY for kind in ORDINARY))
 def test_every_metric_scores_a_model(name):
     required = {"adjusted_r2": [6], "error_quantile": [0.9], "fbeta": [2], "top_k_accuracy": [1]}
     metric = se.METRICS[name](*required.get(name, []))

@@ -59,6 +59,8 @@ def test_halves_in_any_container_give_what_update_gives(subject, data):
     else:
         held = {n: data.draw(st.sampled_from(carriers(c)))(c) for n, c in columns.items()}
     truth, prediction = held.pop("y_true"), held.pop("y_pred")
+    if subject.form.name == "ranked_index" and np.ndim(truth) == 2:
+        truth = rows.y_true  # as a column, the indices would be lists of one relevance
     expected = fed(subject.make(), truth, prediction, **held)
     m, ids = se.DelayedLabels(subject.make(), ttl=30), list(range(len(rows)))
     when = {"t": held["t"]} if "t" in held else {}

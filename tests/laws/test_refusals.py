@@ -30,7 +30,8 @@ def check_skipping(subject, n):
     rows, bad = subject.rows(n).weighted(), [0, 5, 6, n - 1]
     accumulator = rows.spoiled(bad).into(subject.make(on_invalid="skip"))
     assert_same(accumulator, rows[np.delete(np.arange(n), bad)].into(subject.make()))
-    assert accumulator.skipped == rows.y_true[bad].size  # PerColumn skips column by column
+    columns = rows.y_true[0].size if "PerColumn" in subject.name else 1  # each is skipped apart
+    assert accumulator.skipped == len(bad) * columns
     return rows.spoiled(bad), accumulator
 
 

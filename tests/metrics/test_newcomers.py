@@ -12,8 +12,9 @@ from tests.subjects import SINGLES
 def test_score_gives_the_value_of_its_rows_alone_and_counts_nothing(subject):
     m, rows = subject.rows(20, seed=1).into(subject.make()), subject.rows(30).weighted()
     given = [each for each in (rows.y_true, rows.y_pred) if each is not None]
+    extras = {keyword: getattr(rows, keyword) for keyword in m.keywords}
     with unchanged(m):
-        assert_close(m.score(*given, w=rows.w), rows.into(subject.make()).get())
+        assert_close(m.score(*given, w=rows.w, **extras), rows.into(subject.make()).get())
 
 
 def test_suites_members_and_wrappers_score_too():
