@@ -33,6 +33,11 @@ def _require_held(schema: Schema, ttl: float) -> None:
 
 
 def _checked_default(schema: Schema, given: Any) -> Any:
+    if "ranking" in schema.takes:  # 0 would look like "no clicks", and mean "the first item"
+        raise ValueError(
+            "ranked lists have no default_label: label a query that had no relevant item with a "
+            "list of zeros, or let it expire"
+        )
     label = values.plain(given)
     try:
         if type(label) not in values.PLAIN or label == schema.ignore_label:

@@ -152,6 +152,8 @@ class RankedLists(Vectors):
                     break
                 stop, width = stop + 1, wider
             self._score(batch, block, mask, first, stop, width)
+            if width > block.capacity:  # the room for so long a list is not worth keeping
+                self.query = Query(self.query.depth)
             first = stop
         none: Any = None
         self.truth = self.scores = none  # either may have borrowed the caller's memory

@@ -56,7 +56,7 @@ def cut_evenly(source: Source, n: int) -> Source:
     """All the values of a source as n vectors of one length."""
     rows = sources.source_of(source.name, None)
     rows.hold_vectors(source, n, None)
-    rows.index = source.index if n > 1 or source.ndim > 1 else None
+    rows.index = source.index
     return rows
 
 

@@ -143,3 +143,10 @@ def test_what_cannot_take_lists_says_so():
         se.PerColumn(se.NDCG())
     with pytest.raises(ValueError, match="no form of prediction in common"):
         se.Suite(se.NDCG(), se.Accuracy())
+    with pytest.raises(ValueError, match="list of zeros"):
+        se.DelayedLabels(se.NDCG(), ttl=60, default_label=0)
+
+
+def test_the_items_of_one_query_in_two_orders_are_not_paired_by_position():
+    with refused(m := se.MRR(), "different orders"):
+        m.update(pd.Series({"a": 1, "b": 0}), pd.Series({"b": 0.1, "a": 0.9}))
