@@ -55,35 +55,43 @@ def _tabulate_halves(state: dict[str, Any]) -> dict[str, Any]:
         return state
     old = codec.field(state, "waiting", dict)
     ttl = codec.field(codec.field(state, "options", dict), "ttl", float)
-    is_label, is_open, objects = 1, 2, 64 | 128
+    prediction, label, listed, named, is_open = 1, 2, 4, 16, 32  # the flags of format 2
     try:
-        # Each half is [flags, partner, id, t, value, weight, key].
-        halves = [[is_open, -1, *half] for half in old["predictions"]]
-        places = {half[2]: place for place, half in enumerate(halves)}
-        for id, t, value in old["answers"]:
-            halves[places[id]][1] = len(halves)
-            halves.append([is_label, places[id], id, t, value, 1.0, None])
-        halves += [[is_label | is_open, -1, *half, 1.0, None] for half in old["labels"]]
-        for id, until, labelled in old["joined"]:
-            halves += [[side, -1, id, until - ttl, 0, 1.0, None] for side in range(1 + labelled)]
-        flags, partners, ids, times, values, weights, keys = (
-            [list(column) for column in zip(*halves, strict=True)] if halves else [[]] * 7
-        )
-        columns = {
-            "flags": np.array(flags, np.int64) | objects,
-            "partners": np.array(partners, np.int64),
-            "ids": np.zeros(len(ids), np.int64),
-            "times": np.array(times, np.float64),
-            "values": np.zeros(len(ids)),
-            "weights": np.array(weights, np.float64),
+        answers = {id: [id, t, value] for id, t, value in old["answers"]}
+        labels = [answers.pop(half[0]) for half in old["predictions"] if half[0] in answers]
+        answered, alone, joined = {half[0] for half in labels}, old["labels"], old["joined"]
+        codec.require(not answers, "a label is held for no prediction")
+        sides = [prediction | label * (half[0] in answered) for half in old["predictions"]]
+        flags = [is_open | has | has * listed for has in sides + [label] * len(alone)]
+        flags += [prediction | label * labelled for _, _, labelled in joined]
+        counted_at = [(until - ttl, labelled) for _, until, labelled in joined]
+        arrays: dict[str, Any] = {
+            "flags": np.array(flags, np.int64) | named,
+            "ids": np.zeros(len(flags), np.int64),
+            "prediction_times": [half[1] for half in old["predictions"]]
+            + [t for t, _ in counted_at],
+            "label_times": [half[1] for half in labels + alone]
+            + [t for t, has in counted_at if has],
+            "weights": [half[3] for half in old["predictions"]],
+            "predictions": [],
+            "labels": [],
         }
-    except (KeyError, TypeError, ValueError, OverflowError):
+        table = {
+            **{
+                name: codec.write_array(
+                    np.array(array, np.float64) if type(array) is list else array
+                )
+                for name, array in arrays.items()
+            },
+            "other_ids": [half[0] for half in old["predictions"] + alone + joined],
+            "other_predictions": [half[2] for half in old["predictions"]],
+            "other_labels": [half[2] for half in labels + alone],
+            "keys": [half[4] for half in old["predictions"]],
+        }
+    except (LookupError, TypeError, ValueError, OverflowError):
         raise codec.Damaged("a waiting row is not valid") from None
     waiting = {
-        **{name: codec.write_array(column) for name, column in columns.items()},
-        "other_ids": ids,
-        "other_values": values,
-        "keys": keys,
+        **table,
         "key_names": old.get("key_names"),
         "reached": [None, None],
         "expired": [0, 0, old.get("expired")],  # it did not say how many of them were labels

@@ -3,43 +3,61 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.join cimport halves as table, pairs
-from streameval.join.checker cimport Checker
-from streameval.join.halves cimport Halves
-from streameval.rows cimport scalars
-from streameval.rows.clock cimport Clock
 from streameval.intake cimport batch as batches, shapes, source as sources
 from streameval.intake.batch cimport Batch
 from streameval.intake.source cimport Source
+from streameval.join cimport columns as gathering, matching, table as tables
+from streameval.join.checker cimport Checker
+from streameval.join.columns cimport Columns
+from streameval.join.matching cimport Matcher
+from streameval.join.table cimport Table
+from streameval.rows cimport scalars
 from streameval.rows.block cimport Column
+from streameval.rows.clock cimport Clock
 
 cdef double FIRST_DATE, LAST_DATE
 
 @cython.final
+cdef class Incoming:
+    cdef Columns columns
+    cdef Column ids, times, out
+    cdef list names, late
+
+@cython.final
 cdef class Arrivals:
-    cdef Halves halves
+    cdef Matcher matcher
     cdef Checker checker
     cdef Clock clock
     cdef int side
-    cdef double wall, horizon, now, first, heaviest
+    cdef double wall, now, start, reached, first, heaviest
     cdef Py_ssize_t skipped
-    cdef bint skips, undated, drafted, kept
+    cdef bint skips, drafted, stamped, kept
 
-    cdef void begin(self, Halves halves, Checker checker, Clock clock, int side, double wall) noexcept
-    cdef double _default_time(self) noexcept
+    cdef void begin(self, Matcher matcher, Checker checker, Clock clock, int side, double wall, double reached) noexcept
+    cdef inline void _rewind(self) noexcept
+    cdef inline double _stamp(self) noexcept
     cdef inline _time_flaw(self, double t)
-    @cython.locals(moment=double, prediction=Py_ssize_t)
+    @cython.locals(reach=double, present=double)
+    cdef inline bint _advance(self, double t) noexcept
+    cdef inline _meet(self, Py_ssize_t slot)
+    @cython.locals(moment=double, cell=int64_t)
     cdef bint stage_row(self, id, value, w, t, by) except -1
     @cython.locals(labels=bint)
     cdef void stage_batch(self, id, value, w, t, by, extras)
-    @cython.locals(whole=bint, items=list, weight=double, tokens=Column, weights=Column, times=Column, numbers=Column)
-    cdef void _append(self, Batch batch, rows)
-    @cython.locals(keys=list, i=Py_ssize_t)
-    cdef void _set_objects(self, Batch batch, rows)
-    cdef void _reject(self, Py_ssize_t slot, Source source, flaw)
-    cdef void _skip(self, cnp.ndarray slots, cnp.ndarray invalid) noexcept
-    @cython.locals(slots=object, partners=object)
-    cdef void pair(self, Py_ssize_t settled)
-    cdef void _reject_early(self, cnp.ndarray predictions, slots, cnp.ndarray invalid)
-    @cython.locals(reach=double, present=double, behind=bint)
-    cdef double advance(self, double reached, bint stamped) noexcept
+    cdef void _reject(self, Incoming incoming, Py_ssize_t row, Source source, flaw)
+    cdef void _read_weights(self, Batch batch, Incoming incoming)
+    @cython.locals(names=list)
+    cdef void _read_ids(self, Source ids, Incoming incoming)
+    cdef void _read_times(self, Source source, Incoming incoming)
+    @cython.locals(keys=list)
+    cdef void _read_objects(self, Batch batch, Columns columns)
+    cdef void _check(self, Incoming incoming)
+    @cython.locals(row=Py_ssize_t)
+    cdef bint _skip(self, Incoming incoming, rows, invalid) except -1
+    cdef void stage(self, Incoming incoming)
+    @cython.locals(listed=list, plain=bint, late=bint)
+    cdef bint _stage_all(self, Incoming incoming, int64_t* meeting) except -1
+    cdef int _place(self, Table table, Py_ssize_t slot, Columns columns, Py_ssize_t row, bint late) except -1
+    cdef void _reject_early(self, Incoming incoming, Py_ssize_t row, double t, flaw)
+
+cdef Incoming waiting_in(Table table, int side, schema)

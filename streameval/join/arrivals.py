@@ -1,4 +1,4 @@
-"""Prepares one call of `predict` or `label`: its halves are staged, checked, dated and paired."""
+"""Prepares one call of `predict` or `label`: its halves are checked, dated and staged."""
 
 from __future__ import annotations
 
@@ -12,10 +12,13 @@ from streameval.intake import shapes
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.source import Source
-from streameval.join import halves as table
-from streameval.join import pairs, values
+from streameval.join import columns as gathering
+from streameval.join import matching, values
+from streameval.join import table as tables
 from streameval.join.checker import Checker
-from streameval.join.halves import Halves
+from streameval.join.columns import Columns
+from streameval.join.matching import Matcher
+from streameval.join.table import Table
 from streameval.rows import scalars
 from streameval.rows.block import Column
 from streameval.rows.clock import Clock
@@ -27,48 +30,105 @@ LAST_DATE = 253402300800.0  # the year 10000: later than any forecast, earlier t
 NOT_AN_ID = Flaw("not_an_id", "an id must be an integer, a string or a UUID")
 
 
+class Incoming:
+    """The halves of one batch. `out` is 1 for those that are absent or skipped."""
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+        self.ids, self.times, self.out = Column(columns.n), Column(columns.n), Column(columns.n)
+        self.names: list[Any] | None = None  # the ids that their cells do not hold
+        self.late: list[int] | None = None  # in a merge, where the halves move no clock
+
+
 class Arrivals:
-    """Writes only to the staged part of the table, the checker's draft, and its own fields."""
+    """Writes only to the staged part of the table, the checker's draft, and its own fields.
 
-    def begin(self, halves: Halves, checker: Checker, clock: Clock, side: int, wall: float) -> None:
-        self.halves, self.checker, self.clock = halves, checker, clock
-        self.side, self.wall = side, wall
-        self.now = max(clock.latest, wall) if clock.follows_wall else clock.latest
+    Attributes:
+        now, reached: What the nest's clock and this side's own will show after the commit.
+        first: The first time that moved the clock, or infinity if none has.
+        stamped: Whether the halves came without times.
+    """
+
+    def begin(
+        self,
+        matcher: Matcher,
+        checker: Checker,
+        clock: Clock,
+        side: int,
+        wall: float,
+        reached: float,
+    ) -> None:
+        self.matcher, self.checker, self.clock = matcher, checker, clock
+        self.side, self.wall, self.start = side, wall, reached
         self.skips, self.heaviest = checker.reader.skips, checker.reader.heaviest
-        self.horizon = wall + clock.max_ahead  # a label meets any forecast after this
         self.skipped = 0
-        self.undated = self.drafted = self.kept = False
+        self.drafted = self.stamped = matcher.undated = False
+        matcher.horizon = wall + clock.max_ahead
+        self._rewind()
 
-    def _default_time(self) -> float:
+    def _rewind(self) -> None:
+        self.now = (
+            max(self.clock.latest, self.wall) if self.clock.follows_wall else self.clock.latest
+        )
+        self.reached, self.first, self.kept = self.start, tables.INF, False
+
+    def _stamp(self) -> float:
         """A prediction is dated by the wall clock, and a label by the time that the clock shows."""
-        if self.side == table.PREDICTION:
+        self.stamped = True
+        if self.side == tables.PREDICTION:
             return self.wall
-        self.horizon = self.now  # forecasts may have come true since, unknown to a replay's clock
-        return self.now if self.now > table.NEVER else self.wall
+        self.matcher.horizon = self.now  # a forecast may have come true, unknown to a replay
+        return self.now if self.now > tables.NEVER else self.wall
 
     def _time_flaw(self, t: float) -> Any:
-        if FIRST_DATE <= t <= (self.wall if self.side == table.LABEL else LAST_DATE):
+        if FIRST_DATE <= t <= (self.wall if self.side == tables.LABEL else LAST_DATE):
             return None
         return self.clock.flaw(t)
 
+    def _advance(self, t: float) -> bool:
+        """Move the clocks over one half, and say whether it is late for the time window.
+
+        That goes by the predictions' own clock, so the labels' progress makes no difference.
+        """
+        clock, wall, reach, self.kept = self.clock, self.wall, t, True
+        if self.side == tables.LABEL:
+            reach = tables.NEVER if self.stamped and self.now == tables.NEVER else t
+        elif t > wall and clock.max_ahead < tables.INF:  # a forecast does not move the clock
+            reach = wall if t <= wall + clock.max_ahead else tables.NEVER
+        self.reached, self.now = max(self.reached, reach), max(self.now, reach)
+        if self.first == tables.INF and reach > tables.NEVER:
+            self.first = reach
+        if self.side == tables.LABEL or not clock.count:
+            return False
+        present = max(self.reached, wall) if clock.follows_wall else self.reached
+        return t < present and clock.pane(t) < clock.first_pane(present)
+
+    def _meet(self, slot: int) -> Any:
+        """Note that a row is whole, or say why it may not be: a forecast cannot count early."""
+        t = self.matcher.table.f64[slot * tables.CELLS + tables.TIME]
+        self.now = max(self.now, t)
+        return None if t <= self.wall else self.clock.flaw(t)
+
     def stage_row(self, id: Any, value: Any, w: Any, t: Any, by: Any) -> bool:
         """The quick way for one ordinary half. After False, `stage_batch` starts again."""
-        halves, reader, default = self.halves, self.checker.reader, self.checker.default
-        kind = type(value)
-        if not (type(id) is int or type(id) is str) or self.now == table.NEVER:
+        matcher, reader, default, side = (
+            self.matcher,
+            self.checker.reader,
+            self.checker.default,
+            self.side,
+        )
+        if not (type(id) is int or type(id) is str) or self.now == tables.NEVER:
             return False
-        halves.begin(1)
-        slot = halves.append(self.side, 0, 0.0, 0.0, 1.0)
-        halves.set_id(slot, id)
-        halves.prefetch(slot)
+        cell, kind = matching.id_cell(id), type(value)
+        matcher.prefetch(cell)
         if not (kind is float or kind is int or kind is bool or kind is str):
             if not isinstance(value, (np.floating, np.integer, np.bool_)):
                 return False
             value = values.plain(value) if kind is not np.float64 else float(value)
-        moment = self._default_time() if t is None else scalars.plain_seconds(t)
+        moment = self._stamp() if t is None else scalars.plain_seconds(t)
         if t is not None and self._time_flaw(moment) is not None:
             return False
-        if self.side == table.LABEL:
+        if side == tables.LABEL:
             if not reader.read_values(value, scalars.NOT_GIVEN, None):
                 return False
         elif not (
@@ -76,164 +136,215 @@ class Arrivals:
             and reader.read_key(by)
         ):
             return False
-        halves.f64[slot * table.CELLS + table.TIME] = moment
-        halves.f64[slot * table.CELLS + table.WEIGHT] = reader.row.w.f64[0]
-        halves.set_value(slot, value)
-        if self.side == table.PREDICTION and reader.row.key is not None:
-            halves.put(table.KEYS, slot, reader.context.keys.labels[reader.row.key.i64[0]])
-        if not halves.link(slot, False, self.horizon):
+        matcher.begin(side, 1)
+        table, late = matcher.table, self._advance(moment)
+        slot = matcher.stage(cell, matching.id_object(id), moment)
+        if slot < 0:
             return True
-        prediction = halves.partner(slot) if self.side == table.LABEL else slot
-        if halves.time(prediction) > self.wall and self.clock.flaw(halves.time(prediction)):
+        table.set_value(slot, side, value)
+        if side == tables.PREDICTION:
+            table.set_weight(slot, reader.row.w.f64[0])
+            table.mark(slot, tables.LATE if late else 0)
+            if reader.row.key is not None:
+                table.put(tables.KEYS, slot, reader.context.keys.labels[reader.row.key.i64[0]])
+        if slot >= table.size:
+            return True
+        if self._meet(slot) is not None:
             return False
-        if not self.checker.checks_pairs:
-            return True
-        other = halves.value_of(halves.partner(slot))
-        if self.side == table.LABEL:
-            return reader.read_values(value, other, None)
-        return reader.read_values(other, value, None)
+        return not self.checker.checks_pairs or reader.read_values(
+            table.value_of(slot, tables.LABEL), table.value_of(slot, tables.PREDICTION), None
+        )
 
     def stage_batch(self, id: Any, value: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
-        halves, checker, labels = self.halves, self.checker, self.side == table.LABEL
+        checker, labels = self.checker, self.side == tables.LABEL
+        self._rewind()
         ids = sources.source_of("id", id)
         given = sources.source_of("y_true" if labels else "y_pred", value)
-        if len(shapes.without_trailing_one(ids.shape())) > 1 or ids.ragged:
+        if ids.ragged or (ids.ndim > 1 and len(shapes.without_trailing_one(ids.shape())) > 1):
             raise InputError("shape", f"id has shape {ids.shape()}: give one id, or one a row")
         n = ids.size
+        columns = Columns(n)
         rows = values.split(given, n, ids.ndim == 0, checker.schema)
+        columns.y_true, columns.y_pred = (
+            (rows, scalars.NOT_GIVEN) if labels else (scalars.NOT_GIVEN, rows)
+        )
         batches.require_same_order(ids, given)
         checker.begin()
-        self.drafted, self.undated = True, self.now == table.NEVER and t is not None and not labels
+        self.drafted = True
+        self.matcher.undated = self.now == tables.NEVER and t is not None and not labels
         batch = Batch()
         batch.hold(checker.draft, ids, given, n)
         if not labels:
             checker.reader.attach(batch, w, by, extras)
-        batch.t = batch.beside("t", self._default_time() if t is None else t)
-        halves.begin(n)
-        self._append(batch, rows)
-        self._set_objects(batch, rows)
-        slots = halves.where(halves.size, halves.end, table.GONE, 0)
-        default = np.full(len(slots), -1, np.int64) if halves.holds else None
-        if labels:
-            invalid = checker.invalid(halves, None, slots, slots - halves.size)
-        else:
-            invalid = checker.invalid(halves, slots, default, slots - halves.size)
-        self._skip(slots, invalid)
-        self.pair(halves.size)
+        batch.t = batch.beside("t", self._stamp() if t is None else t)
+        incoming = Incoming(columns)
+        self._read_weights(batch, incoming)
+        self._read_ids(ids, incoming)
+        self._read_times(batch.t, incoming)
+        self._read_objects(batch, columns)
+        self._check(incoming)
+        self.stage(incoming)
 
-    def _append(self, batch: Batch, rows: Any) -> None:
-        """Stage the numbers of each half, and leave out those with a bad weight, id or time."""
-        halves, n, ids = self.halves, batch.n, batch.y
-        whole = ids.is_whole and ids.missing is None and ids.categories is None
-        tokens, weights, times, numbers = Column(n), Column(n), Column(n), Column(0)
-        items: list[Any] = [] if whole else ids.items(0, n)
-        if whole:
-            ids.tokens(tokens, 0, n)
-        if batch.w is not None:
-            batch.w.numbers(weights, 0, n, False)
-        batch.t.numbers(times, 0, n, True)
-        numbers.borrow(tokens.array if type(rows) is list else rows, 0)
-        for i in range(n):
-            weight, t = 1.0 if batch.w is None else weights.f64[i], times.f64[i]
-            slot = halves.append(self.side, tokens.i64[i], t, numbers.f64[i], weight)
-            id: Any = None if whole else items[i]
-            if not (whole or type(id) is str or type(id) is int):
-                id = values.plain_id(id)
-            if weight == 0.0:
-                halves.mark(slot, table.GONE)
-            elif not 0.0 < weight <= self.heaviest:
-                self._reject(slot, batch.w, WEIGHT.flaw)
-            elif id is None and not whole:
-                self._reject(slot, ids, NOT_AN_ID)
-            elif self._time_flaw(t) is not None:
-                self._reject(slot, batch.t, self._time_flaw(t))
-            elif not whole:
-                halves.set_id(slot, id)
-
-    def _set_objects(self, batch: Batch, rows: Any) -> None:
-        halves, n, first = self.halves, batch.n, self.halves.size
-        for i in range(n if type(rows) is list else 0):
-            halves.set_value(first + i, rows[i])
-        keys: list[Any] = [] if batch.by is None else batch.by.items(0, n)
-        for i in range(len(keys)):
-            try:
-                halves.put(table.KEYS, first + i, scalars.key(keys[i]))
-            except InputError as error:
-                raise error.at("by", i, keys[i]) from None
-        if self.checker.schema.extras:
-            columns = {name: each.items(0, n) for name, each in (batch.extras or {}).items()}
-            for i in range(n):
-                row = {name: values.plain(column[i]) for name, column in columns.items()}
-                halves.put(table.EXTRAS, first + i, row)
-
-    def _reject(self, slot: int, source: Source, flaw: Flaw) -> None:
-        row = slot - self.halves.size
-        if not self.skips:
+    def _reject(self, incoming: Incoming, row: int, source: Source, flaw: Flaw) -> None:
+        if not (self.skips or incoming.out.i64[row]):
             raise InvalidRow(source.name, row, source.item(row), flaw[1], flaw[0], flaw[2])
-        self.halves.mark(slot, table.GONE)
+        self.skipped += not incoming.out.i64[row]
+        incoming.out.i64[row] = 1
+
+    def _read_weights(self, batch: Batch, incoming: Incoming) -> None:
+        if batch.w is None:
+            return
+        weights = Column(batch.n)
+        batch.w.numbers(weights, 0, batch.n, False)
+        weights.keep(batch.n)
+        incoming.columns.weights = weights.array
+        for i in range(batch.n):
+            incoming.out.i64[i] = weights.f64[i] == 0.0
+            if not 0.0 <= weights.f64[i] <= self.heaviest:
+                self._reject(incoming, i, batch.w, WEIGHT.flaw)
+
+    def _read_ids(self, ids: Source, incoming: Incoming) -> None:
+        n = incoming.columns.n
+        if ids.is_whole and ids.missing is None and ids.categories is None:
+            ids.tokens(incoming.ids, 0, n)
+            return
+        names = incoming.names = ids.items(0, n)
+        for i in range(n):
+            id = names[i]
+            if not (type(id) is str or type(id) is int):
+                id = values.plain_id(id)
+            if id is None:
+                self._reject(incoming, i, ids, NOT_AN_ID)
+            else:
+                incoming.ids.i64[i], names[i] = matching.id_cell(id), matching.id_object(id)
+
+    def _read_times(self, source: Source, incoming: Incoming) -> None:
+        n = incoming.columns.n
+        source.numbers(incoming.times, 0, n, True)
+        incoming.times.keep(n)
+        for i in range(0 if self.stamped else n):
+            flaw = self._time_flaw(incoming.times.f64[i])
+            if flaw is not None:
+                self._reject(incoming, i, source, flaw)
+
+    def _read_objects(self, batch: Batch, columns: Columns) -> None:
+        if batch.by is not None:
+            keys = columns.keys = batch.by.items(0, batch.n)
+            for i in range(batch.n):
+                try:
+                    keys[i] = scalars.key(keys[i])
+                except InputError as error:
+                    raise error.at("by", i, keys[i]) from None
+        if batch.extras is not None:
+            given = {name: each.items(0, batch.n) for name, each in batch.extras.items()}
+            rows = zip(*[map(values.plain, items) for items in given.values()], strict=True)
+            columns.extras = [dict(zip(given, row, strict=True)) for row in rows]
+
+    def _check(self, incoming: Incoming) -> None:
+        """Apply the input rules to the halves that are still in, beside any default label."""
+        checker, columns, out = self.checker, incoming.columns, incoming.out.array.view(np.int64)
+        rows: Any = range(columns.n)
+        defaults = checker.default is not None and self.side == tables.PREDICTION
+        if defaults or np.count_nonzero(out):
+            rows = np.flatnonzero(out == 0)
+            columns = columns.only(rows)
+        if defaults:
+            columns.fill(np.ones(columns.n, bool), checker.default, checker.schema)
+        self._skip(incoming, rows, checker.invalid(columns, rows))
+
+    def _skip(self, incoming: Incoming, rows: Any, invalid: Any) -> bool:
+        """Leave out those of these rows that are invalid, and say whether there are any."""
+        if not np.count_nonzero(invalid):
+            return False
+        for row in np.asarray(rows)[invalid != 0].tolist():
+            incoming.out.i64[row] = 1
+            self.skipped += 1
+        return True
+
+    def stage(self, incoming: Incoming) -> None:
+        """Stage halves that are valid by themselves.
+
+        If one does not fit the half that it meets, it is refused or skipped, and the other goes on
+        waiting.
+        """
+        matcher, checker, rows = self.matcher, self.checker, np.empty(incoming.columns.n, np.int64)
+        while True:
+            if self._stage_all(incoming, native.i64(rows, 0)):
+                if not (checker.checks_pairs and matcher.meetings):
+                    return
+                met, meeting = matcher.met[: matcher.meetings], rows[: matcher.meetings]
+                pairs = gathering.of_rows(matcher.table, met, checker.schema, None)
+                if not self._skip(incoming, meeting, checker.invalid(pairs, meeting)):
+                    return
+
+    def _stage_all(self, incoming: Incoming, meeting: native.I64) -> bool:
+        """Note in `meeting` the halves that met another. Returns False if one had to be skipped."""
+        matcher, columns, side, n = self.matcher, incoming.columns, self.side, incoming.columns.n
+        matcher.begin(side, n)
+        self._rewind()
+        table, given = matcher.table, columns.y_true if side == tables.LABEL else columns.y_pred
+        listed: list[Any] | None = given if type(given) is list else None
+        ids, times, out, names = (
+            incoming.ids.i64,
+            incoming.times.f64,
+            incoming.out.i64,
+            incoming.names,
+        )
+        numbers = times if listed is not None else native.f64(given, 0)
+        plain = columns.weights is None and columns.keys is None and columns.extras is None
+        plain = plain and (table.weights is None or side == tables.LABEL)
+        skipped, was_late = self.skipped, incoming.late
+        for i in range(n):
+            if i + 32 < n:
+                matcher.prefetch(ids[i + 32])
+                matcher.prefetch_row(ids[i + 12])
+            if out[i]:
+                continue
+            late = self._advance(times[i]) if was_late is None else was_late[i] != 0
+            slot = matcher.stage(ids[i], None if names is None else names[i], times[i])
+            if slot < 0:
+                continue
+            if listed is None:
+                table.f64[slot * tables.CELLS + tables.VALUE + side] = numbers[i]
+            else:
+                table.set_value(slot, side, listed[i])
+            if late or not plain:
+                self._place(table, slot, columns, i, late)
+            if slot < table.size:
+                meeting[matcher.meetings - 1], flaw = i, self._meet(slot)
+                if flaw is not None:
+                    self._reject_early(
+                        incoming, i, table.f64[slot * tables.CELLS + tables.TIME], flaw
+                    )
+        return self.skipped == skipped
+
+    def _place(self, table: Table, slot: int, columns: Columns, row: int, late: bool) -> None:
+        """Store what comes with a prediction."""
+        table.mark(slot, tables.LATE if late else 0)
+        weights = columns.weights
+        table.set_weight(slot, 1.0 if weights is None else native.f64(weights, 0)[row])
+        if columns.keys is not None:
+            table.put(tables.KEYS, slot, columns.keys[row])
+        if columns.extras is not None:
+            table.put(tables.EXTRAS, slot, columns.extras[row])
+
+    def _reject_early(self, incoming: Incoming, row: int, t: float, flaw: Any) -> None:
+        if not self.skips:
+            problem = f"this is the time of the row's prediction, and {flaw.problem}"
+            raise InvalidRow("t", row, t, problem, flaw.code, flaw.remedy)
+        incoming.out.i64[row] = 1
         self.skipped += 1
 
-    def _skip(self, slots: native.Array, invalid: native.Array) -> None:
-        given, flags = native.i64(slots, 0), native.i64(invalid, 0)
-        for i in range(slots.shape[0]):
-            if flags[i]:
-                self.halves.mark(given[i], table.GONE)
-                self.skipped += 1
 
-    def pair(self, settled: int) -> None:
-        """Pair the staged halves from slot `settled` on. Of a pair that is invalid, the later half
-        is refused or skipped, and the earlier one goes on waiting."""
-        halves = self.halves
-        while halves.link(settled, self.undated, self.horizon):
-            slots = halves.where(settled, halves.end, table.GONE, 0)
-            partners = halves.partners(slots)
-            slots = slots[(partners >= 0) & (partners < slots)]
-            predictions, labels = pairs.sides(halves, slots)
-            invalid = np.zeros(len(slots), np.int64)
-            if self.checker.checks_pairs:
-                invalid = self.checker.invalid(halves, predictions, labels, slots - halves.size)
-            self._reject_early(predictions, slots, invalid)
-            if not np.count_nonzero(invalid):
-                return
-            halves.unlink()
-            self._skip(slots, invalid)
-
-    def _reject_early(self, predictions: native.Array, slots: Any, invalid: native.Array) -> None:
-        """A forecast cannot be counted before its date."""
-        given, out = native.i64(predictions, 0), native.i64(invalid, 0)
-        for i in range(predictions.shape[0]):
-            t = self.halves.time(given[i])
-            flaw = None if t <= self.wall else self.clock.flaw(t)
-            if flaw is not None and not self.skips:
-                problem = f"this is the time of the row's prediction, and {flaw.problem}"
-                row = int(slots[i] - self.halves.size)
-                raise InvalidRow("t", row, t, problem, flaw.code, flaw.remedy)
-            out[i] |= flaw is not None
-
-    def advance(self, reached: float, stamped: bool) -> float:
-        """Move `now` over the staged halves, and return how far their own stream has then come.
-
-        A prediction is late by its own stream's clock, so the labels' progress makes no difference.
-        """
-        halves, clock, wall = self.halves, self.clock, self.wall
-        self.first = table.INF  # the first time that moved the clock
-        for slot in range(halves.size, halves.end):
-            if halves.flags(slot) & table.GONE:
-                continue
-            t, partner, self.kept = halves.time(slot), halves.partner(slot), True
-            if self.side == table.LABEL:
-                reach = table.NEVER if stamped and self.now == table.NEVER else t
-            elif t <= wall or clock.max_ahead == table.INF:
-                reach = t
-            else:  # a forecast does not move the clock
-                reach = wall if t <= wall + clock.max_ahead else table.NEVER
-            reached, self.now = max(reached, reach), max(self.now, reach)
-            if self.first == table.INF and reach > table.NEVER:
-                self.first = reach
-            if partner >= 0:
-                self.now = max(self.now, halves.time(partner) if self.side == table.LABEL else t)
-            present = max(reached, wall) if clock.follows_wall else reached
-            behind = self.side == table.PREDICTION and clock.count and t < present
-            if behind and clock.pane(t) < clock.first_pane(present):
-                halves.mark(slot, table.LATE)
-        return reached
+def waiting_in(table: Table, side: int, schema: Any) -> Incoming:
+    """The halves of one side that wait alone in a table, oldest first, as if they had just come."""
+    slots = table.where(tables.OPEN | 3 * tables.HAS, tables.OPEN | (tables.HAS << side))
+    slots = slots[table.cells(tables.TIME + side, slots).argsort(kind="stable")]
+    incoming = Incoming(gathering.of_side(table, slots, side, schema))
+    incoming.ids.borrow(table.cells(tables.ID, slots), 0)
+    incoming.times.borrow(table.cells(tables.TIME + side, slots), 0)
+    flags = table.cells(tables.FLAGS, slots)
+    named, incoming.late = (flags & tables.ID_OBJECT).tolist(), (flags & tables.LATE).tolist()
+    names = zip(table.listed(tables.IDS, slots), named, strict=True)
+    incoming.names = [name if is_named else None for name, is_named in names]
+    return incoming

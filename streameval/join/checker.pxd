@@ -5,8 +5,9 @@ from streameval cimport native
 from streameval.intake cimport mask as masks
 from streameval.intake.batch cimport Batch
 from streameval.intake.reader cimport Reader
-from streameval.join cimport halves as table, pairs
-from streameval.join.halves cimport Halves
+from streameval.join cimport columns as gathering, table as tables
+from streameval.join.columns cimport Columns
+from streameval.join.table cimport Table
 from streameval.rows cimport scalars
 from streameval.rows.context cimport Context
 
@@ -18,7 +19,8 @@ cdef class Checker:
     cdef bint checks_pairs
 
     cdef void begin(self)
-    cdef cnp.ndarray invalid(self, Halves halves, predictions, labels, rows)
+    cdef cnp.ndarray invalid(self, Columns columns, rows)
     cdef void check_rows(self, y_true, y_pred, w, by, extras)
     cdef void _check(self, Batch batch, cnp.ndarray invalid, Py_ssize_t first)
-    cdef void learn(self, Halves halves, Py_ssize_t stop)
+    @cython.locals(columns=Columns)
+    cdef void learn(self, Table table)

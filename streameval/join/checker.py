@@ -11,9 +11,10 @@ from streameval.intake import mask as masks
 from streameval.intake.batch import Batch
 from streameval.intake.described import Described
 from streameval.intake.reader import Reader
-from streameval.join import halves as table
-from streameval.join import pairs
-from streameval.join.halves import Halves
+from streameval.join import columns as gathering
+from streameval.join import table as tables
+from streameval.join.columns import Columns
+from streameval.join.table import Table
 from streameval.rows import scalars
 from streameval.rows.codebook import too_many_groups
 from streameval.rows.context import Context
@@ -57,25 +58,26 @@ class Checker:
     def begin(self) -> None:
         self.draft = self.context.begin()
 
-    def invalid(self, halves: Halves, predictions: Any, labels: Any, rows: Any) -> native.Array:
+    def invalid(self, columns: Columns, rows: Any) -> native.Array:
         """Check halves or pairs, and say which are to be skipped. `rows` numbers them for errors.
 
         Under `PerColumn` or `flatten`, single values are only skipped once their row is counted.
         """
         reader, draft = self.reader, self.draft
-        invalid = np.zeros(len(rows), np.int64)
-        for start, stop, y_true, y_pred, w, by, extras in pairs.batches(
-            halves, predictions, labels, self.schema, self.default, draft.key_names
-        ):
-            each = self._rows_an_id(y_pred if labels is None else y_true)
-            if each > 1 and (predictions is None or labels is None):
+        invalid = np.zeros(columns.n, np.int64)
+        predictions = columns.y_pred is not scalars.NOT_GIVEN
+        labels = columns.y_true is not scalars.NOT_GIVEN
+        batches = columns.batches(self.schema, draft.key_names)
+        for start, stop, y_true, y_pred, w, by, extras in batches:
+            each = self._rows_an_id(y_true if labels else y_pred)
+            if each > 1 and not (predictions and labels):
                 # A prediction alone could be class scores too. Its label will show which it is.
-                if labels is None and self.schema.wide is not None:
+                if not labels and self.schema.wide is not None:
                     continue
                 y_true, y_pred = _elements(y_true), _elements(y_pred)
             try:
                 batch = reader.open(draft, y_true, y_pred, (stop - start) * each)
-                if predictions is not None and (each == 1 or labels is not None):
+                if predictions and (each == 1 or labels):
                     reader.attach(batch, w, by, extras)
                 if batch.n != (stop - start) * batch.width * each:
                     raise InputError(
@@ -121,14 +123,16 @@ class Checker:
         if keys is not None and keys.staged and keys.size() > keys.limit:
             raise too_many_groups(keys.limit, keys.staged[len(keys.staged) - 1])
 
-    def learn(self, halves: Halves, stop: int) -> None:
-        """Take in the labels and keys of the halves that are still to count. Raises on a clash."""
-        waiting = halves.where(0, stop, table.OPEN | table.GONE | table.IS_LABEL, table.OPEN)
-        labels = halves.where(0, stop, table.OPEN | table.GONE, table.OPEN)
-        labels = labels[halves.cells(table.FLAGS, labels) & table.IS_LABEL != 0]
-        answers = halves.partners(waiting) if halves.holds else None
-        ready, their_labels = pairs.sides(halves, halves.where(0, stop, table.READY, table.READY))
-        invalid = self.invalid(halves, ready, their_labels, ready).any()
-        invalid |= self.invalid(halves, waiting, answers, waiting).any()
-        if invalid or self.invalid(halves, None, labels, labels).any():
-            raise ValueError("a waiting row is invalid")
+    def learn(self, table: Table) -> None:
+        """Take in the labels and keys of the rows that are still to count. Raises on a clash."""
+        schema, lone = self.schema, tables.OPEN | tables.HAS
+        ready, waiting = table.where(tables.READY, tables.READY), table.where(lone, lone)
+        for columns in (
+            gathering.of_rows(table, ready, schema, None),
+            gathering.of_rows(table, waiting, schema, self.default)
+            if table.holds
+            else gathering.of_side(table, waiting, tables.PREDICTION, schema),
+            gathering.of_side(table, table.where(lone, tables.OPEN), tables.LABEL, schema),
+        ):
+            if self.invalid(columns, range(columns.n)).any():
+                raise ValueError("a waiting row is invalid")

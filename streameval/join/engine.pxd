@@ -1,7 +1,7 @@
 cimport cython
 
 from streameval.core.engine cimport Engine
-from streameval.join cimport halves as table
+from streameval.join cimport table as tables
 from streameval.join.join cimport Join
 from streameval.rows cimport scalars
 

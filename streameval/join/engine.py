@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from streameval.core.engine import Engine, extras_of
-from streameval.join import halves as table
+from streameval.join import table as tables
 from streameval.join.join import Join
 from streameval.rows import scalars
 
@@ -40,7 +40,7 @@ class JoinEngine(Engine):
         """
         plain = scale is None and squared_scale is None and unit is None
         extras = None if plain else extras_of(scale, squared_scale, unit)
-        self._arrive(table.PREDICTION, (id, y_pred, w, t, by, extras))
+        self._arrive(tables.PREDICTION, (id, y_pred, w, t, by, extras))
 
     def label(self, id: Any, y_true: Any, *, t: Any = None) -> None:
         """Take one label or a batch. If any is refused, nothing of the call is taken.
@@ -55,7 +55,7 @@ class JoinEngine(Engine):
             InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
             ValueError: The shapes do not line up, or `max_pending` would be passed.
         """
-        self._arrive(table.LABEL, (id, y_true, None, t, scalars.NOT_GIVEN, None))
+        self._arrive(tables.LABEL, (id, y_true, None, t, scalars.NOT_GIVEN, None))
 
     def _arrive(self, side: int, arguments: tuple[Any, ...]) -> None:
         state = self._begin() if self._held is None else self._held

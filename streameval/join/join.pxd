@@ -3,14 +3,15 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.join cimport halves as table, pairs
+from streameval.join cimport arrivals as arriving, columns as gathering, matching, table as tables
+from streameval.join.matching cimport Matcher
 from streameval.join.checker cimport Checker
-from streameval.join.halves cimport Halves
+from streameval.join.table cimport Table
 from streameval.rows cimport scalars
 from streameval.rows.clock cimport Clock
 from streameval.core.state cimport State
 from streameval.join cimport saved
-from streameval.join.arrivals cimport Arrivals
+from streameval.join.arrivals cimport Arrivals, Incoming
 from streameval.rows.recode cimport Recode
 
 cdef Py_ssize_t FLUSH_AT
@@ -24,13 +25,16 @@ cdef class Join:
     cdef int64_t dropped[3]
     cdef int64_t duplicates
     cdef tuple key_names
-    cdef Halves halves
+    cdef Table table
+    cdef Matcher matcher
     cdef Arrivals arrivals
     cdef Checker checker
     cdef State shown
 
-    cdef Join _with(self, Halves halves)
-    cdef Checker _new_checker(self, State state, Py_ssize_t stop)
+    cdef void _hold(self, Matcher matcher) noexcept
+    cdef Join _with(self, Matcher matcher)
+    cdef Matcher _copied(self)
+    cdef Checker _new_checker(self, State state)
     cdef Checker _ready_checker(self, State state)
     @cython.locals(join=Join)
     cdef int take(self, State state, int side, tuple arguments) except -1
@@ -42,21 +46,25 @@ cdef class Join:
     cdef void _update(self, State state, tuple arguments)
     @cython.locals(join=Join, wall=double, stamps=bint)
     cdef void _take(self, State state, int side, tuple arguments)
-    cdef int _commit(self, State state, int side, bint stamped) except -1
+    cdef int _commit(self, State state, int side) except -1
     cdef void _require_room(self, State state, double now)
-    @cython.locals(late=bint)
+    @cython.locals(overdue=bint)
     cdef void _date_labels(self, double start) noexcept
     cpdef flush(self, State state)
-    cdef void _count(self, State state, cnp.ndarray slots, bint for_good)
-    cdef void _finish(self, cnp.ndarray predictions, cnp.ndarray labels, Py_ssize_t start, Py_ssize_t stop)
-    cdef _in_order(self, slots)
-    @cython.locals(now=double, shown=State)
+    @cython.locals(usual=bint)
+    cdef void _count(self, State state, cnp.ndarray slots, int wanted, bint for_good)
+    cdef void _count_overdue(self, State state, slots, bint for_good)
+    cdef double _now(self, State state) except? -1
     cdef void age(self, State state)
+    @cython.locals(shown=State)
+    cdef void _mark_overdue(self, State state)
+    cdef void _expire(self, cnp.ndarray slots, int side)
     cpdef State view(self, State state)
     cdef void _retire(self, State state, Py_ssize_t room)
     cdef void _tidy(self, State state)
+    @cython.locals(cell=Py_ssize_t)
     cpdef Join set_back(self, Recode recode, double latest)
     @cython.locals(join=Join, size=Py_ssize_t, side=int)
     cpdef Join merged(self, State state, list others)
-    cdef void _meet(self, State state, Checker checker, Py_ssize_t settled)
+    cdef void _meet(self, State state, Checker checker, Incoming incoming, int side)
     cpdef load(self, data, State state)

@@ -9,11 +9,14 @@ import numpy as np
 
 from streameval import native
 from streameval.core.state import State
-from streameval.join import halves as table
-from streameval.join import pairs, saved
-from streameval.join.arrivals import Arrivals
+from streameval.join import arrivals as arriving
+from streameval.join import columns as gathering
+from streameval.join import matching, saved
+from streameval.join import table as tables
+from streameval.join.arrivals import Arrivals, Incoming
 from streameval.join.checker import Checker
-from streameval.join.halves import Halves
+from streameval.join.matching import Matcher
+from streameval.join.table import Table
 from streameval.rows.errors import InputError
 from streameval.rows.recode import Recode
 
@@ -31,38 +34,45 @@ class Join:
 
     def __init__(self, ttl: float, default: Any, limit: int) -> None:
         self.ttl, self.default, self.limit = ttl, default, limit
-        self.halves, self.arrivals = Halves(ttl, default is not None, 16), Arrivals()
-        self.reached = [table.NEVER, table.NEVER]  # by side
+        self._hold(Matcher(Table(ttl, default is not None, 16)))
+        self.arrivals = Arrivals()
+        self.reached = [tables.NEVER, tables.NEVER]  # by side
         self.dropped = [0, 0, 0]  # halves that expired: by side, then those of unknown side
         self.duplicates = 0
         self.key_names: tuple[str, ...] | None = None
         none: Any = None
         self.checker: Checker = none
         self.shown: State = none  # the counted rows and the overdue ones, if there is a default
-        self.tidy_at = 1024
 
-    def _with(self, halves: Halves) -> Join:
+    def _hold(self, matcher: Matcher) -> None:
+        self.matcher, self.table = matcher, matcher.table
+        self.tidy_at = self.table.size * 3 // 2 + 1024
+
+    def _with(self, matcher: Matcher) -> Join:
         other = Join(self.ttl, self.default, self.limit)
-        other.halves, other.duplicates, other.key_names = halves, self.duplicates, self.key_names
+        other._hold(matcher)
+        other.duplicates, other.key_names = self.duplicates, self.key_names
         other.reached = list(self.reached)
         other.dropped = list(self.dropped)
-        other.tidy_at = halves.size + halves.size // 2 + 1024
         return other
 
-    def copy(self) -> Join:
-        return self._with(self.halves.copy())
+    def _copied(self) -> Matcher:
+        return matching.holding(self.table, self.table.where(tables.GONE, 0), 0)
 
-    def _new_checker(self, state: State, stop: int) -> Checker:
+    def copy(self) -> Join:
+        return self._with(self._copied())
+
+    def _new_checker(self, state: State) -> Checker:
         checker = Checker(state.context, self.default)
         if self.key_names is not None:
             checker.draft.settle_key_names(self.key_names)
-        checker.learn(self.halves, stop)
+        checker.learn(self.table)
         checker.context.commit()
         return checker
 
     def _ready_checker(self, state: State) -> Checker:
         if self.checker is None:
-            self.checker = self._new_checker(state, self.halves.size)
+            self.checker = self._new_checker(state)
         return self.checker
 
     def take(self, state: State, side: int, arguments: tuple[Any, ...]) -> None:
@@ -90,7 +100,7 @@ class Join:
         if error.code not in CLASHES:
             raise error
         self.age(state)
-        overdue = self.halves.overdue[0] + self.halves.overdue[1]
+        overdue = self.table.overdue[0] + self.table.overdue[1]
         aged = state.context.keys is not None and state.may_have_aged(state.context)
         if not aged and overdue + self.dropped[0] + self.dropped[1] == 0:
             raise error
@@ -110,7 +120,7 @@ class Join:
         checker.begin()
         if checker.checks_pairs or state.context.keys is not None:
             checker.check_rows(y_true, y_pred, w, by, extras)
-        undated = state.context.clock.latest == table.NEVER
+        undated = state.context.clock.latest == tables.NEVER
         none: Any = None
         join.shown = none
         counted = state.context.counted
@@ -132,44 +142,44 @@ class Join:
             if join is not self:
                 join._take(state, side, arguments)
                 return
-        stamps = t is None and side == table.PREDICTION
-        if stamps and not clock.follows_wall and self.reached[side] > table.NEVER:
+        stamps = t is None and side == tables.PREDICTION
+        if stamps and not clock.follows_wall and self.reached[side] > tables.NEVER:
             clock.require_present(wall, min(clock.memory, 2.0 * self.ttl))
-        if clock.latest == table.NEVER:
+        if clock.latest == tables.NEVER:
             self.age(state)
-        arrivals.begin(self.halves, self._ready_checker(state), clock, side, wall)
+        checker = self.checker if self.checker is not None else self._ready_checker(state)
+        arrivals.begin(self.matcher, checker, clock, side, wall, self.reached[side])
         if extras is not None or not arrivals.stage_row(id, value, w, t, by):
             arrivals.stage_batch(id, value, w, t, by, extras)
-        self._commit(state, side, t is None)
-        if self.halves.ready >= FLUSH_AT:
+        self._commit(state, side)
+        if self.matcher.readies >= FLUSH_AT:
             self.flush(state)
-        if self.halves.size >= self.tidy_at:
+        if self.table.size >= self.tidy_at:
             self._tidy(state)
 
-    def _commit(self, state: State, side: int, stamped: bool) -> None:
-        arrivals, halves, context = self.arrivals, self.halves, state.context
-        reached = arrivals.advance(self.reached[side], stamped)
-        if halves.pending() + halves.end - halves.size > self.limit:
+    def _commit(self, state: State, side: int) -> None:
+        arrivals, matcher, table, context = self.arrivals, self.matcher, self.table, state.context
+        if table.pending() + table.end - table.size + matcher.meetings > self.limit:
             self._require_room(state, arrivals.now)
         if arrivals.drafted and arrivals.kept:
             self.checker.context.commit()
             self.key_names = self.checker.context.key_names
         if arrivals.skipped:
             context.skipped += arrivals.skipped * max(1, self.checker.draft.width)
-        if context.clock.latest == table.NEVER and not stamped:
+        if context.clock.latest == tables.NEVER and not arrivals.stamped:
             self._date_labels(arrivals.first)
-        self.duplicates += halves.repeats
-        if halves.commit() or arrivals.skipped:
+        self.duplicates += matcher.repeats
+        if matcher.commit() or arrivals.skipped:
             none: Any = None
             self.shown = none
-        if arrivals.first < table.INF:
-            self.reached[side], context.clock.latest = reached, arrivals.now
-            context.clock.follows_wall |= stamped and side == table.PREDICTION
+        if arrivals.first < tables.INF:
+            self.reached[side], context.clock.latest = arrivals.reached, arrivals.now
+            context.clock.follows_wall |= arrivals.stamped and side == tables.PREDICTION
 
     def _require_room(self, state: State, now: float) -> None:
-        self.age(state)
-        halves = self.halves
-        if halves.pending_after(max(now, halves.aged_to)) > max(self.limit, halves.pending()):
+        self._mark_overdue(state)
+        after = self.matcher.pending_after(max(now, self.table.aged_to))
+        if after > max(self.limit, self.table.pending()):
             raise InputError(
                 "too_many_pending",
                 f"this call would leave more than max_pending={self.limit:,} rows waiting, so "
@@ -179,92 +189,94 @@ class Join:
 
     def _date_labels(self, start: float) -> None:
         """Labels that came before any time was known came at the start of this history."""
-        halves = self.halves
-        for slot in range(halves.size if start < table.INF else 0):
-            if halves.flags(slot) & (table.IS_LABEL | table.OPEN) == table.IS_LABEL | table.OPEN:
-                late = halves.flags(slot) & table.OVERDUE != 0
-                halves.f64[slot * table.CELLS + table.TIME] = start - 2.0 * self.ttl * late
-                halves._expect(slot)
-        halves.aged_to = min(halves.aged_to, start)
+        table = self.table
+        for slot in range(table.size if start < tables.INF else 0):
+            if table.flags(slot) & (tables.HAS | tables.OPEN) == tables.OPEN:
+                overdue = table.flags(slot) & tables.OVERDUE != 0
+                table.f64[slot * tables.CELLS + tables.TIME + 1] = start - 2.0 * self.ttl * overdue
+                table.expect(slot, table.time(slot))
+        table.aged_to = min(table.aged_to, start)
 
     def flush(self, state: State) -> None:
         """Count the rows that are complete."""
-        halves = self.halves
-        if halves.ready:
-            ready = halves.where(halves.first_ready, halves.size, table.READY, table.READY)
-            self._count(state, ready, True)
+        matcher = self.matcher
+        if matcher.readies:
+            ready = matcher.ready[: matcher.readies]
+            # A flush that was interrupted may have counted some, which then lack the flag.
+            self._count(state, ready, tables.READY, True)
+            matcher.readies = 0
 
-    def _count(self, state: State, slots: native.Array, for_good: bool) -> None:
-        """Count the row of each of these halves, through the intake that `update` uses."""
-        halves = self.halves
-        predictions, labels = pairs.sides(halves, slots)
-        late = halves.cells(table.FLAGS, predictions) & table.LATE != 0
-        if np.count_nonzero(late):
-            width = max(1, self._ready_checker(state).context.width)
-            old, their_labels = predictions[late], labels[late]
-            state.context.late += width * len(old)
-            self._finish(old, their_labels, 0, len(old) if for_good else 0)
-            predictions, labels = predictions[~late], labels[~late]
-        times = halves.cells(table.TIME, predictions).view(np.float64)
-        for start, stop, y_true, y_pred, w, by, extras in pairs.batches(
-            halves, predictions, labels, state.schema, self.default, self.key_names
+    def _count(self, state: State, slots: native.Array, wanted: int, for_good: bool) -> None:
+        """Count those of these rows that have the `wanted` flags, through `update`'s own intake."""
+        table, given, usual = self.table, native.i64(slots, 0), True
+        for i in range(slots.shape[0]):
+            usual &= (
+                table.i64[given[i] * tables.CELLS + tables.FLAGS] & (wanted | tables.LATE) == wanted
+            )
+        if not usual:
+            flags = table.cells(tables.FLAGS, slots) & (wanted | tables.LATE)
+            late, slots = slots[flags == wanted | tables.LATE], slots[flags == wanted]
+            state.context.late += max(1, self._ready_checker(state).context.width) * len(late)
+            table.finish(late if for_good else late[:0], 0)
+        times = table.cells(tables.TIME, slots)
+        rows = gathering.of_rows(table, slots, state.schema, self.default)
+        for start, stop, y_true, y_pred, w, by, extras in rows.batches(
+            state.schema, self.key_names
         ):
             state.drop_old_groups()
-            batch = state.open(y_true, y_pred, w, by, extras)
+            batch, counted = state.open(y_true, y_pred, w, by, extras), slots[start:stop]
             batch.accepted = True
             state.reader.attach_times(batch, times[start:stop])
             state.count_batch(batch)
-            self._finish(predictions, labels, start, stop if for_good else start)
+            if for_good:
+                table.finish(counted, 0)
 
-    def _finish(
-        self, predictions: native.Array, labels: native.Array, start: int, stop: int
-    ) -> None:
-        one, other = native.i64(predictions, 0), native.i64(labels, 0)
-        for i in range(start, stop):
-            self.halves.finish(one[i])
-            if other[i] >= 0:
-                self.halves.finish(other[i])
+    def _count_overdue(self, state: State, slots: Any, for_good: bool) -> None:
+        """Count those of these rows that have a prediction, oldest first."""
+        slots = slots[self.table.cells(tables.TIME, slots).argsort(kind="stable")]
+        self._count(state, slots, tables.HAS, for_good)
 
-    def _in_order(self, slots: Any) -> Any:
-        """The predictions among these halves, oldest first."""
-        slots = slots[self.halves.cells(table.FLAGS, slots) & table.IS_LABEL == 0]
-        return slots[self.halves.cells(table.TIME, slots).view(np.float64).argsort(kind="stable")]
+    def _now(self, state: State) -> float:
+        clock = state.context.clock
+        return clock.wall() if clock.latest == tables.NEVER else clock.now()
 
     def age(self, state: State) -> None:
-        """Mark the halves that have become overdue."""
-        clock = state.context.clock
-        now = clock.wall() if clock.latest == table.NEVER else clock.now()
+        """Bring the marks of what is overdue in line with the clock, whichever way it went."""
+        if self._now(state) < self.table.aged_to:
+            none: Any = None
+            self._hold(self._copied())
+            self.shown = none
+        self._mark_overdue(state)
+
+    def _mark_overdue(self, state: State) -> None:
         none: Any = None
         shown, self.shown = self.shown, none
-        if now < self.halves.aged_to and self.halves.end == self.halves.size:
-            self.halves, shown = self.halves.copy(), none  # the wall clock was set back
-        due = self.halves.due(now, True)
+        due = self.table.due(self._now(state), True)
         if shown is not None:
-            shown.context.clock.latest = clock.latest
-            shown.context.clock.follows_wall = clock.follows_wall
+            shown.context.clock.latest = state.context.clock.latest
+            shown.context.clock.follows_wall = state.context.clock.follows_wall
             if due:
-                self._count(shown, self._in_order(np.array(due, np.int64)), False)
+                self._count_overdue(shown, np.array(due, np.int64), False)
             self.shown = shown
 
     def view(self, state: State) -> State:
         """What a reading shows: with a default label, the overdue predictions count too."""
         self.flush(state)
         self.age(state)
-        halves = self.halves
-        if self.shown is None and halves.holds and halves.overdue[table.PREDICTION]:
+        table = self.table
+        if self.shown is None and table.holds and table.overdue[tables.PREDICTION]:
             shown = state.without_join()
-            overdue = halves.where(0, halves.size, table.OVERDUE, table.OVERDUE)
-            self._count(shown, self._in_order(overdue), False)
+            self._count_overdue(shown, table.where(tables.OVERDUE, tables.OVERDUE), False)
             self.shown = shown
         return state if self.shown is None else self.shown
 
     def counts(self) -> dict[str, int]:
         """Where the halves are that no row counts, as of the last `view`."""
-        halves = self.halves
-        predictions = self.dropped[0] + (0 if halves.holds else halves.overdue[table.PREDICTION])
-        labels = self.dropped[1] + halves.overdue[table.LABEL]
+        table = self.table
+        predictions = self.dropped[0] + (0 if table.holds else table.overdue[tables.PREDICTION])
+        labels = self.dropped[1] + table.overdue[tables.LABEL]
         return {
-            "pending": halves.pending(),
+            "pending": table.pending(),
             "expired": predictions + labels + self.dropped[2],
             "expired_predictions": predictions,
             "expired_labels": labels,
@@ -277,106 +289,104 @@ class Join:
         If more than `room` halves are then still open, the oldest overdue ones go too.
         """
         self.age(state)
-        halves = self.halves
-        if halves.overdue[0] + halves.overdue[1] == 0:
+        table = self.table
+        if table.overdue[0] + table.overdue[1] == 0:
             return
-        overdue = halves.where(0, halves.size, table.OVERDUE, table.OVERDUE)
-        is_label = halves.cells(table.FLAGS, overdue) & table.IS_LABEL != 0
-        times = halves.cells(table.TIME, overdue).view(np.float64)
+        overdue = table.where(tables.OVERDUE, tables.OVERDUE)
+        is_label = table.cells(tables.FLAGS, overdue) & tables.HAS == 0
+        times = np.where(
+            is_label, table.cells(tables.TIME + 1, overdue), table.cells(tables.TIME, overdue)
+        )
         passed = times + 2.0 * self.ttl <= np.where(is_label, self.reached[0], self.reached[1])
-        excess = halves.open[0] + halves.open[1] - np.count_nonzero(passed) - room
+        excess = table.open[0] + table.open[1] - np.count_nonzero(passed) - room
         if excess > 0:
             others = np.flatnonzero(~passed)
             passed[others[times[others].argsort(kind="stable")[:excess]]] = True
-        if halves.holds:
-            self._count(state, self._in_order(overdue[passed]), True)
-        expired = overdue[passed & is_label] if halves.holds else overdue[passed]
-        slots = native.i64(expired, 0)
-        for i in range(len(expired)):
-            self.dropped[halves.flags(slots[i]) & table.IS_LABEL] += 1
-            halves.finish(slots[i])
-            halves.mark(slots[i], table.GONE)
-            halves.gone += 1
+        labels, predictions = overdue[passed & is_label], overdue[passed & ~is_label]
+        self._expire(labels, tables.LABEL)
+        if table.holds:
+            self._count_overdue(state, predictions, True)
+        else:
+            self._expire(predictions, tables.PREDICTION)
+
+    def _expire(self, slots: native.Array, side: int) -> None:
+        self.table.finish(slots, tables.GONE)
+        self.dropped[side] += slots.shape[0]
 
     def _tidy(self, state: State) -> None:
         """Drop what is no longer needed, each time that the table has grown by half."""
         self.flush(state)
         self._retire(state, self.limit)
-        halves, context = self.halves, state.context
-        if halves.has_waste(max(self.reached[0], self.reached[1]), 2 * self.limit):
-            kept = halves.worth_keeping(self.reached[0], self.reached[1], 2 * self.limit)
-            if 4 * len(kept) < 3 * halves.size:
-                smaller = halves.selected(kept, len(kept) * 3 // 2 + 1024)
-                smaller.due(halves.aged_to, True)
-                self.halves = smaller
-        self.tidy_at = self.halves.size * 3 // 2 + 1024
+        table, matcher, context = self.table, self.matcher, state.context
+        if table.has_waste(max(self.reached[0], self.reached[1]), self.limit):
+            kept = table.worth_keeping(self.reached[0], self.reached[1], self.limit)
+            if 4 * len(kept) < 3 * table.size:
+                matcher = matching.holding(table, kept, len(kept) * 3 // 2 + 1024)
+                matcher.table.due(table.aged_to, True)
+        self._hold(matcher)
         if context.keys is not None:
-            needed = len(context.keys.labels) + self.halves.open[table.PREDICTION]
+            needed = len(context.keys.labels) + self.table.open[tables.PREDICTION]
             if len(self.checker.context.keys.labels) > 2 * needed + 1024:
-                self.checker = self._new_checker(state, self.halves.size)
+                self.checker = self._new_checker(state)
 
     def set_back(self, recode: Recode, latest: float) -> Join:
         """A copy for a clock that went back from `latest`. Forecasts keep their dates."""
-        halves = self.halves.copy()
-        for slot in range(halves.size):
-            if halves.time(slot) <= latest:
-                halves.f64[slot * table.CELLS + table.TIME] = recode.time(halves.time(slot))
-        other = self._with(halves.copy())
+        table = self._copied().table
+        for slot in range(table.size):
+            for cell in range(
+                slot * tables.CELLS + tables.TIME, slot * tables.CELLS + tables.VALUE
+            ):
+                if table.f64[cell] <= latest:
+                    table.f64[cell] = recode.time(table.f64[cell])
+        other = self._with(matching.holding(table, np.arange(table.size), 0))
         other.reached = [recode.time(self.reached[0]), recode.time(self.reached[1])]
         return other
 
     def merged(self, state: State, others: list[Any]) -> Join:
         """The join for `state`, which has all the counted rows. No half is dropped."""
-        joins = [self, *others]
-        size = 0
+        joins, size = [self, *others], 0
         for join in joins:
-            size += join.halves.size
-        together = Halves(self.ttl, self.halves.holds, size)
-        result = self._with(together)
+            size += join.table.size
+        together, checker = (
+            Table(self.ttl, self.table.holds, size),
+            Checker(state.context, self.default),
+        )
         for join in joins:
-            together.copy_from(join.halves, join.halves.where(0, join.halves.size, table.GONE, 0))
+            together.copy_from(join.table, join.table.where(tables.GONE, 0))
+            if join.key_names is not None:
+                checker.draft.settle_key_names(join.key_names)
         together.size = together.end
+        checker.learn(together)
+        flags = together.cells(tables.FLAGS, np.arange(together.size))
+        alone = (flags & tables.OPEN != 0) & (flags & 3 * tables.HAS != 3 * tables.HAS)
+        result = self._with(matching.holding(together, np.flatnonzero(~alone), together.size))
         for join in others:
             result.duplicates += join.duplicates
-            result.key_names = result.key_names if join.key_names is None else join.key_names
             for side in range(3):
                 result.dropped[side] += join.dropped[side]
             for side in range(2):
                 result.reached[side] = min(result.reached[side], join.reached[side])
-        checker = Checker(state.context, self.default)
-        for join in joins:
-            if join.key_names is not None:
-                checker.draft.settle_key_names(join.key_names)
-        checker.learn(together, together.size)
-        # Halves that are free go last and in order of time, predictions first, as if just come.
-        slots = np.arange(together.size)
-        flags = together.cells(table.FLAGS, slots)
-        free = (flags & table.OPEN != 0) & (together.partners(slots) < 0)
-        times = together.cells(table.TIME, slots).view(np.float64)
-        order = np.lexsort((np.where(free, times, 0.0), free * (1 + (flags & table.IS_LABEL))))
-        result.halves = Halves(self.ttl, together.holds, together.size)
-        result.halves.copy_from(together, order)
-        result._meet(state, checker, together.size - int(np.count_nonzero(free)))
-        return result
-
-    def _meet(self, state: State, checker: Checker, settled: int) -> None:
-        """Pair the staged halves of a merge. A label that does not fit is skipped."""
-        halves, arrivals, clock = self.halves, self.arrivals, state.context.clock
-        arrivals.begin(halves, checker, clock, table.LABEL, clock.wall())
-        skips = checker.reader.skips
-        arrivals.skips = checker.reader.skips = True
-        arrivals.pair(settled)
+        skips, checker.reader.skips = checker.reader.skips, True
+        for side in range(2):
+            result._meet(state, checker, arriving.waiting_in(together, side, state.schema), side)
         checker.reader.skips = skips
         checker.context.commit()
-        state.context.skipped += arrivals.skipped * max(1, checker.context.width)
-        self.checker, self.duplicates = checker, self.duplicates + halves.repeats
-        halves.commit()
-        for slot in range(settled, halves.size):
-            if halves.partner(slot) >= 0 and not halves.flags(slot) & table.IS_LABEL:
-                clock.latest = max(clock.latest, halves.time(slot))
+        result.checker, result.key_names = checker, checker.context.key_names
+        return result
+
+    def _meet(self, state: State, checker: Checker, incoming: Incoming, side: int) -> None:
+        """Take the lone halves of a merge. A label that does not fit its prediction is skipped."""
+        arrivals, clock = self.arrivals, state.context.clock
+        arrivals.begin(self.matcher, checker, clock, side, clock.wall(), self.reached[side])
+        arrivals.stage(incoming)
+        self.duplicates += self.matcher.repeats
+        state.context.skipped += arrivals.skipped * max(1, checker.draft.width)
+        if self.matcher.meetings:
+            clock.latest = max(clock.latest, arrivals.now)
+        self.matcher.commit()
 
     def dump(self) -> dict[str, Any]:
-        data = saved.dump(self.halves)
+        data = saved.dump(self.table)
         data["reached"] = [t if t > -math.inf else None for t in self.reached]
         data["expired"], data["duplicates"] = list(self.dropped), self.duplicates
         data["key_names"] = None if self.key_names is None else list(self.key_names)
@@ -387,8 +397,8 @@ class Join:
         reached, dropped, self.duplicates, self.key_names = saved.load_counts(data)
         self.reached = reached
         self.dropped = dropped
-        self.halves = saved.load(data, self.ttl, self.halves.holds, state.context)
+        self._hold(saved.load(data, self.ttl, self.table.holds, state.context))
         try:
-            self.checker = self._new_checker(state, self.halves.size)
+            self.checker = self._new_checker(state)
         except (ValueError, TypeError) as error:
             raise saved.invalid(error) from None

@@ -1,11 +1,17 @@
 cimport cython
 
-from streameval.join cimport halves as table
-from streameval.join.halves cimport Halves
+from streameval.join cimport matching, table as tables
+from streameval.join.matching cimport Matcher
+from streameval.join.table cimport Table
 from streameval.rows.context cimport Context
 
-cdef dict dump(Halves halves)
+@cython.locals(side=int)
+cdef dict dump(Table table)
 cdef invalid(error)
 cdef tuple load_counts(data)
-cdef Halves load(data, double ttl, bint holds, Context context)
-cdef void _load_objects(Halves halves, data, flags, Context context)
+@cython.locals(matcher=Matcher)
+cdef Matcher load(data, double ttl, bint holds, Context context)
+@cython.locals(side=int)
+cdef void _load_cells(Table table, data, flags, double latest)
+@cython.locals(side=int, slot=Py_ssize_t)
+cdef void _load_objects(Table table, data, flags, Context context)

@@ -1,4 +1,4 @@
-"""The table of halves as strict JSON data. What is read back is checked, and never trusted."""
+"""The table of waiting rows as strict JSON data. What is read back is never trusted."""
 
 from __future__ import annotations
 
@@ -6,40 +6,50 @@ from typing import Any
 
 import numpy as np
 
-from streameval import native
 from streameval.intake.described import Described
-from streameval.join import halves as table
-from streameval.join.halves import Halves
+from streameval.join import matching
+from streameval.join import table as tables
+from streameval.join.matching import Matcher
+from streameval.join.table import Table
 from streameval.rows import codec, scalars
 from streameval.rows.context import Context
 from streameval.rows.schema import LARGEST
 
+SIDES = ("prediction", "label")
 
-def dump(halves: Halves) -> dict[str, Any]:
-    """A column for each cell. Ids and values that are not numbers are listed with their places."""
-    slots = halves.where(0, halves.size, table.GONE, 0)
-    flags, partners = halves.cells(table.FLAGS, slots), halves.partners(slots)
-    named = slots[flags & table.ID_OBJECT != 0].tolist()
-    held = slots[flags & table.VALUE_OBJECT != 0].tolist()
-    ids, numbers = halves.cells(table.ID, slots), halves.cells(table.VALUE, slots).view(np.float64)
-    data = {
-        "flags": flags & ((1 << table.FLAG_BITS) - 1) & ~table.OVERDUE,
-        "partners": np.where(partners < 0, -1, slots.searchsorted(partners)),
-        "ids": np.where(flags & table.ID_OBJECT, 0, ids),
-        "times": halves.cells(table.TIME, slots).view(np.float64),
-        "values": np.where(flags & table.VALUE_OBJECT, 0.0, numbers),
-        "weights": halves.cells(table.WEIGHT, slots).view(np.float64),
-    }
-    result: dict[str, Any] = {name: codec.write_array(column) for name, column in data.items()}
-    result["other_ids"] = [halves.id_of(slot) for slot in named]
-    result["other_values"] = [_write(halves.value_of(slot)) for slot in held]
-    for name, which in ("keys", table.KEYS), ("extras", table.EXTRAS):
-        items = (
-            [halves.get(which, slot) for slot in slots.tolist()] if halves.objects[which] else []
-        )
+
+def _has(flags: Any, side: int) -> Any:
+    return flags & (tables.HAS << side) != 0
+
+
+def _is_held(flags: Any, side: int) -> Any:
+    """Which rows still need this side's value."""
+    return _has(flags, side) & (flags & (tables.OPEN | tables.READY) != 0)
+
+
+def dump(table: Table) -> dict[str, Any]:
+    """A column for each cell. Ids and values that no cell holds are listed, in the rows' order."""
+    slots = table.where(tables.GONE, 0)
+    flags = table.cells(tables.FLAGS, slots) & ((1 << tables.FLAG_BITS) - 1)
+    flags &= ~(tables.OVERDUE | 3 * tables.STAGED | (~flags & 3 * tables.HAS) * tables.OBJECT)
+    flags &= np.where(_has(flags, 0), -1, ~tables.LATE)
+    named, predicted = flags & tables.ID_OBJECT != 0, slots[_is_held(flags, tables.PREDICTION)]
+    arrays = {"flags": flags, "ids": np.where(named, 0, table.cells(tables.ID, slots))}
+    data: dict[str, Any] = {"other_ids": table.listed(tables.IDS, slots[named])}
+    for side in range(2):
+        listed = flags & (tables.OBJECT << side) != 0
+        times = table.cells(tables.TIME + side, slots[_has(flags, side)])
+        numbers = table.cells(tables.VALUE + side, slots[_is_held(flags, side) & ~listed])
+        arrays[f"{SIDES[side]}_times"], arrays[f"{SIDES[side]}s"] = times, numbers
+        objects = table.listed(tables.VALUES + side, slots[listed])
+        data[f"other_{SIDES[side]}s"] = list(map(_write, objects))
+    if table.weights is not None and (table.weights[predicted] != 1.0).any():
+        arrays["weights"] = table.weights[predicted]
+    for name, which in ("keys", tables.KEYS), ("extras", tables.EXTRAS):
+        items = table.listed(which, predicted)
         if any(item is not None for item in items):
-            result[name] = list(map(codec.write_key if name == "keys" else _write, items))
-    return result
+            data[name] = list(map(codec.write_key if name == "keys" else _write, items))
+    return data | {name: codec.write_array(array) for name, array in arrays.items()}
 
 
 def _write(value: Any) -> Any:
@@ -79,7 +89,7 @@ def load_counts(data: Any) -> tuple[list[float], list[int], int, Any]:
     """The streams' clocks, the expired halves, the duplicates, and the names of the keys."""
     reached, expired = codec.field(data, "reached", list), codec.field(data, "expired", list)
     codec.require(len(reached) == 2 and len(expired) == 3, "the join's counts are cut short")
-    times = [table.NEVER if t is None else codec.read_real(t) for t in reached]
+    times = [tables.NEVER if t is None else codec.read_real(t) for t in reached]
     codec.require(max(times) <= 1e15, "a stream's time is out of range")
     counts = [codec.field({"expired": count}, "expired", int) for count in expired]
     names = None if data.get("key_names") is None else tuple(codec.field(data, "key_names", list))
@@ -88,71 +98,92 @@ def load_counts(data: Any) -> tuple[list[float], list[int], int, Any]:
     return times, counts, codec.field(data, "duplicates", int), names
 
 
-def _columns(data: Any, holds: bool, latest: float) -> list[Any]:
-    whole = [codec.read_array(data, name, np.int64) for name in ("flags", "partners", "ids")]
-    real = [codec.read_array(data, name, np.float64) for name in ("times", "values", "weights")]
-    (flags, partners, _), (times, _, weights) = whole, real
-    n = len(flags)
-    codec.require({n} == set(map(len, whole + real)), "a waiting row is cut short")
+def _read_flags(data: Any, holds: bool) -> Any:
+    flags = codec.read_array(data, "flags", np.int64)
     known = (
-        (flags >= 0) & (flags >> table.FLAG_BITS == 0) & (flags & (table.OVERDUE | table.GONE) == 0)
+        3 * (tables.HAS | tables.OBJECT)
+        | tables.ID_OBJECT
+        | tables.OPEN
+        | tables.READY
+        | tables.LATE
     )
-    fits = (np.abs(times) <= 1e15) & (weights > 0.0) & (weights <= LARGEST)
-    codec.require(
-        (known & fits & (partners >= -1) & (partners < n)).all(), "a half is out of range"
+    is_open, ready, whole = (
+        flags & tables.OPEN != 0,
+        flags & tables.READY != 0,
+        _has(flags, 0) & _has(flags, 1),
     )
-    paired, is_open, ready = partners >= 0, flags & table.OPEN != 0, flags & table.READY != 0
-    is_label = flags & table.IS_LABEL != 0
-    mutual = (partners[partners] == np.arange(n)) & (is_label != is_label[partners])
-    may_be_open = holds & ~is_label
-    sound = np.where(paired, mutual & (may_be_open | ~is_open), ~ready)
-    sound &= ~(ready & (holds | ready[partners] | (times > latest) & ~is_label))
-    codec.require(sound.all(), "two halves contradict each other")
-    return whole + real
+    sound = (flags & ~known == 0) & (_has(flags, 0) | (is_open & _has(flags, 1)))
+    sound &= ~(is_open & (ready | (whole & (not holds)))) & ~(ready & (holds | ~whole))
+    for side in range(2):
+        sound &= _is_held(flags, side) | (flags & (tables.OBJECT << side) == 0)
+    codec.require(sound.all(), "a waiting row contradicts itself")
+    return flags
 
 
-def load(data: Any, ttl: float, holds: bool, context: Context) -> Halves:
+def load(data: Any, ttl: float, holds: bool, context: Context) -> Matcher:
     """The table that `dump` wrote. The caller checks the values themselves."""
-    flags, partners, ids, times, numbers, weights = _columns(data, holds, context.clock.latest)
-    n = len(flags)
-    halves = Halves(ttl, holds, n)
-    halves.begin(n)
-    for cell, column in enumerate([ids, times, numbers, weights, partners, flags]):
-        halves.array[:, cell] = column.view(np.int64)
-    halves.end = n
+    flags = _read_flags(data, holds)
+    table = Table(ttl, holds, len(flags))
     try:
-        _load_objects(halves, data, flags, context)
+        _load_cells(table, data, flags, context.clock.latest)
+        _load_objects(table, data, flags, context)
     except (ValueError, TypeError, RecursionError) as error:
         raise invalid(error) from None
-    halves.link(n, False, table.INF)
-    halves.commit()
-    return halves
+    matcher, table.end = Matcher(table), len(flags)
+    matcher.adopt_rows()
+    return matcher
 
 
-def _load_objects(halves: Halves, data: Any, flags: native.Array, context: Context) -> None:
-    named, held = (
-        np.flatnonzero(flags & table.ID_OBJECT),
-        np.flatnonzero(flags & table.VALUE_OBJECT),
-    )
-    for slot, id in zip(named.tolist(), codec.field(data, "other_ids", list), strict=True):
+def _column(data: Any, name: str, dtype: Any, rows: Any) -> Any:
+    """A saved array that has a value for each of these rows, with 0 for the others."""
+    values, column = codec.read_array(data, name, dtype), np.zeros(len(rows), dtype)
+    codec.require(len(values) == np.count_nonzero(rows), "a waiting row is cut short")
+    column[rows] = values
+    return column
+
+
+def _load_cells(table: Table, data: Any, flags: Any, latest: float) -> None:
+    cells: Any = table.array
+    cells[:, tables.FLAGS], cells[:, tables.ID] = flags, _column(data, "ids", np.int64, flags >= 0)
+    for side in range(2):
+        times = _column(data, f"{SIDES[side]}_times", np.float64, _has(flags, side))
+        early = times[flags & tables.READY != 0] > latest if side == tables.PREDICTION else False
+        codec.require((np.abs(times) <= 1e15).all() and not np.any(early), "a time is out of range")
+        plain = _is_held(flags, side) & (flags & (tables.OBJECT << side) == 0)
+        numbers = _column(data, f"{SIDES[side]}s", np.float64, plain)
+        cells[:, tables.TIME + side] = times.view(np.int64)
+        cells[:, tables.VALUE + side] = numbers.view(np.int64)
+    if "weights" in data:
+        held = _is_held(flags, tables.PREDICTION)
+        weights = np.where(held, _column(data, "weights", np.float64, held), 1.0)
+        codec.require(((weights > 0.0) & (weights <= LARGEST)).all(), "a weight is out of range")
+        table.weights = weights
+
+
+def _listed(data: Any, name: str, rows: Any) -> Any:
+    return zip(np.flatnonzero(rows).tolist(), codec.field(data, name, list), strict=True)
+
+
+def _load_objects(table: Table, data: Any, flags: Any, context: Context) -> None:
+    for slot, id in _listed(data, "other_ids", flags & tables.ID_OBJECT):
         codec.require(type(id) in (int, str), "an id is not one")
-        halves.unmark(slot, table.ID_OBJECT)
-        halves.set_id(slot, id)
-    for slot, item in zip(held.tolist(), codec.field(data, "other_values", list), strict=True):
-        halves.unmark(slot, table.VALUE_OBJECT)
-        halves.set_value(slot, _read(item))
-    names = data.get("key_names")
+        table.i64[slot * tables.CELLS + tables.ID] = matching.id_cell(id)
+        table.put(tables.IDS, slot, id)
+        table.unmark(slot, tables.ID_OBJECT if matching.id_object(id) is None else 0)
+    for side in range(2):
+        for slot, item in _listed(data, f"other_{SIDES[side]}s", flags & (tables.OBJECT << side)):
+            table.unmark(slot, tables.OBJECT << side)
+            table.set_value(slot, side, _read(item))
+    names, held = data.get("key_names"), _is_held(flags, tables.PREDICTION)
     codec.require(names is None or context.keys is not None, "there are keys but no groups")
-    for name, which in ("keys", table.KEYS), ("extras", table.EXTRAS):
-        items = codec.field(data, name, list) if name in data else [None] * halves.end
-        codec.require(len(items) == halves.end, "a waiting row is cut short")
-        for slot in range(halves.end if name in data or (names and name == "keys") else 0):
-            item = (
-                scalars.key(codec.read_key(items[slot])) if name == "keys" else _read(items[slot])
-            )
-            waits = halves.flags(slot) & (table.IS_LABEL | table.OPEN) == table.OPEN
-            if name == "keys" and names and waits:
-                fits = isinstance(item, tuple) and len(item) == len(names)
-                codec.require(fits, "a waiting row's key does not fit")
-            codec.require(name == "keys" or item is None or type(item) is dict, "bad keywords")
-            halves.put(which, slot, item)
+    for slot, item in (
+        _listed(data, "keys", held) if "keys" in data or (names and held.any()) else ()
+    ):
+        key = scalars.key(codec.read_key(item))
+        fits = not names or (isinstance(key, tuple) and len(key) == len(names))
+        codec.require(fits, "a waiting row's key does not fit")
+        table.put(tables.KEYS, slot, key)
+    for slot, item in _listed(data, "extras", held) if "extras" in data else ():
+        extras = _read(item)
+        codec.require(extras is None or type(extras) is dict, "a row's keywords are not valid")
+        table.put(tables.EXTRAS, slot, extras)

@@ -368,17 +368,17 @@ def test_a_damaged_state_is_refused_or_else_harmless():
 @pytest.mark.parametrize(
     ("column", "place", "value"),
     [
-        ("partners", 1, 0),
-        ("partners", 4, -1),
-        ("flags", 4, 3),
-        ("flags", 0, 4),
-        ("times", 0, 1e300),
+        ("flags", 0, 64),
+        ("flags", 0, 0),
+        ("flags", 1, 99),
+        ("flags", 4, 2),
+        ("label_times", 0, 2e15),
     ],
 )
 def test_waiting_rows_that_contradict_each_other_do_not_load(column, place, value):
     state = full_state()
     cells = np.frombuffer(
-        b64decode(state["waiting"][column]), "<f8" if column == "times" else "<i8"
+        b64decode(state["waiting"][column]), "<f8" if column == "label_times" else "<i8"
     )
     cells = cells.copy()
     cells[place] = value

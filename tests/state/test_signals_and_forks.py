@@ -171,7 +171,8 @@ for _ in range(int(sys.argv[1])):
         (se.GroupBy(se.Suite(se.R2(), se.MedianAE(8), **options)), p, {"w": w, "by": by}),
         (se.GroupBy(se.F1("macro", **options)), p, {"by": by}),
     ]:
-        m.update(classes, scores if y_pred is scores else classes, **{k: classes + 1 for k in keywords})
+        sound = {name: classes + 1 for name in keywords}
+        m.update(classes, scores if y_pred is scores else classes, **sound)
         try:
             m.update(y, y_pred, **keywords)
             m.get()
