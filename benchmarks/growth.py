@@ -12,6 +12,7 @@ from benchmarks.peers import SPECS
 
 FLAT, LINEAR = 2, 15
 SLACK = 2**20
+MINUTE = partial(se.TimeWindow, se.MAE(), 60)
 
 
 def feeding(make, columns, **keywords):
@@ -53,6 +54,21 @@ def shards(k):
     return lambda: se.merge(parts).get()
 
 
+def keyed_shards(make, k, **keywords):
+    """Each shard has 100 keys of its own."""
+    columns, parts = SPECS["MAE"].rows(100).columns(), [se.GroupBy(make()) for _ in range(k)]
+    for i, part in enumerate(parts):
+        part.update(*columns, by=np.arange(100) * k + i, **keywords)
+    return lambda: se.merge(parts).get()
+
+
+def waiting_shards(k):
+    parts = [se.DelayedLabels(se.MAE(), ttl=60) for _ in range(k)]
+    for i, part in enumerate(parts):
+        part.predict(np.arange(100) * k + i, np.zeros(100), t=0)
+    return lambda: se.merge(parts).pending
+
+
 def peak(work):
     tracemalloc.start()
     try:
@@ -92,6 +108,9 @@ JOBS = {
     "Rolling(MAE), window": (window, 10**5, LINEAR),
     "TimeWindow(MAE), panes": (panes, 2000, LINEAR),
     "merge of ROCAUC, shards": (shards, 100, FLAT),
+    "merge of GroupBy(MAE), shards with own keys": (partial(keyed_shards, se.MAE), 100, LINEAR),
+    "merge of GroupBy(TimeWindow), likewise": (partial(keyed_shards, MINUTE, t=0), 100, LINEAR),
+    "merge of DelayedLabels, shards with waiting rows": (waiting_shards, 100, LINEAR),
 }
 
 GROWTH = Figures(
@@ -100,4 +119,25 @@ GROWTH = Figures(
     {name: partial(grow, *job) for name, job in JOBS.items()},
     "It holds if time grows less than 20x (the larger state may outgrow the cache) and memory, "
     "the input aside, is flat in rows and shards and linear in the rest.",
+)
+
+
+def memory_of_groups(make, rows, groups, limit):
+    columns = rows.columns()
+    keys = np.random.default_rng(0).permutation(rows.n) % groups
+    used = peak(lambda: se.GroupBy(make()).update(*columns, by=keys))
+    return [size(used), size(limit), used < limit]
+
+
+GROUP_MEMORY = Figures(
+    "Memory of many groups",
+    ["Groups", "Peak memory", "Limit", "Holds"],
+    {
+        "1M groups of Suite.regression()": lambda: memory_of_groups(
+            se.Suite.regression, SPECS["RMSE"].rows(10**6), 10**6, 300 * 10**6
+        ),
+        "50,000 rows in 10,000 groups of F1 macro, 10,000 classes": lambda: memory_of_groups(
+            partial(se.F1, average="macro"), data.Rows(data.labels, 50_000, 10_000), 10_000, 10**8
+        ),
+    },
 )

@@ -1,8 +1,12 @@
 """Windows and groups."""
 
+import tempfile
+import threading
+import time
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +16,7 @@ import river.utils
 import sklearn.metrics
 
 import streameval as se
-from benchmarks.harness import Case, Figures, Table, best_time, duration
+from benchmarks.harness import Case, Figures, Table, best_time, duration, size
 from benchmarks.peers import SPECS, number
 from benchmarks.races import per_row, reading_each
 
@@ -71,33 +75,41 @@ def on_the_wall_clock():
     return case
 
 
-def grouped(name, metric, peers, target, groups=1000, text=False):
+def grouped(name, metric, peers, target, groups=1000, ids="dense", read=se.GroupBy.get):
     """A million rows in groups. Each peer is a function from a dict of columns to its work."""
     rows = SPECS[metric].rows(1_000_000)
 
     def columns():
         keys = np.random.default_rng(1).integers(groups, size=rows.n)
-        if text:
+        if ids == "text":
             keys = pl.Series([f"region {i}" for i in range(groups)]).gather(keys)
+        elif ids == "sparse":
+            keys = np.random.default_rng(2).integers(2**60, size=groups)[keys]
         return dict(zip(("y", "p", "key"), (*rows.columns(), keys), strict=True))
 
     def ours():
         m, (y_true, y_pred, keys) = se.GroupBy(SPECS[metric].ours()), columns().values()
-        return lambda: m.update(y_true, y_pred, by=keys) or m.get()
+        return lambda: m.update(y_true, y_pred, by=keys) or read(m)
 
     setups = {peer: lambda make=make: make(columns()) for peer, make in peers.items()}
     return Case(name, ours, setups, target)
 
 
-def polars_rmse(columns, lazy):
+def polars_groups(value, columns, lazy):
     frame = pl.DataFrame(columns).lazy() if lazy else pl.DataFrame(columns)
-    rmse = ((pl.col("y") - pl.col("p")) ** 2).mean().sqrt()
 
     def work():
-        result = frame.group_by("key").agg(rmse).sort("key")
-        return (result.collect() if lazy else result)["y"]
+        result = frame.group_by("key").agg(value=value).sort("key")
+        return (result.collect() if lazy else result)["value"]
 
     return work
+
+
+def by_polars(value):
+    return {
+        "Polars": partial(polars_groups, value, lazy=False),
+        "Polars (lazy)": partial(polars_groups, value, lazy=True),
+    }
 
 
 def pandas_auc(columns):
@@ -108,10 +120,40 @@ def pandas_auc(columns):
     ]
 
 
-POLARS_RMSE = {
-    "Polars": partial(polars_rmse, lazy=False),
-    "Polars (lazy)": partial(polars_rmse, lazy=True),
-}
+Y, P = pl.col("y"), pl.col("p")
+POLARS_RMSE = by_polars(((Y - P) ** 2).mean().sqrt())
+POLARS_R2 = by_polars(1 - ((Y - P) ** 2).mean() / Y.var(ddof=0))
+POLARS_F1 = by_polars(2 * (Y * P).sum() / (Y.sum() + P.sum()))
+
+
+def rmse_column(m):
+    return m.columns()["rmse"]
+
+
+def longest_update(m, busy):
+    """The longest that an update takes while another thread calls `busy`."""
+    thread, longest = threading.Thread(target=busy), 0.0
+    began = time.perf_counter()
+    thread.start()
+    while thread.is_alive():
+        m.update(1, 0.5, t=59.0, by=0)
+        now = time.perf_counter()
+        longest, began = max(longest, now - began), now
+    return longest
+
+
+def saving(groups=10_000, rows=60):
+    """Each of a group's rows lies in a pane of its own."""
+    m = se.GroupBy(se.TimeWindow(se.Suite.binary(), period=rows))
+    times, keys = np.divmod(np.arange(groups * rows), groups)
+    m.update(*SPECS["ROCAUC"].rows(groups * rows).columns(), t=times, by=keys)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "state.json")
+        save = best_time(lambda: partial(m.save, path))
+        load = best_time(lambda: partial(se.load, path))
+        length, stall = path.stat().st_size, longest_update(m, partial(m.save, path))
+    holds = max(save, load) < 1 and stall < 0.1 and length < 100e6
+    return [duration(save), duration(load), duration(stall), size(length), bool(holds)]
 
 
 def rolling_get(name):
@@ -144,9 +186,29 @@ def tables():
     yield Table(
         "1M rows in 1,000 groups",
         [
-            grouped("GroupBy(RMSE)", "RMSE", POLARS_RMSE, 1),
+            grouped("GroupBy(RMSE)", "RMSE", POLARS_RMSE, 2),
+            grouped("GroupBy(R2)", "R2", POLARS_R2, 2),
+            grouped("GroupBy(F1)", "F1", POLARS_F1, 2),
+            grouped("GroupBy(RMSE), text keys", "RMSE", POLARS_RMSE, 1, ids="text"),
             grouped("GroupBy(ROCAUC)", "ROCAUC", {"pandas with scikit-learn": pandas_auc}, 20),
         ],
+    )
+    many = partial(grouped, metric="RMSE", peers=POLARS_RMSE, target=1.5, groups=100_000)
+    yield Table(
+        "1M rows in 100,000 groups",
+        [
+            many("GroupBy(RMSE), get"),
+            many("GroupBy(RMSE), get, sparse ids", ids="sparse"),
+            many("GroupBy(RMSE), columns", read=rmse_column),
+            many("GroupBy(RMSE), columns, sparse ids", ids="sparse", read=rmse_column),
+        ],
+    )
+    yield Figures(
+        "Saving a large monitor",
+        ["10,000 groups of 60 rows", "save", "load", "Longest update", "File", "Holds"],
+        {"GroupBy(TimeWindow(Suite.binary()))": saving},
+        "It holds if saving and loading take under 1 s each, an update during a save under 100 ms, "
+        "and the file under 100 MB.",
     )
     yield Figures(
         "Rolling get by window size",

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from streameval.compose.wrapper import KeyedWrapper, Pieces
+from streameval.compose.wrapper import KeyedWrapper, Pieces, across, average
 from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
@@ -31,14 +30,6 @@ class _ByColumn(Formula):
     def value(self, summary: Any, context: Context) -> Any:
         read = self.args[0].value
         return {name: read(part, context) for name, part in _by_name(summary, context).items()}
-
-
-def _mean(values: list[Any]) -> Any:
-    if not isinstance(values[0], dict):
-        defined = [value for value in values if not math.isnan(value)]
-        return sum(defined) / len(defined) if defined else math.nan
-    keys = {key: None for value in values for key in value}
-    return {key: _mean([value[key] for value in values if key in value]) for key in keys}
 
 
 class PerColumn(KeyedWrapper):
@@ -100,7 +91,7 @@ class PerColumn(KeyedWrapper):
         column that has true or predicted positives, so that never predicting a tag does not pay.
         """
         values = list(self._terms._with(self._state).get().values())
-        return _mean(values) if values else self._inner.get()
+        return across(values, average) if values else self._inner.get()
 
     def _unwrapped(self) -> Any:
         raise ValueError("columns do not share classes; report one, as m[column].report()")

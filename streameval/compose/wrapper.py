@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from streameval.compose.suite import part
@@ -19,6 +20,19 @@ if TYPE_CHECKING:
     from streameval.display.table import Table
 
 Pieces = Iterator[tuple[dict[str, Any], Accumulator, Summary]]
+
+
+def across(values: list[Any], reduce: Callable[[list[float]], float]) -> Any:
+    """One number from the values that are not NaN; of dicts, one for each of their keys."""
+    if not isinstance(values[0], dict):
+        defined = [value for value in values if not math.isnan(value)]
+        return reduce(defined) if defined else math.nan
+    keys = {key: None for value in values for key in value}
+    return {key: across([value[key] for value in values if key in value], reduce) for key in keys}
+
+
+def average(values: list[float]) -> float:
+    return sum(values) / len(values)
 
 
 class Wrapper(Accumulator):
@@ -123,7 +137,9 @@ class Wrapper(Accumulator):
             return self._unwrapped().plot(ax, name)
         name = next(iter(self._metrics())) if name is None else name
         step = window.period / (window.panes or 1) if window else 0.0
-        return records.plot(found, self.key_names, name, by_column, step, ax)
+        metric = self._metrics().get(name)
+        shortfall = None if metric is None or metric.bigger_is_better is None else metric._shortfall
+        return records.plot(found, self.key_names, name, by_column, step, ax, shortfall)
 
 
 class Windowed(Wrapper):
@@ -149,8 +165,10 @@ class KeyedWrapper(Wrapper):
     """A wrapper whose value is a dict of the inner values."""
 
     def _shortfall(self, value: Any) -> float:
-        way = "total()" if self._schema.grouped else "mean()"
-        raise TypeError(f"{type(self).__name__} has several values; rank its {way} instead")
+        pooled = ", or its total(), which pools the rows," * self._schema.grouped
+        raise TypeError(
+            f"{type(self).__name__} has several values; rank its mean(){pooled} instead"
+        )
 
     def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
         for key, item in value.items():

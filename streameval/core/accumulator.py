@@ -6,13 +6,14 @@ import math
 from collections.abc import Iterator
 from typing import Any, NoReturn, Self, TypeVar
 
-from streameval.core import migration, saving
+from streameval.core import migration, saving, tabular
 from streameval.core import options as checks
 from streameval.core.engine import MEMBER
 from streameval.core.formula import Formula
 from streameval.core.plan import Plan, cache_plans
 from streameval.core.readable import Readable
 from streameval.core.state import State
+from streameval.native import Array
 from streameval.rows import codec
 from streameval.rows.context import Context
 from streameval.rows.schema import Schema
@@ -252,6 +253,13 @@ class Accumulator(Readable):
                 records.append(record)
         blanks = {name: math.nan for record in records for name in record}
         return [record if len(record) == len(blanks) else blanks | record for record in records]
+
+    def columns(self, now: Any = None) -> dict[str, Array]:
+        """The `records()` as a dict of arrays, which is far quicker for many groups.
+
+        Times are in UTC, and text is in arrays of objects.
+        """
+        return tabular.as_columns(self.records(now))
 
     def _dump(self) -> dict[str, Any]:
         return (self._copied_state() if self._is_member else self._state).dump()

@@ -3,18 +3,21 @@ cimport numpy as cnp
 
 from streameval cimport native
 from streameval.core.formula cimport Formula
+from streameval.core.state cimport State
 from streameval.rows cimport recode as recoding
+from streameval.rows.codebook cimport Keys
 from streameval.rows.context cimport Context
+from streameval.rows.recode cimport Recode
 from streameval.summaries.groups cimport Groups
 from streameval.summaries.summary cimport Summary
 
-cpdef cnp.ndarray in_order(Groups groups, Context context)
-
 cdef class ByGroup(Formula):
-    @cython.locals(groups=Groups, formula=Formula, part=Summary, keys=list, values=dict)
+    @cython.locals(groups=Groups, formula=Formula, part=Summary, codes=cnp.ndarray, labels=list, result=dict)
     cpdef value(self, summary, Context context)
 
-@cython.locals(part=Summary, held=Summary, formula=Formula, rows=cnp.ndarray, weights=cnp.ndarray, values=cnp.ndarray)
-cpdef tuple tabulate(Groups groups, cnp.ndarray codes, list formulas, Context context)
+cdef cnp.ndarray sorting(cnp.ndarray codes, Context context)
+@cython.locals(part=Summary, formula=Formula, codes=cnp.ndarray, rows=cnp.ndarray, values=cnp.ndarray, n=Py_ssize_t)
+cpdef tuple tabulate(Groups groups, list formulas, Context context)
 @cython.locals(part=Summary)
 cpdef Summary pooled(Groups groups)
+cpdef State regrouped(State source, tuple names, list keys)

@@ -1,4 +1,7 @@
-"""The loops that read every group of a `GroupBy`."""
+"""The loops that read every group of a `GroupBy`.
+
+They visit the groups in the order in which these lie in memory, and then sort the results.
+"""
 
 from __future__ import annotations
 
@@ -8,53 +11,77 @@ import numpy as np
 
 from streameval import native
 from streameval.core.formula import Formula
+from streameval.core.state import State
 from streameval.rows import recode as recoding
+from streameval.rows.codebook import Keys
 from streameval.rows.context import Context
+from streameval.rows.recode import Recode
 from streameval.summaries.groups import Groups
 from streameval.summaries.summary import Summary
 
 
-def in_order(groups: Groups, context: Context) -> native.Array:
-    """The codes of the groups, sorted by their keys."""
-    return context.keys.in_order(groups.codes())
-
-
 class ByGroup(Formula):
-    """A dict, by key, of the value of the formula `args[0]`."""
+    """A dict, sorted by key, of the value of the formula `args[0]`."""
 
     def value(self, summary: Any, context: Context) -> Any:
         groups: Groups = summary
         formula: Formula = self.args[0]
-        codes, keys, values = in_order(groups, context), context.keys.labels, {}
-        order, part = native.i64(codes, 0), None
+        codes, keys, labels = np.sort(groups.codes()), [], context.keys.labels
+        held, part, values = native.i64(codes, 0), None, []
         for i in range(codes.shape[0]):
-            part = groups.group(order[i], part)
-            values[keys[order[i]]] = formula.value(part, context)
-        return values
+            part = groups.group(held[i], part)
+            keys.append(labels[held[i]])
+            values.append(formula.value(part, context))
+        places, result = sorting(codes, context), {}
+        order = native.i64(places, 0)
+        for i in range(codes.shape[0]):
+            result[keys[order[i]]] = values[order[i]]
+        return result
+
+
+def sorting(codes: native.Array, context: Context) -> native.Array:
+    """The places in an ascending array of codes, in the order of their keys."""
+    ordered = context.keys.in_order(codes)
+    return ordered if len(codes) == len(context.keys.labels) else np.searchsorted(codes, ordered)
 
 
 def tabulate(
-    groups: Groups, codes: native.Array, formulas: list[Formula], context: Context
+    groups: Groups, formulas: list[Formula], context: Context
 ) -> tuple[native.Array, native.Array, native.Array]:
-    """The listed groups' counts of rows, their weights, and a row of numbers for each formula."""
+    """In the order of keys: the groups' codes and counts of rows, and each formula's numbers."""
+    codes = np.sort(groups.codes())
     n = codes.shape[0]
-    rows, weights, values = np.empty(n, np.int64), np.empty(n), np.empty((len(formulas), n))
-    order, part = native.i64(codes, 0), None
+    rows, values = np.empty(n, np.int64), np.empty((len(formulas), n))
+    held, part = native.i64(codes, 0), groups.inner
     for i in range(n):
-        part = groups.group(order[i], part)
-        held: Summary = part or groups.inner
-        native.i64(rows, 0)[i], native.f64(weights, 0)[i] = held.rows(), held.total_weight()
+        found: Any = groups.group(held[i], part if i else None)
+        part = found
+        native.i64(rows, 0)[i] = part.rows()
         for index in range(len(formulas)):
             formula = formulas[index]
-            native.f64(values, 0)[index * n + i] = formula.value(held, context)
-    return rows, weights, values
+            native.f64(values, 0)[index * n + i] = formula.value(part, context)
+    places = sorting(codes, context)
+    return codes[places], rows[places], values.take(places, 1)
 
 
 def pooled(groups: Groups) -> Summary:
     """All the groups merged."""
     codes, total = np.sort(groups.codes()), groups.inner.fresh()
-    order, part = native.i64(codes, 0), None
+    held, part = native.i64(codes, 0), None
     for i in range(len(codes)):
-        part = groups.group(order[i], part)
+        part = groups.group(held[i], part)
         total.merge(part, recoding.SAME)
     return total
+
+
+def regrouped(source: State, names: tuple[str, ...], keys: list[Any]) -> State:
+    """A state in which each group has the key listed at its code. Groups with one key merge."""
+    state = State(source.schema, source.template)
+    context = state.context
+    context.adopt(source.context)
+    context.keys = context.codebooks["keys"] = Keys(source.context.keys.limit)
+    codes = context.keys.admit_all(keys)
+    context.keys.commit()
+    context.key_names = names
+    state.summary.merge(source.summary, Recode({"keys": codes}))
+    return state

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import binascii
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -172,9 +172,25 @@ def difference(mine: Any, theirs: Any) -> str | None:
     return None
 
 
-def _ending(body: bytes) -> bytes:
+def _ending(checksum: int) -> bytes:
     """The last entry of a file, which holds the checksum of all the bytes before it."""
-    return b', "checksum": "crc32:%08x"}' % binascii.crc32(body)
+    return b', "checksum": "crc32:%08x"}' % checksum
+
+
+def _pieces(value: Any, encode: Callable[[Any], str]) -> Iterator[str]:
+    """JSON text in pieces, since no other thread can run while one is being encoded."""
+    if isinstance(value, dict) and value:
+        for place, (key, item) in enumerate(value.items()):
+            yield f"{', ' if place else '{'}{encode(key)}: "
+            yield from _pieces(item, encode) if key != "options" else [encode(item)]
+        yield "}"
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        for place, item in enumerate(value):
+            yield ", " if place else "["
+            yield from _pieces(item, encode) if len(value) < 64 else [encode(item)]
+        yield "]"
+    else:
+        yield encode(value)
 
 
 def write(path: Path, state: dict[str, Any]) -> None:
@@ -182,8 +198,12 @@ def write(path: Path, state: dict[str, Any]) -> None:
 
     from streameval.core import files
 
-    body = json.dumps(state, allow_nan=False).encode("ascii").removesuffix(b"}")
-    files.write(path, body + _ending(body))
+    *pieces, _ = _pieces(state, json.JSONEncoder(allow_nan=False).encode)
+    body, checksum = [], 0
+    for piece in pieces:
+        body.append(piece.encode("ascii"))
+        checksum = binascii.crc32(body[-1], checksum)
+    files.write(path, b"".join([*body, _ending(checksum)]))
 
 
 def read(path: Path) -> Any:
@@ -197,12 +217,12 @@ def read(path: Path) -> Any:
         raise ValueError(
             f"{os.fspath(path)} is not a streameval state, or is cut short: {error}"
         ) from None
-    raw, size = raw.rstrip(), len(_ending(b""))
+    raw, size = raw.rstrip(), len(_ending(0))
     body, ending = raw[:-size], raw[-size:]
     # A file need not have a checksum: its owner may have written out a state_dict(). Either of
     # the two words shows that it has one, so damage to one of them is noticed too.
     checked = isinstance(state, dict) and ("checksum" in state or b'"crc32:' in ending)
-    if checked and ending != _ending(body):
+    if checked and ending != _ending(binascii.crc32(body)):
         raise codec.Damaged(
             f"{os.fspath(path)} does not match its checksum, so it has changed since it was saved"
         )

@@ -14,7 +14,9 @@ def merge(shards: Iterable[A]) -> A:
 
     If their `max_groups` or `max_pending` differ, it takes on the larger as it meets them.
     """
-    merged = None
+    # Results so far, each with the number of shards in it. Merging late labels rebuilds the table
+    # of waiting rows, so there only results of one size are merged, as in a merge sort.
+    results: list[tuple[A, int]] = []
     seen: set[object] = set()
     for shard in shards:
         if not isinstance(shard, Accumulator):
@@ -22,14 +24,26 @@ def merge(shards: Iterable[A]) -> A:
         if (token := shard._identity[0]) in seen:
             raise ValueError(TWICE)
         seen.add(token)
-        if merged is None:
-            merged = shard.fresh()
-        elif "metric" in shard._options and _has_more_room(shard, merged):
-            merged = shard.fresh().merge(merged)
-        merged.merge(shard)
-    if merged is None:
+        size, rebuilds = 1, shard._state.join is not None
+        if not results or (rebuilds and results[-1][1] > 1):
+            results.append((shard.fresh().merge(shard), 1))
+            continue
+        while results and (not rebuilds or results[-1][1] == size):
+            earlier, count = results.pop()
+            shard, size = _merged(earlier, shard), size + count
+        results.append((shard, size))
+    if not results:
         raise ValueError("merge() needs at least one accumulator")
+    merged = results[0][0]
+    for later, _ in results[1:]:
+        merged = _merged(merged, later)
     return merged
+
+
+def _merged(merged: A, shard: A) -> A:
+    if "metric" in shard._options and _has_more_room(shard, merged):
+        merged = shard.fresh().merge(merged)
+    return merged.merge(shard)
 
 
 def _has_more_room(shard: Accumulator, merged: Accumulator) -> bool:

@@ -413,14 +413,15 @@ class State(Lock):
         self._commit(None, 0, other.summary, recode, False)
 
     def dump(self) -> dict[str, Any]:
-        """The state as plain data. Windows are first swept, on a copy."""
+        """The state as plain data. One that can be large is copied, so as not to stall writers."""
+        if self.summary.windowed or self.context.keys is not None or self.join is not None:
+            state = self.copy()
+            state.sweep()
+            return _dumped(state)
         self.acquire(False)
         try:
             self._catch_up()
-            state = self.without_join() if self.summary.windowed else self
-            state.sweep()
-            data = {"context": context_codec.dump(state.context), "state": state.summary.dump()}
-            return data if self.join is None else {**data, "waiting": self.join.dump()}
+            return _dumped(self)
         finally:
             self.release()
 
@@ -434,3 +435,8 @@ class State(Lock):
         codec.require(fits, "there are more groups than max_groups")
         if self.join is not None:
             self.join.load(codec.field(data, "waiting", dict), self)
+
+
+def _dumped(state: State) -> dict[str, Any]:
+    data = {"context": context_codec.dump(state.context), "state": state.summary.dump()}
+    return data if state.join is None else {**data, "waiting": state.join.dump()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,7 @@ def plot(
     by_column: bool,
     step: float,
     ax: Axes | None,
+    shortfall: Callable[[float], float] | None = None,
 ) -> Axes:
     """The value `name` as bars, or as lines if the records are panes of `step` seconds."""
     keys = keys_of(records, key_names)
@@ -58,7 +59,7 @@ def plot(
     ]
     if "time" not in keys:
         bars = [slices.Point(key, x, record["n"] if groups else None) for record, key, x in points]
-        return slices.bars(bars, name, by, ax)
+        return slices.bars(bars, name, by, ax, shortfall)
     series: dict[object, list[Any]] = {}
     for record, key, x in points:
         series.setdefault(key, []).append((record["time"], x, record["n"]))

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from streameval.display.canvas import LITERAL, MAX_LINES, axes, legend
 from streameval.display.cells import label, left_out, number
+from streameval.rows.scalars import Ordered, key_order
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_BARS = 25
+ENOUGH_ROWS = 30
 
 
 class Point(NamedTuple):
@@ -24,20 +26,56 @@ class Point(NamedTuple):
     n: float | None
 
 
-def bars(points: Sequence[Point], name: str, by: str, ax: Axes | None = None) -> Axes:
-    """A bar for each slice, the highest value on top.
+def _is_ordered(key: object) -> bool:
+    """Whether a key has a place on a scale, as a bin of ages, a date or an hour has."""
+    if isinstance(key, tuple):
+        return all(map(_is_ordered, key))
+    return key is None or (isinstance(key, Ordered | date | int | float) and type(key) is not bool)
 
-    Of many slices those with most rows are drawn, since the extremes would be small slices'
-    noise. If none has more rows than another, the extremes are drawn.
+
+def _chosen(
+    points: Sequence[Point], shortfall: Callable[[float], float] | None
+) -> tuple[list[Point], str]:
+    """The slices that there is room to draw, and the words that say which they are."""
+    if len(points) <= MAX_BARS:
+        return list(points), ""
+    if shortfall is not None:
+        defined = [point for point in points if not math.isnan(point.value)]
+        large = [point for point in defined if point.n is None or point.n >= ENOUGH_ROWS]
+        enough = MAX_BARS <= len(large) < len(defined)
+        worst = sorted(large if enough else defined, key=lambda point: -shortfall(point.value))
+        if worst:
+            which = f"worst with {ENOUGH_ROWS} rows or more" if enough else "worst"
+            return worst[:MAX_BARS], left_out(len(worst[:MAX_BARS]), len(points), which)
+    if len({point.n for point in points}) > 1:
+        largest = sorted(points, key=lambda point: -(point.n or 0))[:MAX_BARS]
+        return largest, left_out(MAX_BARS, len(points))
+    ranked, half = sorted(points, key=_height), MAX_BARS // 2
+    return ranked[:half] + ranked[-half:], left_out(2 * half, len(points), "at the two extremes")
+
+
+def _height(point: Point) -> float:
+    return -math.inf if math.isnan(point.value) else point.value
+
+
+def bars(
+    points: Sequence[Point],
+    name: str,
+    by: str,
+    ax: Axes | None = None,
+    shortfall: Callable[[float], float] | None = None,
+) -> Axes:
+    """A bar for each slice: from the top in the order of ordered keys, or else highest first.
+
+    Of too many slices the worst are drawn, where `shortfall` says how bad a value is. Small ones
+    reach extremes by chance, so they are left out if there are enough others. Without `shortfall`
+    those with most rows are drawn, or the extremes if none has more rows than another.
     """
-    shown = sorted(points, key=lambda point: -(point.n or 0))
-    if shown[0].n != shown[-1].n:
-        del shown[MAX_BARS:]
-    shown.sort(key=lambda point: -math.inf if math.isnan(point.value) else point.value)
-    note = left_out(len(shown), len(points))
-    if len(shown) > MAX_BARS:
-        del shown[MAX_BARS // 2 : -(MAX_BARS // 2)]
-        note = left_out(len(shown), len(points), "at the two extremes")
+    shown, note = _chosen(points, shortfall)
+    if not note and all(_is_ordered(point.key) for point in shown):
+        shown.sort(key=lambda point: key_order(point.key), reverse=True)
+    else:
+        shown.sort(key=_height)
     ax = axes(ax, f"{name} by {by}", name, "", note)
     # An undefined or infinite value keeps its line, with its text and no bar.
     lengths = [point.value if math.isfinite(point.value) else 0.0 for point in shown]

@@ -16,6 +16,7 @@ from streameval.intake.described import Lists
 from streameval.native import Array
 
 ENCODE_FROM = 512  # shorter text columns are quicker to read as Python strings
+SAMPLE = 32768
 
 
 def _find_converter(kind: type) -> Callable[[Any], Any]:
@@ -180,9 +181,21 @@ def _polars(data: Any) -> Any:
     if len(data) < ENCODE_FROM or dtype not in (polars.String, polars.Categorical, polars.Enum):
         return data.to_list()
     if dtype != polars.Enum:
-        data = data.cast(polars.Enum(data.unique().drop_nulls().cast(polars.String)))
-    codes = data.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-    return Described(codes, categories=data.dtype.categories.to_list())
+        data = _as_enum(polars, data)
+    codes = data.to_physical()
+    codes = codes.cast(polars.Int32).fill_null(-1) if codes.null_count() else codes
+    return Described(codes.to_numpy(), categories=data.dtype.categories.to_list())
+
+
+def _as_enum(polars: Any, text: Any) -> Any:
+    """Finding the distinct texts costs more than coding them, so a sample names them first."""
+    known = text.gather_every(1 + len(text) // SAMPLE).unique().drop_nulls().cast(polars.String)
+    if 2 * len(known) < SAMPLE < len(text):
+        cast = polars.first().cast(polars.Enum(known), strict=False)
+        coded = text.to_frame().lazy().select(cast).collect().to_series()
+        if coded.null_count() == text.null_count():
+            return coded
+    return text.cast(polars.Enum(text.unique().drop_nulls().cast(polars.String)))
 
 
 def _arrow(data: Any) -> Any:

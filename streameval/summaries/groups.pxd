@@ -16,7 +16,7 @@ from streameval.summaries.keyed cimport Keyed
 from streameval.summaries.summary cimport Summary, SummarySet
 
 cdef double FADED
-cdef Py_ssize_t PIECE
+cdef Py_ssize_t PIECE, MANY
 cdef cnp.ndarray NO_CELLS
 
 cdef class Groups
@@ -43,6 +43,7 @@ cdef class GroupObjects(Groups):
     @cython.final
     cdef inline Group _group(self, int64_t key)
     cdef void drop(self, int64_t key)
+    @cython.locals(part=Summary)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
     @cython.locals(part=Summary)
@@ -78,7 +79,7 @@ cdef class GroupTable(Groups):
     cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
     @cython.locals(only=int64_t[1])
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
-    @cython.locals(places=int64_t[512], end=Py_ssize_t)
+    @cython.locals(places=int64_t[512], end=Py_ssize_t, i=Py_ssize_t)
     cdef int _fold_pieces(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef int visit(self, int64_t key, Block block, Py_ssize_t start, Py_ssize_t stop, int step) except -1
     @cython.locals(theirs=GroupTable)

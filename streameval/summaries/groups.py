@@ -23,6 +23,7 @@ from streameval.summaries.summary import Summary, SummarySet
 
 FADED = 1e-270  # a group goes once decay leaves it a weight too small for a float to hold well
 PIECE = 512  # rows to scatter at once: the cells that they touch stay in the nearest caches
+MANY = 8192  # more groups than the nearest caches hold
 NO_CELLS = np.empty(0)
 
 
@@ -98,7 +99,12 @@ class GroupObjects(Groups):
             self.by_code[key] = None
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        self.route(block, block.key, start, stop, keyed.FOLD)
+        if stop - start != 1:
+            self.route(block, block.key, start, stop, keyed.FOLD)
+        else:
+            group = self._group(block.key.i64[start])
+            part: Summary = group if group.whole is None else group.whole
+            part.fold(block, start, stop)
 
     def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
         step = keyed.RESERVE_WEIGHTED if weighted else keyed.RESERVE
@@ -282,6 +288,9 @@ class GroupTable(Groups):
             else:
                 end = min(stop, start + min(PIECE, block.room))
                 self._locate(block, start, end - start, places)
+                cells = native.i64(self.array, 0)
+                for i in range(end - start if self.size > MANY else 0):
+                    native.prefetch(cells, places[i])
                 self.cursor.scatter(block, start, end - start, self.data, places)
             start = end
 

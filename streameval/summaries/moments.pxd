@@ -1,5 +1,6 @@
 cimport cython
 from libc cimport math
+from libc.stdint cimport int64_t
 
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
@@ -9,6 +10,8 @@ from streameval.summaries.summary cimport Summary
 
 @cython.locals(firsts=double[8], seconds=double[8])
 cdef void deviations(double* x, Py_ssize_t at, double* w, Py_ssize_t start, Py_ssize_t n, double centre, double* out) noexcept
+
+cdef void add_lighter(double* cells, Py_ssize_t at, double x) noexcept
 
 @cython.no_gc
 cdef class Moments(Summary):
@@ -32,6 +35,8 @@ cdef class Moments(Summary):
     cdef Py_ssize_t span(self) except -1
     cdef void store(self, double* cells, Py_ssize_t at) noexcept
     cdef void fetch(self, double* cells, Py_ssize_t at) noexcept
+    @cython.locals(x=double, row=Py_ssize_t)
+    cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
     cdef bint fits(self, double weight) except -1
 
 @cython.no_gc

@@ -38,6 +38,12 @@ def deviations(
     out[0], out[1] = first, second
 
 
+def add_lighter(cells: native.F64, at: int, x: float) -> None:
+    """As `summary.add` in half the steps, for a finite x that is seldom larger than the total."""
+    total = cells[at] + x
+    cells[at], cells[at + 1] = total, cells[at + 1] + (x - (total - cells[at]))
+
+
 class Moments(Summary):
     """Total weight, mean and total squared deviation of "y", "p" or the residual "e"."""
 
@@ -139,6 +145,29 @@ class Moments(Summary):
         for i in range(2):
             self.weight[i], self.mean[i] = cells[at + i], cells[at + 2 + i]
             self.squares[i] = cells[at + 4 + i]
+
+    def scatter(
+        self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
+    ) -> None:
+        """`absorb` for a row that is lighter than its group, without moving the cells."""
+        y, p, w = block.y.f64, block.p.f64, block.w.f64
+        of_truth, of_residual = self.of_truth, self.of_residual
+        for i in range(n):
+            row, at = start + i, rows[i]
+            x = y[row] if of_truth else y[row] - p[row] if of_residual else p[row]
+            weight, before = w[row], cells[at] + cells[at + 1]
+            if 0.0 < weight <= before < 1e80:  # then no total can overflow
+                gap = (x - cells[at + 2]) - cells[at + 3]
+                step = gap * (weight / (weight + before))
+                add_lighter(cells, at, weight)
+                add_lighter(cells, at + 4, gap * step * before)
+                cells[at + 3] += step
+                mean = cells[at + 2] + cells[at + 3]
+                cells[at + 2], cells[at + 3] = mean, cells[at + 3] - (mean - cells[at + 2])
+            else:
+                self.fetch(cells, at)
+                self.absorb(weight, x, 0.0, 0.0)
+                self.store(cells, at)
 
     def fits(self, weight: float) -> bool:
         sane = self.spread() >= 0.0 and math.fabs(self.mean[0]) + math.fabs(self.mean[1]) < 1e101
