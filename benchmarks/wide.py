@@ -12,9 +12,9 @@ import torchmetrics.functional as tm
 
 import streameval as se
 from benchmarks import data, lifecycle
-from benchmarks.growth import GROWTH
+from benchmarks.growth import GROUP_MEMORY, GROWTH
 from benchmarks.harness import Case, Table
-from benchmarks.monitoring import POLARS_RMSE, grouped, rolling
+from benchmarks.monitoring import rolling
 from benchmarks.peers import SPECS, Peer, multiclass, number, score, spec
 from benchmarks.races import at_once, in_batches, looping, per_row, reading_each
 
@@ -142,8 +142,6 @@ def wrappers():
         2,
         100_000,
     )
-    yield grouped("GroupBy(RMSE), 1M, string keys", "RMSE", POLARS_RMSE, 1, text=True)
-    yield grouped("GroupBy(RMSE), 1M, 100,000 groups", "RMSE", POLARS_RMSE, 1, groups=100_000)
     yield by_hand(
         "GroupBy(MAE), per row",
         lambda: se.GroupBy(se.MAE()),
@@ -216,3 +214,4 @@ def tables():
         "A file of the state of 50,000 rows. Peers write a pickle, and not atomically.",
     )
     yield GROWTH
+    yield GROUP_MEMORY
