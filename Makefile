@@ -5,7 +5,7 @@ SOURCES += $(SOURCES:.pxd=.py) setup.py
 CORE_TESTS := tests/laws tests/metrics tests/intake tests/summaries tests/compose tests/state \
 	tests/monitoring tests/training tests/test_cases.py tests/test_build.py
 
-.PHONY: build demo test test-all lint docs bench packages extras sanitize clean
+.PHONY: build demo test test-all lint docs bench bench-quick packages extras sanitize clean
 .PRECIOUS: .venv/has-%
 
 $(BIN)/python:
@@ -48,6 +48,9 @@ docs: .venv/has-lint
 
 bench: .venv/has-test .venv/has-engines .venv/has-bench build
 	$(BIN)/python -m benchmarks
+
+bench-quick: .venv/has-test .venv/has-engines .venv/has-bench build
+	$(BIN)/python -m benchmarks --quick
 
 packages: .venv/has-lint
 	PYTHON=$(CURDIR)/$(BIN)/python sh .ci/packages
