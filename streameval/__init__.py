@@ -46,7 +46,7 @@ from streameval.metrics.probability import (
     Perplexity,
 )
 from streameval.metrics.quantiles import ErrorQuantile, MedianAE
-from streameval.metrics.ranking import ROCAUC, AveragePrecision, KolmogorovSmirnov
+from streameval.metrics.ranking import ROCAUC, AveragePrecision, EqualErrorRate, KolmogorovSmirnov
 from streameval.metrics.rates import (
     F1,
     NPV,
@@ -113,6 +113,7 @@ __all__ = [
     "Coverage",
     "Decayed",
     "DelayedLabels",
+    "EqualErrorRate",
     "ErrorQuantile",
     "ExplainedVariance",
     "FBeta",

@@ -168,6 +168,15 @@ def kolmogorov_smirnov(y, p, w):
     return np.abs(tpr - fpr).max()
 
 
+def equal_error_rate(y, p, w):
+    if constant(y):
+        return NAN
+    fpr, tpr, _ = sk.roc_curve(y, p, sample_weight=w)
+    after = np.argmax(fpr >= 1 - tpr)
+    (x0, x1), (y0, y1) = fpr[after - 1 : after + 1], 1 - tpr[after - 1 : after + 1]
+    return x0 + (x1 - x0) * (y0 - x0) / (x1 - x0 + y0 - y1)
+
+
 def columns(p):
     return range(2 if p.ndim == 1 else p.shape[1])
 
@@ -283,6 +292,7 @@ REFERENCES = {
     se.AveragePrecision: R(
         one_against_rest(sklearn(sk.average_precision_score, lambda y, p: not y.any()))
     ),
+    se.EqualErrorRate: R(one_against_rest(equal_error_rate)),
     se.KolmogorovSmirnov: R(one_against_rest(kolmogorov_smirnov)),
     se.LogLoss: R(log_loss),
     se.Perplexity: R(lambda y, p, w: math.exp(log_loss(y, p, w))),

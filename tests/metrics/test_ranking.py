@@ -13,7 +13,6 @@ from scipy import special
 from sklearn.metrics import roc_auc_score
 
 import streameval as se
-from streameval.metrics.ranking import EqualErrorRate
 from tests.checks import assert_close, fed
 from tests.rows import Rows
 from tests.summaries.test_histogram import DISTRIBUTIONS, in_batches, informative, sharded
@@ -24,7 +23,7 @@ BOUNDED = {
     "partial": partial(se.ROCAUC, max_fpr=0.2),
     "precision": se.AveragePrecision,
     "ks": se.KolmogorovSmirnov,
-    "eer": EqualErrorRate,
+    "eer": se.EqualErrorRate,
 }
 ARRIVALS = {
     "as drawn": in_batches(lambda rows: np.arange(len(rows))),
@@ -68,7 +67,7 @@ def test_a_partial_area_is_a_metric_of_its_own():
     ("scores", "expected"), [([1, 2, 3, 4], 0.0), ([4, 3, 2, 1], 1.0), ([7, 7, 7, 7], 0.5)]
 )
 def test_the_equal_error_rate_of_a_perfect_a_reversed_and_a_constant_score(scores, expected):
-    assert fed(EqualErrorRate(), [0, 0, 1, 1], scores).get() == expected
+    assert fed(se.EqualErrorRate(), [0, 0, 1, 1], scores).get() == expected
 
 
 @pytest.mark.parametrize("wanted", [0.0, 0.5, 0.9, 0.95])

@@ -1,6 +1,7 @@
 """Accumulators with equal options share a cached plan, and nothing that could change."""
 
 import abc
+import gc
 import inspect
 import math
 import pickle
@@ -71,6 +72,7 @@ def test_old_plans_are_let_go():
     value = weakref.ref(se.ErrorQuantile(0.123)._own_formula.args[0])
     for i in range(1100):
         se.Huber(1.0 + i)
+    gc.collect()
     assert value() is None
 
 
