@@ -103,7 +103,10 @@ class Accumulator(Readable):
 
     @property
     def takes(self) -> frozenset[str]:
-        """What `y_pred` may be: `"number"`, `"label"`, `"score"` or `"class_scores"`."""
+        """What `y_pred` may be: `"number"`, `"label"`, `"score"` or `"class_scores"`.
+
+        A vector may also be a `"ranking"`, an `"interval"`, `"quantiles"` or an `"ensemble"`.
+        """
         return self._schema.takes
 
     def score(self, y_true: Any, y_pred: Any = ..., w: Any = None, **keywords: Any) -> Any:
