@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from streameval.compose.windows import Duration, checked_ahead, timed
+from streameval.compose.windows import checked_ahead, timed
 from streameval.compose.wrapper import Pieces, Windowed
+from streameval.core import durations
 from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
+from streameval.core.durations import Duration
 from streameval.core.state import State
 from streameval.join import values
 from streameval.join.checker import check_label
@@ -24,7 +26,7 @@ from streameval.summaries.summary import Summary
 def _require_held(schema: Schema, ttl: float) -> None:
     window = schema.window
     if window is not None and window.panes:
-        held = window.lag + window.period - window.period / window.panes
+        held = window.lag + max(0.0, window.period - window.step - window.slack)
         if ttl > held * (1 + 1e-12):
             raise ValueError(
                 f"a row may wait ttl={ttl:g} s for its label, and the window is sure to hold only "
@@ -66,7 +68,7 @@ class DelayedLabels(JoinEngine, Windowed):
 
     Args:
         metric: An empty metric, suite or wrapper.
-        ttl: How long a half waits for the other, in seconds or as a timedelta.
+        ttl: How long a half waits for the other, as seconds, a timedelta or text like "10m".
         default_label: The label of a prediction that gets none, such as 0 for no click. Every row
             then counts only on reaching age `ttl`, so that early positives do not bias the value.
         max_pending: A call that would leave more rows waiting than this is refused whole.
@@ -90,14 +92,14 @@ class DelayedLabels(JoinEngine, Windowed):
         default_label: Any = None,
         max_pending: int = 1_000_000,
         *,
-        max_ahead: Duration | str | None = "auto",
+        max_ahead: Duration | None = "auto",
         clock: Callable[[], float] = time.time,
     ) -> None:
         schema = self._take(metric)
         if not self._inner.takes:
             raise ValueError("Mean has no predictions, so there is nothing to join labels to")
         options: dict[str, Any] = {
-            "ttl": checks.duration("ttl", ttl),
+            "ttl": durations.seconds("ttl", ttl),
             "default_label": None
             if default_label is None
             else _checked_default(schema, default_label),

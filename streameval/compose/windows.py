@@ -5,29 +5,28 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, tzinfo
 from typing import Any
 
+from streameval.compose import panes
 from streameval.compose.wrapper import Pieces, Windowed
+from streameval.core import durations
 from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
-from streameval.rows import scalars
+from streameval.core.durations import Duration
 from streameval.rows.context import Context
 from streameval.rows.fields import PANE, T
-from streameval.rows.schema import Schema, Window
+from streameval.rows.schema import Schema
 from streameval.summaries.keyed import Panes, reach_of
 from streameval.summaries.reweighting import Decay
 from streameval.summaries.ring import Ring
 from streameval.summaries.summary import Summary
 from streameval.summaries.totals import LargestError, MissedZeros
 
-Duration = float | timedelta
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MAX_PANES = 100_000
-
 
 def checked_ahead(max_ahead: Any) -> float | str | None:
-    return max_ahead if max_ahead in (None, "auto") else checks.duration("max_ahead", max_ahead, 0)
+    given = max_ahead not in (None, "auto")
+    return durations.seconds("max_ahead", max_ahead, 0) if given else max_ahead
 
 
 def timed(schema: Schema, max_ahead: Any, default: float, clock: Callable[[], float]) -> Schema:
@@ -80,10 +79,14 @@ class TimeWindow(Windowed):
 
     Args:
         metric: An empty metric, suite or wrapper.
-        period: Seconds or a timedelta. None keeps every pane, and needs `step`.
-        step: The length of a pane, which must divide `period`; by default a sixtieth of it.
+        period: Seconds, a timedelta, or text such as "15m", "1d", "1w" or "12mo". None keeps every
+            pane, and needs `step`.
+        step: The length of a pane, which must divide `period`; by default a sixtieth of it. Weeks
+            such as "1w" begin on Monday, and months on their first day.
         lag: End the window this long before the present, to let late rows arrive.
         origin: A time at which a pane begins.
+        tz: The name of a time zone, such as "Europe/Paris". Panes then follow its clocks through
+            daylight saving, and are dated in it. By default, UTC.
         max_ahead: A row further past the wall clock than this is invalid, so that one bad time
             cannot wipe the window. By default one step, and at least 60 s; None for simulated time.
         clock: The wall clock, as a function that returns epoch seconds. It is not saved.
@@ -100,29 +103,18 @@ class TimeWindow(Windowed):
         period: Duration | None,
         step: Duration | None = None,
         lag: Duration = 0,
-        origin: float | date = 0,
+        origin: float | str | date = 0,
         *,
-        max_ahead: Duration | str | None = "auto",
+        tz: str | tzinfo | None = None,
+        max_ahead: Duration | None = "auto",
         clock: Callable[[], float] = time.time,
     ) -> None:
-        span = None if period is None else checks.duration("period", period)
-        if span is None and step is None:
-            raise ValueError("period=None keeps every pane, so it needs step=")
-        pane = (span or 0.0) / 60 if step is None else checks.duration("step", step, 1e-8)
-        count = 0 if span is None else round(span / pane)
-        if span is not None and not (math.isclose(count * pane, span) and count <= MAX_PANES):
-            raise ValueError(f"step must divide period into at most {MAX_PANES:,} equal panes")
-        options: dict[str, Any] = {
-            "period": span,
-            "step": None if count == 60 else pane,
-            "lag": checks.duration("lag", lag, 0),
-            "origin": checks.real("origin", scalars.seconds(origin), -1e15, 1e15),
-            "max_ahead": checked_ahead(max_ahead),
-            "clock": clock,
-        }
-        schema = timed(self._take(metric, PANE), options["max_ahead"], max(60.0, pane), clock)
-        window = Window(span or pane, count, options["lag"], options["origin"])
-        template = Panes(self._inner._template, reach_of(count, window.lag, pane))
+        options, window = panes.cut(period, step, lag, origin, tz)
+        options |= {"max_ahead": checked_ahead(max_ahead), "clock": clock}
+        ahead = max(60.0, window.step)
+        schema = timed(self._take(metric, PANE), options["max_ahead"], ahead, clock)
+        template = Panes(self._inner._template, reach_of(window.panes, window.lag, window.step))
+        self._window = window
         self._start(options, schema.having(PANE, window=window), template)
 
     def _panes(self, summary: Any, context: Context, now: float) -> list[tuple[float, Summary]]:
@@ -142,11 +134,9 @@ class TimeWindow(Windowed):
             ]
 
     def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
+        zone = self._window.zone
         for start, part in self._panes(summary, context, now):
-            try:
-                began = EPOCH + timedelta(seconds=start)
-            except OverflowError:
-                raise ValueError(f"the time {start:g} is past any date; use series()") from None
+            began = panes.date_of(start, zone)
             for columns, leaf, piece in self._inner._pieces(part, context, now):
                 yield {**columns, "time": began}, leaf, piece
 
@@ -165,7 +155,7 @@ class Decayed(Windowed):
 
     Args:
         metric: An empty metric, suite or wrapper.
-        half_life: Seconds or a timedelta.
+        half_life: Seconds, a timedelta, or text such as "15m".
         half_life_rows: Count rows instead of time. Like `Rolling`, it then cannot be merged.
         max_ahead: A row further past the wall clock than this is invalid. By default 60 s; None
             for simulated time.
@@ -183,7 +173,7 @@ class Decayed(Windowed):
         half_life: Duration | None = None,
         half_life_rows: float | None = None,
         *,
-        max_ahead: Duration | str | None = "auto",
+        max_ahead: Duration | None = "auto",
         clock: Callable[[], float] = time.time,
     ) -> None:
         schema = self._take(metric)
@@ -199,7 +189,7 @@ class Decayed(Windowed):
             life = checks.real("half_life_rows", half_life_rows, 1e-6, 1e15)
             options, schema = {"half_life_rows": life}, schema._replace(ordered=True)
         else:
-            life = checks.duration("half_life", half_life)
+            life = durations.seconds("half_life", half_life)
             options = {"half_life": life, "max_ahead": checked_ahead(max_ahead), "clock": clock}
             schema = timed(schema, options["max_ahead"], 60.0, clock)
             schema = schema._replace(half_life=min(life, schema.half_life))

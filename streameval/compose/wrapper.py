@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from streameval.compose.suite import part
@@ -128,7 +128,59 @@ class Wrapper(Accumulator):
 
         return records.table(self.records(), self.key_names, title)
 
-    def _plot(self, ax: Any, name: str | None) -> Any:
+    def _shows_series(self) -> bool:
+        """Whether it is printed with a line for each pane. Groups get a line each instead."""
+        return self._schema.window is not None and not self._schema.grouped
+
+    def __str__(self) -> str:
+        return self.table().text() if self._shows_series() else super().__str__()
+
+    def table(self) -> Table:
+        """What it covers now, with a row for each group, or else each pane, column or value."""
+        from streameval.display import records
+
+        if not (self._shows_series() and (found := self.records())):
+            return super().table()
+        now = self.snapshot()
+        return records.series(found, now.records(), f"{self._call()} ({self._rows(now.n)})")
+
+    def alerts(self, reference: Any, now: Any = None) -> list[dict[str, Any]]:
+        """A record for each stretch of time in which a metric was worse than it used to be.
+
+        The nest must have a `TimeWindow`. The pane that is still being filled is not judged, nor
+        is a group that has too few reference panes.
+
+        Args:
+            reference: A time, before which the panes were good, or another window with the same
+                metric and step, all of whose panes were.
+            now: Read at a later time, such as the end of the last pane.
+
+        Returns:
+            Dicts in the order of detection. `metric` and `group` say what got worse. The bad panes
+            run from `since` to `until`, and were enough to tell at `detected`. They hold `n` rows,
+            and their mean is `value` where the reference's is `expected`. `active` is true until
+            the metric has recovered.
+
+        Raises:
+            ValueError: There are fewer than seven reference panes.
+        """
+        from streameval.compose import alerts
+
+        return alerts.find(self, reference, now)
+
+    def plot(self, ax: Any = None, name: str | None = None, *, reference: Any = None) -> Any:
+        """Draw the picture that suits this accumulator with matplotlib, and return the axes.
+
+        Args:
+            ax: The axes to draw on; by default, new ones.
+            name: Which member of a suite, or which value of a group or pane, to draw.
+            reference: Mark the `alerts(reference)`.
+        """
+        if reference is None or not self.n:
+            return super().plot(ax, name)
+        return self._plot(ax, name, self.alerts(reference))
+
+    def _plot(self, ax: Any, name: str | None, alerts: Sequence[dict[str, Any]] = ()) -> Any:
         from streameval.display import records
 
         found, window = self.records(), self._schema.window
@@ -136,10 +188,10 @@ class Wrapper(Accumulator):
         if not (found and (by_column or records.keys_of(found, self.key_names))):
             return self._unwrapped().plot(ax, name)
         name = next(iter(self._metrics())) if name is None else name
-        step = window.period / (window.panes or 1) if window else 0.0
+        step = window.step if window else 0.0
         metric = self._metrics().get(name)
         shortfall = None if metric is None or metric.bigger_is_better is None else metric._shortfall
-        return records.plot(found, self.key_names, name, by_column, step, ax, shortfall)
+        return records.plot(found, self.key_names, name, by_column, step, ax, shortfall, alerts)
 
 
 class Windowed(Wrapper):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -92,13 +91,6 @@ def choice(name: str, value: Any, *choices: Any) -> Any:
     if not (value is None or isinstance(value, str)) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
-
-
-def duration(name: str, value: Any, low: float = 1e-6) -> float:
-    """Seconds, from seconds or a timedelta."""
-    if isinstance(value, np.timedelta64):
-        value = value / np.timedelta64(1, "s")
-    return real(name, value.total_seconds() if isinstance(value, timedelta) else value, low, 1e15)
 
 
 def max_bins(value: Any) -> int | None:

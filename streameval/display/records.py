@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -31,6 +33,13 @@ def table(records: Records, key_names: Sequence[str], title: str) -> Table:
     return Table(title, header, list(map(operator.itemgetter(*header), records)), len(keys))
 
 
+def series(panes: Records, whole: Records, title: str) -> Table:
+    """A row for each pane, and under them the records of the whole window."""
+    shown = table(panes, (), title)
+    footer = [[{"time": "all", **record}.get(str(c)) for c in shown.header] for record in whole]
+    return dataclasses.replace(shown, footer=footer)
+
+
 def plot(
     records: Records,
     key_names: Sequence[str],
@@ -39,6 +48,7 @@ def plot(
     step: float,
     ax: Axes | None,
     shortfall: Callable[[float], float] | None = None,
+    alerts: Records = (),
 ) -> Axes:
     """The value `name` as bars, or as lines if the records are panes of `step` seconds."""
     keys = keys_of(records, key_names)
@@ -60,7 +70,22 @@ def plot(
     if "time" not in keys:
         bars = [slices.Point(key, x, record["n"] if groups else None) for record, key, x in points]
         return slices.bars(bars, name, by, ax, shortfall)
-    series: dict[object, list[Any]] = {}
-    for record, key, x in points:
-        series.setdefault(key, []).append((record["time"], x, record["n"]))
-    return slices.over_time(series, timedelta(seconds=step), name, by, ax)
+    lines: dict[object, list[Any]] = {}
+    marks: dict[object, list[Any]] = {}
+    raised: dict[tuple[str, object], list[Any]] = {}
+    for alert in alerts:
+        raised.setdefault((alert["metric"], alert["group"]), []).append(alert)
+    for (record, key, x), column in zip(points, itertools.cycle(drawn)):
+        lines.setdefault(key, []).append((record["time"], x, record["n"]))
+        if raised and key not in marks:
+            marks[key] = raised.get(series_of(record, column, key_names, groups), [])
+    return slices.over_time(lines, timedelta(seconds=step), name, by, ax, marks)
+
+
+def series_of(
+    record: dict[str, Any], column: str, key_names: Sequence[str], keys: Sequence[str]
+) -> tuple[str, Any]:
+    """The `metric` and the `group` under which alerts list one column of a record."""
+    group = tuple([record[key] for key in key_names])
+    name = "/".join([column, *(str(record[key]) for key in keys[len(key_names) :])])
+    return name, group[0] if len(group) == 1 else group or None

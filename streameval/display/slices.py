@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streameval.display.canvas import LITERAL, MAX_LINES, axes, legend
 from streameval.display.cells import label, left_out, number
@@ -93,25 +93,33 @@ def over_time(
     name: str,
     by: str = "",
     ax: Axes | None = None,
+    alerts: Mapping[object, Sequence[Mapping[str, Any]]] | None = None,
 ) -> Axes:
     """A line through the (pane start, value, rows) of each series. Of many, those with most rows.
 
     `step` is the length of a pane, and `by` says what the series are, if there can be several.
+    The `alerts` of each series are marked, and series that have any are the first to be drawn.
     """
     rows = {key: sum(n for *_, n in panes) for key, panes in series.items()}
-    heaviest = set(sorted(rows, key=lambda key: -rows[key])[:MAX_LINES])
+    raised = {key: found for key, found in (alerts or {}).items() if found}
+    heaviest = set(sorted(rows, key=lambda key: (key not in raised, -rows[key]))[:MAX_LINES])
     tied = ["that come first"] if len(set(rows.values())) == 1 else []
+    which = ["with alerts or most rows"] if raised else tied
+    zone = next((panes[0][0].tzinfo for panes in series.values() if panes), None) or UTC
     title = f"{name} over time" + (f", by {by}" if by else "")
-    ax = axes(ax, title, "Time (UTC)", name, left_out(len(heaviest), len(series), *tied))
+    ax = axes(ax, title, f"Time ({zone})", name, left_out(len(heaviest), len(series), *which))
 
     from matplotlib import dates
 
-    ax.xaxis_date(UTC)
+    ax.xaxis_date(zone)
     lines = []
+    sizes: dict[float, float] = {}
     for key in filter(heaviest.__contains__, series):
         times: list[datetime] = []
         values: list[float] = []
-        for start, value, _ in sorted(series[key]):
+        for local, value, n in sorted(series[key], key=lambda pane: pane[0].timestamp()):
+            start = local.astimezone(UTC)
+            sizes[start.timestamp()] = max(n, sizes.get(start.timestamp(), 0))
             # A line across panes with no rows would show values that were never measured.
             if times and start - times[-1] > 1.5 * step:
                 times.append(times[-1] + step)
@@ -120,13 +128,47 @@ def over_time(
             values.append(value)
         days = dates.date2num(times)  # type: ignore[no-untyped-call]
         lines += ax.plot(days, values, marker=".", markersize=4, label=label(key, 28))
+        for alert in raised.get(key, ()):
+            _mark(ax, alert, series[key], lines[-1].get_color())
     if ax.dataLim.width == 0:
         # matplotlib would spread a lone pane over four years.
         pane = step / timedelta(days=1)
         ax.set_xlim(ax.dataLim.x0 - pane, ax.dataLim.x0 + pane)
-    ticks = dates.AutoDateLocator(UTC, maxticks=9)  # type: ignore[no-untyped-call]
+    _rows_below(ax, sizes, step, len(lines) > 1)
+    ticks = dates.AutoDateLocator(zone, maxticks=9)  # type: ignore[no-untyped-call]
     ax.xaxis.set_major_locator(ticks)
-    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks, UTC))  # type: ignore[no-untyped-call]
+    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks, zone))  # type: ignore[no-untyped-call]
     if by:
         legend(ax, lines, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax
+
+
+def _mark(ax: Axes, alert: Mapping[str, Any], panes: Sequence[Any], colour: Any) -> None:
+    """Ring the panes of an alert, and show the value that was expected of them."""
+    since, until = alert["since"], alert["until"]
+    span = since.timestamp(), until.timestamp()
+    bad = [(start, value) for start, value, _ in panes if span[0] <= start.timestamp() < span[1]]
+    ax.scatter(*zip(*bad, strict=True), s=70, facecolors="none", edgecolors="red", gid="alert")
+    ax.hlines(alert["expected"], since, until, colors=colour, linestyles=":", linewidth=1)
+
+
+def _rows_below(ax: Axes, sizes: Mapping[float, float], step: timedelta, several: bool) -> None:
+    """A grey bar for the rows of each pane, by its start in epoch seconds, along the lower edge."""
+    from matplotlib import dates
+    from matplotlib.collections import PolyCollection
+
+    for earlier in [child for child in ax.child_axes if child.get_label() == "rows"]:
+        earlier.remove()
+    epoch = float(dates.date2num(datetime.fromtimestamp(0, UTC)))  # type: ignore[no-untyped-call]
+    half, most = 0.4 * (step / timedelta(days=1)), max(sizes.values(), default=1)
+    days = ((epoch + start / 86400, n) for start, n in sizes.items())
+    boxes = [[(x - half, 0), (x - half, n), (x + half, n), (x + half, 0)] for x, n in days]
+    strip = ax.inset_axes((0, 0, 1, 0.12), sharex=ax, label="rows", zorder=0, frame_on=False)
+    strip.add_collection(PolyCollection(boxes, color="0.85", linewidth=0), autolim=False)
+    strip.set_ylim(0, most)
+    text = f"{'largest: ' * several}{number(most)} rows"
+    strip.set_yticks([most], [text], fontsize="x-small", color="0.4")
+    strip.yaxis.tick_right()
+    strip.tick_params(bottom=False, labelbottom=False)
+    strip.xaxis.set_visible(False)
+    ax.margins(y=0.2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import sys
 import threading
@@ -12,6 +13,7 @@ from prometheus_client import registry
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from streameval import Accumulator, ConfusionMatrix, GroupBy, PerColumn
+from streameval.compose.alerts import TooFewPanes, find
 
 __all__ = ["Collector"]
 
@@ -42,6 +44,11 @@ class Collector(registry.Collector):
         source: An accumulator, or a function that returns one, for instance by merging the
             states that workers saved. It is called once for each scrape.
         name: The prefix of every series.
+        reference: Export the source's `alerts(reference)` too. `<name>_alerts` is how many are
+            active, and `<name>_alert_since_seconds` has the start of each, by metric and group.
+            While there are too few reference panes, `<name>_alerts` is NaN.
+        now: A function such as `time.time`, which gives the time to read at. A window whose rows
+            come with `t=` then ages while none come.
 
     >>> import streameval as se
     >>> from prometheus_client import CollectorRegistry
@@ -53,7 +60,14 @@ class Collector(registry.Collector):
     4.0
     """
 
-    def __init__(self, source: Accumulator | Callable[[], Accumulator], name: str) -> None:
+    def __init__(
+        self,
+        source: Accumulator | Callable[[], Accumulator],
+        name: str,
+        *,
+        reference: Any = None,
+        now: Callable[[], Any] | None = None,
+    ) -> None:
         if isinstance(source, type) or not (isinstance(source, Accumulator) or callable(source)):
             raise TypeError(
                 f"source must be an accumulator or a function that returns one, not {source!r}"
@@ -65,6 +79,7 @@ class Collector(registry.Collector):
             )
         self.source = source
         self.name = name
+        self.reference, self.now = reference, now
         self._scraping = threading.Lock()
         self._counts: dict[str, tuple[int, int]] = {}  # each counter's last reading, and its total
 
@@ -94,12 +109,15 @@ class Collector(registry.Collector):
                 )
             tallies = self._tallies(live)
         # Values and their row counts come from one snapshot, whatever other threads add meanwhile.
-        now = live.snapshot()
+        moment = None if self.now is None else self.now()
+        now = live.snapshot(moment)
         keys = _identifiers(now.key_names, taken=_OWN_LABELS)
 
         rows = self._rows()
         _fill(rows, _row_counts(now, keys))
         families = [rows, *tallies]
+        if self.reference is not None:
+            families += self._alerts(live, keys, moment)
 
         *wrappers, inner = now.layers
         levels = [
@@ -130,6 +148,21 @@ class Collector(registry.Collector):
                 count = self._counts[tally][1]
             families.append(family(f"{self.name}_rows_{tally}", text, value=count))
         return families
+
+    def _alerts(self, live: Any, keys: Sequence[str], now: Any) -> list[Metric]:
+        try:
+            active = [alert for alert in find(live, self.reference, now) if alert["active"]]
+            count = float(len(active))
+        except TooFewPanes:  # as in a service that has just started, whose other series must show
+            active, count = [], math.nan
+        since = GaugeMetricFamily(f"{self.name}_alert_since_seconds", "When an alert began.")
+        [metric] = _identifiers(["metric"], taken=keys)
+        starts: _Results = []
+        for alert in active:
+            group = zip(keys, _parts(alert["group"], len(keys)), strict=False)
+            starts.append((((metric, alert["metric"]), *group), alert["since"].timestamp()))
+        _fill(since, starts)
+        return [GaugeMetricFamily(f"{self.name}_alerts", "Active alerts.", value=count), since]
 
     def _rows(self) -> Metric:
         return GaugeMetricFamily(f"{self.name}_rows", "Rows that the values now cover.")

@@ -3,9 +3,10 @@ from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval.rows cimport scalars
+from streameval.rows.calendar cimport Calendar
 
 cdef double FURTHEST, LAST_PANE, NEVER, FADED, FORGOTTEN
-cdef object NOT_A_TIME, AHEAD
+cdef object NOT_A_TIME, AHEAD, NO_WINDOW
 
 @cython.final
 cdef class Clock:
@@ -14,6 +15,7 @@ cdef class Clock:
     cdef public bint follows_wall
     cdef double max_ahead, horizon, period, lag, origin, half_life, memory
     cdef int64_t count
+    cdef Calendar calendar
 
     cdef void adopt(self, Clock other) noexcept
     cdef void note(self, double t) noexcept

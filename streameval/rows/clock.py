@@ -7,12 +7,14 @@ from collections.abc import Callable
 from typing import Any
 
 from streameval.rows import scalars
+from streameval.rows.calendar import Calendar
 from streameval.rows.errors import Flaw, InputError
-from streameval.rows.schema import Schema
+from streameval.rows.schema import Schema, Window
 
 FURTHEST = 1e15  # seconds from the epoch; floats still tell whole seconds apart there
 LAST_PANE = 4e18
 NEVER = -float("inf")
+NO_WINDOW = Window(1.0, 0, 0.0, 0.0)
 
 FADED = 20.0  # half-lives after which a row has a millionth of its weight
 FORGOTTEN = 900.0  # half-lives after which a weight is too small for a float to hold well
@@ -35,7 +37,9 @@ class Clock:
         assert schema.wall is not None
         self.wall: Callable[[], float] = schema.wall
         self.max_ahead, self.half_life = schema.max_ahead, schema.half_life
-        self.period, self.count, self.lag, self.origin = schema.window or (1.0, 0, 0.0, 0.0)
+        window = schema.window or NO_WINDOW
+        self.period, self.count, self.lag, self.origin = window[:4]
+        self.calendar: Calendar | None = window.calendar
         # After this many seconds with no rows, nothing that was counted matters any more.
         self.memory = min(
             self.period + self.lag if self.count else math.inf, FADED * self.half_life
@@ -53,12 +57,17 @@ class Clock:
         self.latest, self.earliest = max(self.latest, t), min(self.earliest, t)
 
     def pane(self, t: float) -> int:
+        if self.calendar is not None and -2.0 * FURTHEST <= t <= FURTHEST:
+            index = self.calendar.pane(t)
+            return int(index)
         # Multiplying first keeps edges exact where the step itself is not, as with 10 s / 60.
         position = (t - self.origin) * (self.count or 1) / self.period
         index = math.floor(max(-LAST_PANE, min(position, LAST_PANE)))
         return int(index)
 
     def pane_start(self, pane: int) -> float:
+        if self.calendar is not None:
+            return self.calendar.start(pane)
         return self.origin + pane * self.period / (self.count or 1)
 
     def last_pane(self, now: float) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from datetime import UTC, tzinfo
 from typing import Any, NamedTuple
 
 from streameval.rows.errors import SKIP_HINT, Flaw
@@ -58,12 +59,23 @@ def at_least(low: float) -> Range:
 
 
 class Window(NamedTuple):
-    """How a time window cuts time into panes. `panes` is 0 when every pane is kept."""
+    """How a time window cuts time into panes. `panes` is 0 when every pane is kept.
+
+    With a `calendar`, panes differ in length. `period` is then the usual length, and a run of panes
+    is at most `slack` seconds shorter or longer than usual.
+    """
 
     period: float
     panes: int
     lag: float
     origin: float
+    zone: tzinfo = UTC
+    calendar: Any = None
+    slack: float = 0.0
+
+    @property
+    def step(self) -> float:
+        return self.period / (self.panes or 1)
 
 
 class Schema(NamedTuple):
@@ -80,6 +92,7 @@ class Schema(NamedTuple):
         binary: Whether there must be just two classes, one of them positive.
         probabilities: Whether scores must be probabilities or logits, not just ranked.
         quantiles: The quantile that each column of a forecast stands for, if that is known.
+        bins: The bins of each column of the reference that values are compared with.
         elementwise: Whether arrays of several axes are pooled, with each element a row.
         ordered: Whether the result depends on the order of rows.
     """
@@ -96,6 +109,7 @@ class Schema(NamedTuple):
     elementwise: bool = False
     losses: tuple[Callable[[Any, Any], Any], ...] = ()
     quantiles: tuple[float, ...] = ()
+    bins: tuple[Any, ...] = ()
 
     on_invalid: str = "raise"
     ignore_label: Any = None
@@ -157,6 +171,8 @@ class Schema(NamedTuple):
                 "members read the same columns, so they must have the same quantiles or level. "
                 "Give each forecast a suite of its own"
             )
+        if self.bins and other.bins and self.bins != other.bins:
+            raise ValueError("members read the same bins, so they must have the same reference")
         flat = self.flat + tuple(kind for kind in other.flat if kind not in self.flat)
         return self.having(
             *other.fields,
@@ -171,4 +187,5 @@ class Schema(NamedTuple):
             elementwise=self.elementwise and other.elementwise,
             losses=self.losses + other.losses,
             quantiles=self.quantiles or other.quantiles,
+            bins=self.bins or other.bins,
         )
