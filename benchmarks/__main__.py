@@ -11,13 +11,21 @@ import re
 import sys
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import streameval as se
-from benchmarks.harness import OURS, Figures, Result, Table, duration, measure
+from benchmarks.harness import NEAR_FLOOR, OURS, Figures, Result, Table, duration, measure
 
 PACKAGES = "numpy river scikit-learn rapidstats torch torchmetrics torcheval pandas polars pyarrow"
-WORST = 15
+WORST = 10
+QUICK = {  # the tables that --quick runs, by how their titles begin
+    "auc": ("One row",),
+    "catalogue": ("Per row", "1M rows", "1M labels", "1M float32"),
+    "core": ("One row", "Batches"),
+    "training": ("CPU tensors",),
+    "wide": ("Construction", "Get", "Merge", "Pickle"),
+}
 
 
 def sections() -> list[str]:
@@ -71,7 +79,10 @@ def cells(result: Result) -> list[object]:
     if peer is None:
         return [ours, "", "", "", "", ""]
     ratio = f"{result.ratio:.3g}x" if result.ratio < 100 else f"{result.ratio:,.0f}x"
-    verdict = ["", ""] if target is None else [f"{target:.2g}x", result.ratio >= target]
+    holds = target is not None and result.is_met
+    if holds and not result.reaches_target:
+        holds = f"yes, at {result.over_floor:.2f}x the floor"
+    verdict = ["", ""] if target is None else [f"{target:.2g}x", holds]
     return [ours, peer, duration(result.times[peer]), ratio, *verdict]
 
 
@@ -80,7 +91,8 @@ class Run:
 
     COLUMNS = ("Work", OURS, "Fastest peer", "Its time", "Ratio", "Target", "Holds")
 
-    def __init__(self, only: list[str]) -> None:
+    def __init__(self, only: list[str], quick: bool) -> None:
+        self.quick = quick
         self.only = [text.lower() for text in only]
         self.results: list[tuple[str, Result]] = []
         self.missed: list[str] = []
@@ -105,7 +117,7 @@ class Run:
         for case in cases:
             label = f"{table.title}: {case.name}"
             with self.guard(label):
-                result = measure(case)
+                result = measure(replace(case, seconds=case.seconds / 4) if self.quick else case)
                 print_row([case.name, *cells(result)])
                 self.results.append((label, result))
                 self.faults += [f"{label}: {text}" for text in result.disagreements]
@@ -123,14 +135,19 @@ class Run:
                     self.missed.append(label)
 
     def summary(self) -> None:
-        aimed = [(label, r) for label, r in self.results if r.case.target and r.case.peers]
-        aimed.sort(key=lambda pair: pair[1].ratio / pair[1].case.target)
-        short = sum(r.ratio < r.case.target for _, r in aimed)
+        aimed = [(label, r) for label, r in self.results if r.has_target]
+        aimed.sort(key=lambda pair: (pair[1].is_met, pair[1].ratio / pair[1].case.target))
+        met, reached = sum(r.is_met for _, r in aimed), sum(r.reaches_target for _, r in aimed)
         print("\n## Summary")
         if aimed:
-            note = f"{len(aimed) - short} of {len(aimed)} targets hold. Worst against target first."
+            note = (
+                f"{met} of {len(aimed)} rows are met: {reached} reach their target, and "
+                f"{met - reached} more take at most {NEAR_FLOOR}x the time of reading the memory "
+                f"or of an empty Python method. {sum(r.ratio < 1 for _, r in aimed)} are slower "
+                "than a peer. Worst against target first."
+            )
             print_head("Worst ratios", note, list(self.COLUMNS))
-            for label, result in aimed[: max(WORST, short)]:
+            for label, result in aimed[: WORST if self.quick else max(WORST, len(aimed) - met)]:
                 print_row([label, *cells(result)])
         for title, lines in (("Other targets missed", self.missed), ("Faults", self.faults)):
             if lines:
@@ -152,6 +169,9 @@ def main() -> int:
         metavar="TEXT",
         help="run the rows whose 'table title: row name' contains TEXT; repeat to narrow further",
     )
+    parser.add_argument(
+        "--quick", action="store_true", help="run the main tables briefly, in under three minutes"
+    )
     arguments = parser.parse_args()
     if unknown := sorted(set(arguments.sections) - set(known)):
         parser.error(f"no section {unknown[0]!r}: choose from {', '.join(known)}")
@@ -160,12 +180,14 @@ def main() -> int:
     if hasattr(os, "getloadavg") and (load := os.getloadavg()[0]) > 1:
         print(f"\nThe load is {load:.1f}. A busy machine slows threaded peers most, up to 100x.")
     keep_freed_memory()
-    run = Run(arguments.only)
-    for section in arguments.sections or known:
+    run = Run(arguments.only, arguments.quick)
+    for section in arguments.sections or (QUICK if arguments.quick else known):
         print(f"\n## {section}")
         start = time.perf_counter()
         with run.guard(section):
             for table in importlib.import_module(f"benchmarks.{section}").tables():
+                if arguments.quick and not table.title.startswith(QUICK.get(section, "")):
+                    continue
                 run.table(table) if isinstance(table, Table) else run.figures(table)
         print(f"{section} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
     run.summary()

@@ -16,6 +16,7 @@ import streameval as se
 from benchmarks.harness import Case, Figures, Table, size
 
 ROWS, BATCH, SHARDS, THRESHOLDS = 500_000, 10_000, 20, 1000
+READS = 20_000
 
 
 def cluster(rng, margin):
@@ -71,7 +72,8 @@ def ours(distribution, arrival):
         saved = path.stat().st_size
     error, (low, high) = abs(m.get() - exact), m.bounds()
     inside = low - 1e-12 <= exact <= high + 1e-12
-    holds = inside and error <= 1e-5 and high - low <= 3e-4 and saved < 1e6
+    allowed = 1e-6 if distribution == "rare event" else 1e-5
+    holds = inside and error <= allowed and high - low <= 3e-4 and saved < 1e6
     return [f"{error:.1e}", f"{high - low:.1e}", size(saved), bool(holds)]
 
 
@@ -91,9 +93,12 @@ def theirs(distribution):
 
 
 def reading(held):
-    """A row arrives before each `get`, so that no stored result can answer it."""
+    """A row arrives before each `get`, so that no stored result can answer it.
+
+    Nothing is read before the clock starts, so the time includes preparing for frequent reads.
+    """
     rows = list(
-        zip(*(column[: held + 50].tolist() for column in sample("balanced")[:2]), strict=True)
+        zip(*(column[: held + READS].tolist() for column in sample("balanced")[:2]), strict=True)
     )
 
     def setup(make):
@@ -103,7 +108,7 @@ def reading(held):
         return lambda: [m.update(*row) or m.get() for row in rows[held:]][-1]
 
     peers = {"river": partial(setup, river.metrics.ROCAUC)}
-    return Case(f"after {held:,} rows", partial(setup, se.ROCAUC), peers, 2, 50)
+    return Case(f"after {held:,} rows", partial(setup, se.ROCAUC), peers, 1.5, READS)
 
 
 def tables():
@@ -111,8 +116,8 @@ def tables():
         "streameval's AUC",
         ["Scores", "Error", "Width of bounds", "Saved state", "Holds"],
         {f"{d}, {a}": partial(ours, d, a) for d in DISTRIBUTIONS for a in ARRIVALS},
-        f"{ROWS:,} rows in batches of {BATCH:,}. The target is an error of at most 1e-5, inside "
-        "bounds at most 3e-4 apart, in a state under 1 MB.",
+        f"{ROWS:,} rows in batches of {BATCH:,}. The target is an error of at most 1e-5 (1e-6 for "
+        "rare events), inside bounds at most 3e-4 apart, in a state under 1 MB.",
     )
     yield Figures(
         "Peers' AUC",

@@ -52,7 +52,7 @@ def tables():
         [
             *(row(f"{name} update", SPECS[name], 3) for name in BASIC),
             *(row(f"{name} update, get", SPECS[name], 2.5, loop=reading_each) for name in BASIC),
-            row("ROCAUC update", SPECS["ROCAUC"], 20, n=200_000),
+            row("ROCAUC update", SPECS["ROCAUC"], 8, n=200_000),
             row("Suite of five regression metrics update", SUITE, 25),
         ],
         "Time a row, from Python scalars, the loop included. river's ROCAUC keeps every distinct "

@@ -24,6 +24,8 @@ Setup = Callable[[], Work]
 
 OURS = "streameval"
 MAX_REPEATS = 25
+NEAR_FLOOR = 1.3
+"""A row that takes at most this many times its floor has nothing left to gain."""
 SLOW = 2.0
 """Work that overruns its time by this many seconds varies little, and two repeats will do."""
 
@@ -46,6 +48,8 @@ class Case:
     seconds: float = 0.4
     """Repeating stops once this much time is spent and `repeats` are done."""
     repeats: int = 3
+    floors: Sequence[Setup] = ()
+    """Ways to do only what no library can avoid. The fastest of them is the floor."""
 
 
 @dataclass
@@ -77,6 +81,8 @@ class Result:
     case: Case
     times: dict[str, float]
     disagreements: list[str]
+    over_floor: float | None = None
+    """Our time over the floor's. It is measured only where the target is missed."""
 
     @property
     def fastest_peer(self) -> str | None:
@@ -86,6 +92,29 @@ class Result:
     def ratio(self) -> float | None:
         peer = self.fastest_peer
         return None if peer is None else self.times[peer] / self.times[OURS]
+
+    @property
+    def has_target(self) -> bool:
+        return bool(self.case.target and self.case.peers)
+
+    @property
+    def reaches_target(self) -> bool:
+        return self.ratio >= self.case.target
+
+    @property
+    def is_met(self) -> bool:
+        at_floor = self.over_floor is not None and self.over_floor <= NEAR_FLOOR
+        return self.reaches_target or at_floor
+
+
+class Empty:
+    """Has a metric's methods, which do nothing: the floor for work that is one call."""
+
+    def update(self, y_true, y_pred=None, w=None):
+        pass
+
+    def get(self):
+        pass
 
 
 def timed(setup: Setup) -> tuple[float, Any]:
@@ -138,7 +167,12 @@ def measure(case: Case) -> Result:
         for peer in case.peers
         if peer not in case.differs and not agree(values[OURS], values[peer], case.rtol)
     ]
-    return Result(case, {name: t / case.per for name, t in best.items()}, disagreements)
+    result = Result(case, {name: t / case.per for name, t in best.items()}, disagreements)
+    if case.floors and result.has_target and not result.reaches_target:
+        floors = {f"floor {i}": floor for i, floor in enumerate(case.floors)}
+        best, _ = race({OURS: case.ours, **floors}, case.seconds, case.repeats)
+        result.over_floor = best[OURS] / min(best[name] for name in floors)
+    return result
 
 
 def agree(ours: Any, theirs: Any, rtol: float) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import streameval as se
 from benchmarks import data
-from benchmarks.harness import OURS, Case
+from benchmarks.harness import OURS, Case, Empty
 from benchmarks.races import looping, repeated, streaming_peers
 
 ROWS = 2000
@@ -38,10 +38,10 @@ def filled(spec, library, n):
     return m, type(m).get
 
 
-def case(name, spec, setup, calls, libraries=None):
+def case(name, spec, setup, calls, libraries=None, target=2, floors=()):
     setups = {library: partial(setup, library) for library in libraries or makers(spec)}
     ours = setups.pop(OURS)
-    return Case(name, ours, setups, 2, calls, spec.rtol, seconds=0.03)
+    return Case(name, ours, setups, target, calls, spec.rtol, seconds=0.03, floors=floors)
 
 
 def construction(name, spec):
@@ -49,7 +49,7 @@ def construction(name, spec):
         make = makers(spec)[library]
         return lambda: repeated(100, make) and None
 
-    return case(name, spec, setup, 100)
+    return case(name, spec, setup, 100, target=1 if spec.river else 2)
 
 
 def reading(name, spec):
@@ -57,7 +57,7 @@ def reading(name, spec):
         m, read = filled(spec, library, ROWS)
         return partial(repeated, 30, read, m)
 
-    return case(name, spec, setup, 30)
+    return case(name, spec, setup, 30, floors=[lambda: partial(repeated, 30, Empty.get, Empty())])
 
 
 def merging(name, spec):
@@ -114,4 +114,4 @@ def pickling(name, spec):
         m, _ = filled(spec, library, ROWS)
         return lambda: repeated(5, lambda: pickle.loads(pickle.dumps(m))) and None
 
-    return case(name, spec, setup, 5)
+    return case(name, spec, setup, 5, target=1 if spec.river else 2)

@@ -5,10 +5,11 @@ from collections import deque
 from functools import partial
 from operator import methodcaller
 
+import numpy as np
 import torch
 
 from benchmarks import data
-from benchmarks.harness import Case
+from benchmarks.harness import Case, Empty
 from benchmarks.peers import weight_keyword
 
 NOT_CLASS_NUMBERS = ("strings", "long strings", "sparse ids")
@@ -65,7 +66,8 @@ def per_row(name, spec, target, n=20_000, container="list", loop=None, seconds=0
         container = "dicts"
     peers = {"river": looping(spec.river, rows, container, loop)} if spec.river else {}
     ours = looping(spec.ours, rows, container, loop)
-    return Case(name, ours, peers, target, n, spec.rtol, seconds=seconds)
+    floors = [looping(Empty, rows, container, loop)]
+    return Case(name, ours, peers, target, n, spec.rtol, seconds=seconds, floors=floors)
 
 
 def repeated(calls, action, *arguments):
@@ -127,6 +129,22 @@ def in_batches(name, spec, target, size, calls, container="NumPy", seconds=0.2, 
     return Case(name, ours, peers, target, calls, spec.rtol, seconds=seconds)
 
 
+def reading_memory(rows, calls):
+    """Setups that only read the rows' bytes, on one thread and on all of them."""
+
+    def setup(view, read):
+        raw = [np.ascontiguousarray(column).reshape(-1).view(np.uint8) for column in rows.columns()]
+        words = [view(column[: len(column) // 8 * 8].view(np.int64)) for column in raw]
+        return partial(repeated, calls, lambda: [read(column) for column in words])
+
+    if rows.form in ("strings", "long strings"):
+        return []
+    return [
+        partial(setup, np.asarray, np.bitwise_or.reduce),
+        partial(setup, torch.from_numpy, torch.sum),
+    ]
+
+
 def at_once(name, spec, target, n, container="NumPy", seconds=0.2, **form):
     """Construct, `update` and `get`, beside each peer's plain function.
 
@@ -158,4 +176,5 @@ def at_once(name, spec, target, n, container="NumPy", seconds=0.2, **form):
         return partial(repeated, calls, work)
 
     peers = {p.library: partial(theirs, p) for p in spec.peers if able(p, p.function, rows)}
-    return Case(name, ours, peers, target, calls, spec.rtol, seconds=seconds)
+    floors = reading_memory(rows, calls)
+    return Case(name, ours, peers, target, calls, spec.rtol, seconds=seconds, floors=floors)
