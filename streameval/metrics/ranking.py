@@ -113,8 +113,11 @@ class ScoreMetric(Metric):
         options = {"average": average, "max_bins": max_bins, **own}
         formula = self._formula_for(summary, options)
         Metric.__init__(self, options, inputs, SCORES if binary else MATRIX, formula)
-        logits = self._schema.from_logits
-        self._scale = curves.Scale(logits and binary, logits and not binary)
+
+    @property
+    def _scale(self) -> curves.Scale:
+        logits, binary = self._schema.from_logits, self._options["average"] == "binary"
+        return curves.Scale(logits and binary, logits and not binary)
 
     @staticmethod
     def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:

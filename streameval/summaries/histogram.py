@@ -265,8 +265,17 @@ class Histogram(Summary):
     def dump(self) -> Any:
         bins = self.settled()
         edges, mass = bins.edge_array[: 2 * bins.size], bins.mass_array[: 2 * bins.size]
-        arrays = {"edges": codec.write_array(edges), "mass": codec.write_array(mass)}
-        data = {**Summary.dump(self), "heaviest": self.heaviest, **arrays}
+        data = {**Summary.dump(self), "heaviest": self.heaviest}
+        # Many bins are worth a shorter form: one edge each, and counts of four bytes.
+        many = bins.size > 64
+        if many and bins.is_exact():
+            data["scores"] = codec.write_array(edges[::2])
+        else:
+            data["edges"] = codec.write_array(edges)
+        if many and pairs.holds_counts(bins) and mass.max() < 2.0**32:
+            data["counts"] = codec.write_array(mass.astype(np.uint32))
+        else:
+            data["mass"] = codec.write_array(mass)
         correction = self.settled_correction()
         return {**data, "correction": correction} if correction else data
 
@@ -275,8 +284,14 @@ class Histogram(Summary):
         self.heaviest = codec.field(data, "heaviest", float)
         codec.require(0.0 <= self.heaviest < 1e300, "a weight is out of range")
         self.correction = codec.field(data, "correction", float) if "correction" in data else 0.0
-        edges = codec.read_array(data, "edges", np.int64)
-        mass = codec.read_array(data, "mass", np.float64)
+        if "scores" in data:
+            edges = codec.read_array(data, "scores", np.int64).repeat(2)
+        else:
+            edges = codec.read_array(data, "edges", np.int64)
+        if "counts" in data:
+            mass = codec.read_array(data, "counts", np.uint32).astype(np.float64)
+        else:
+            mass = codec.read_array(data, "mass", np.float64)
         fits = len(edges) == len(mass) <= 2 * self.max_bins and len(edges) % 2 == 0
         scores = ((edges >= -INFINITY_KEY) & (edges <= INFINITY_KEY)).all()
         codec.require(fits and scores and ((mass >= 0) & (mass < 1e300)).all(), "a bin is invalid")
