@@ -48,9 +48,10 @@ class Engine(Planned):
             InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
             ValueError: The shapes do not line up.
         """
-        plain = scale is None and squared_scale is None and unit is None
-        extras = None if plain else extras_of(scale, squared_scale, unit)
-        self._update(y_true, y_pred, w, t, by, extras)
+        if scale is None and squared_scale is None and unit is None:
+            self._update(y_true, y_pred, w, t, by, None)
+        else:
+            self._update(y_true, y_pred, w, t, by, extras_of(scale, squared_scale, unit))
 
     def _update(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
         state = self._begin() if self._held is None else self._held

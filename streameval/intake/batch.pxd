@@ -1,5 +1,6 @@
 cimport cython
 
+from streameval cimport native
 from streameval.intake cimport shapes, source as sources
 from streameval.intake.source cimport Source
 from streameval.rows.context cimport Context

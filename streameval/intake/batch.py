@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streameval import native
 from streameval.intake import containers, shapes
 from streameval.intake import source as sources
 from streameval.intake.reduction import Reduced
@@ -54,6 +55,11 @@ class Batch:
         self.context = context
         self.y: Source = y
         self.p: Source = p
+        self.n, self.width = n, 1
+        if not native.zeroes_fields():
+            self._clear()
+
+    def _clear(self) -> None:
         none: Any = None
         self.w: Source = none
         self.t: Source = none
@@ -61,7 +67,6 @@ class Batch:
         self.extras: dict[str, Source] = none
         self.rows: Any = None
         self.reduced: Any = None
-        self.n, self.width = n, 1
         self.wide = self.dicts = self.blank = self.accepted = False
 
     def plan(self) -> Any:

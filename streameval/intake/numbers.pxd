@@ -9,7 +9,10 @@ from streameval.rows.block cimport Block, Column
 from streameval.rows.context cimport Context
 from streameval.rows.fields cimport Field
 
+cdef object EMPTY, NDARRAY
+
 cdef double number_of(value) except? -1
+cdef losses_of(loss, y, p)
 @cython.locals(column=Column, rows=Column, n=Py_ssize_t, each=Py_ssize_t)
 cdef int derive_loss(Py_ssize_t index, Column given, Py_ssize_t width, Batch batch, Block block, RowMask mask) except -1
 
@@ -24,12 +27,15 @@ cdef class Values(Kind):
 
 cdef class Numbers(Values):
     cdef object p_range
-    cdef tuple losses
+    cdef tuple losses, loss_fields
     cdef double p_low, p_high
-    cdef bint unbounded
+    cdef bint unbounded, ignores
 
     cdef int read_prediction(self, Batch batch, Block block, RowMask mask) except -1
     cdef int read_both(self, Batch batch, Block block, RowMask mask) except -1
     cdef int derive(self, Batch batch, Block block, RowMask mask) except -1
-    @cython.locals(y=double, p=double)
+    @cython.locals(y=double, p=double, whole=bint)
     cdef bint read_row(self, Block row, y_true, y_pred) except -1
+    @cython.locals(column=Column)
+    @cython.final
+    cdef bint _derive_row(self, Block row) except -1

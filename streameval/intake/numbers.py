@@ -18,6 +18,7 @@ from streameval.rows.errors import Flaw, InputError
 from streameval.rows.fields import Field, P, Y, declare
 from streameval.rows.schema import REGRESSION, Range, Schema
 
+EMPTY, NDARRAY = np.empty, np.ndarray
 A_LOSS = Range(-1e200, math.inf, Flaw("loss_undefined", "the loss is NaN or -inf for this row"))
 
 
@@ -31,6 +32,16 @@ def number_of(value: Any) -> float:
     if type(value) is float:
         return value
     return scalars.plain_number(value)
+
+
+def losses_of(loss: Any, y: Any, p: Any) -> Any:
+    """Call a user's loss, which may change its arguments or keep them."""
+    shape, losses = y.shape, loss(y, p)
+    losses = losses if type(losses) is NDARRAY else np.asarray(losses)
+    if losses.shape != shape:
+        problem = f"loss() must return one value a row, not shape {losses.shape}"
+        raise InputError("loss_shape", problem)
+    return losses
 
 
 def derive_loss(
@@ -52,10 +63,7 @@ def derive_loss(
                 predictions[n * each + j] = given.f64[i * each + j]
             n += 1
     if n:
-        losses = np.asarray(batch.context.schema.losses[index](y, p))
-        if losses.shape != (n,):
-            problem = f"loss() must return one value a row, not shape {losses.shape}"
-            raise InputError("loss_shape", problem)
+        losses = losses_of(batch.context.schema.losses[index], y, p)
         column.array[rows.array[:n].view(np.int64)] = losses
         mask.check(column, batch.p, A_LOSS)
 
@@ -85,6 +93,8 @@ class Numbers(Values):
         self.p_range, self.losses = context.schema.p_range, context.schema.losses
         self.p_low, self.p_high = self.p_range[0], self.p_range[1]
         self.unbounded = self.y_range is REGRESSION and self.p_range is REGRESSION
+        self.loss_fields = tuple([loss_field(index) for index in range(len(self.losses))])
+        self.ignores = context.schema.ignore_label is not None
 
     def read_prediction(self, batch: Batch, block: Block, mask: RowMask) -> None:
         mask.read_numbers(batch.p, block.p, self.p_range)
@@ -110,7 +120,19 @@ class Numbers(Values):
             p = row.p.f64[0] = number_of(y_pred)
             if not self.p_low <= p <= self.p_high:
                 return False
-        return not self.losses
+        if not self.losses:
+            return True
+        whole = y_true is not scalars.NOT_GIVEN and y_pred is not scalars.NOT_GIVEN
+        return whole and not self.ignores and self._derive_row(row)
+
+    def _derive_row(self, row: Block) -> bool:
+        for index in range(len(self.losses)):
+            y, p, column = EMPTY(1), EMPTY(1), row.column(self.loss_fields[index])
+            native.f64(y, 0)[0], native.f64(p, 0)[0] = row.y.f64[0], row.p.f64[0]
+            column.array[...] = losses_of(self.losses[index], y, p)
+            if not column.f64[0] >= A_LOSS[0]:
+                return False
+        return True
 
 
 VALUES = Schema((Values,), None, frozenset({Y}), elementwise=True)

@@ -47,6 +47,10 @@ class RowReader:
             if not (self.takes_rows and (y_true is scalars.NOT_GIVEN or scalars.is_plain(y_true))):
                 return False
             row = self.row = Block(self.layout, 1)
+        weight = 1.0 if w is None else scalars.plain_number(w)
+        if not 0.0 < weight <= self.heaviest:
+            return False
+        row.w.f64[0], row.weighted = weight, weight != 1.0
         if type(y_pred) is dict or (self.only is None and not self.flat):
             if self.wide is None or not self.wide.read_row(row, y_true, y_pred):
                 return False
@@ -57,11 +61,7 @@ class RowReader:
             for kind in self.flat:
                 if not kind.read_row(row, y_true, y_pred):
                     return False
-        if self.ignore_label is not None and y_true == self.ignore_label:
-            return False
-        weight = 1.0 if w is None else scalars.plain_number(w)
-        row.w.f64[0], row.weighted = weight, weight != 1.0
-        return 0.0 < weight <= self.heaviest
+        return self.ignore_label is None or y_true != self.ignore_label
 
     def read_key(self, by: Any) -> bool:
         keys, names = self.context.keys, self.context.key_names

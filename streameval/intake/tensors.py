@@ -13,6 +13,7 @@ from streameval.intake.described import Described
 COPY_UP_TO = 32768  # bytes of a tensor that are quicker to copy than to view
 NESTED = "cannot read a nested tensor; pass torch.cat(tensor.unbind()), which has the same rows"
 FROM_BUFFER: Any = np.frombuffer
+_plain_type: list[Any] = []  # torch.Tensor, once it has been looked up
 _dtypes: dict[Any, Any] = {}  # NumPy's dtype for each of PyTorch's that has been viewed
 
 
@@ -26,11 +27,15 @@ class _Capsule:
         return self.capsule
 
 
-def _address(tensor: Any, torch: Any) -> int:
+def _address(tensor: Any) -> int:
     """Where the values lie in memory, or 0 if they cannot be read from there as they are."""
-    if type(tensor) is not torch.Tensor or tensor.is_neg():
+    if not _plain_type:
+        _plain_type.append(sys.modules["torch"].Tensor)
+    if type(tensor) is not _plain_type[0] or tensor.is_neg():
         return 0
     address: int = tensor.data_ptr()
+    if address >> 44:  # which is beyond any offset
+        return address
     offset: int = tensor.storage_offset()
     # A tensor with no memory, as under functionalize, gives the offset of its view from address 0.
     return 0 if offset and address == offset * tensor.itemsize else address
@@ -38,10 +43,9 @@ def _address(tensor: Any, torch: Any) -> int:
 
 def to_array(tensor: Any) -> Any:
     """A view, or a copy if small. `Tensor.numpy` would forbid resizing the tensor ever after."""
-    torch = sys.modules["torch"]
     address = 0
     try:
-        address = _address(tensor, torch)
+        address = _address(tensor)
         if address:
             size, dtype = tensor.nbytes, _dtypes.get(tensor.dtype)
             if (
@@ -52,14 +56,15 @@ def to_array(tensor: Any) -> Any:
             ):
                 values = FROM_BUFFER(native.bytes_at(address, size), dtype)
                 return values if tensor.ndim == 1 else values.reshape(tensor.shape)
-            capsule: Any = _Capsule(torch.to_dlpack(tensor))
+            capsule: Any = _Capsule(sys.modules["torch"].to_dlpack(tensor))
             values = np.from_dlpack(capsule)
             _dtypes[tensor.dtype] = values.dtype
             return values
     except (BufferError, RuntimeError, ValueError):
+        torch = sys.modules["torch"]
         if address and tensor.dtype is torch.bfloat16 and tensor.layout is torch.strided:
             return Described(to_array(tensor.view(torch.int16)), bfloat=True)
-    return _copied(tensor, torch)
+    return _copied(tensor, sys.modules["torch"])
 
 
 def _copied(tensor: Any, torch: Any) -> Any:

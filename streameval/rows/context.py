@@ -59,9 +59,14 @@ class Context:
 
     def _take(self, other: Context) -> None:
         self.counted, self.skipped, self.late = other.counted, other.skipped, other.late
-        self.facts, self.key_names, self.shard = other.facts, other.key_names, other.shard
-        self.width, self.column_names = other.width, other.column_names
-        self.stream, self.drawn, self.streams = other.stream, other.drawn, other.streams
+        self.width, self.stream, self.drawn = other.width, other.stream, other.drawn
+        # These seldom change, and to compare them is quicker than to assign them.
+        if self.facts is not other.facts or self.streams is not other.streams:
+            self.facts, self.streams = other.facts, other.streams
+        if self.key_names is not other.key_names or self.column_names is not other.column_names:
+            self.key_names, self.column_names = other.key_names, other.column_names
+        if self.shard is not other.shard:
+            self.shard = other.shard
         if self.clock is not None and other.clock is not None:
             self.clock.adopt(other.clock)
 

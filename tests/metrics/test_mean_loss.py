@@ -106,3 +106,15 @@ def test_a_loss_that_fails_counts_nothing(loss, error, n):
     suite = fed(se.Suite(se.MAE(), Failing()), 1.0, 2.0)
     with refused(suite, error=error):
         suite.update(np.r_[np.ones(n), -1], np.zeros(n + 1))
+
+
+def test_a_loss_is_not_asked_about_a_single_row_that_is_absent():
+    class Inverse(se.MeanLoss):
+        def loss(self, y_true, y_pred):
+            assert y_true.all()
+            return y_pred / y_true
+
+    m = fed(Inverse(), 2.0, 1.0)
+    m.update(0.0, 1.0, w=0)
+    m.update(4.0, 1.0)
+    assert (m.get(), m.n) == (0.375, 2)
