@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy
@@ -25,6 +26,13 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
 }
+# The kernels are compiled once more for each of these. streameval/kernels/__init__.py chooses one.
+AVX512 = ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]
+INSTRUCTION_SETS = {}
+if sysconfig.get_platform() == "win-amd64":
+    INSTRUCTION_SETS = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
+elif sysconfig.get_platform().endswith("x86_64") and "arm64" not in os.environ.get("ARCHFLAGS", ""):
+    INSTRUCTION_SETS = {"avx2": ["-mavx2"], "avx512": AVX512}
 JOBS = os.cpu_count() or 1
 CIMPORT = re.compile(r"^from (streameval[\w.]*) cimport (.+)", re.MULTILINE)
 
@@ -49,7 +57,7 @@ class AllOrNothing(build_ext):
 
 
 def extensions():
-    for declarations in sorted(Path("streameval").glob("*/*.pxd")):
+    for declarations in sorted(Path("streameval").glob("*/[!_]*.pxd")):
         yield Extension(
             ".".join(declarations.with_suffix("").parts),
             [declarations.with_suffix(".py").as_posix()],
@@ -57,6 +65,29 @@ def extensions():
             define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
             extra_compile_args=["/O2"] if sys.platform == "win32" else UNIX_FLAGS,
         )
+
+
+def with_wider_kernels(modules):
+    yield from modules
+    for module in modules:
+        package, _, stem = module.name.rpartition(".")
+        if package != "streameval.kernels" or stem == "threads":
+            continue
+        for name, flags in INSTRUCTION_SETS.items():
+            # A source file of its own gives each variant an object file of its own.
+            source = Path("build", name, f"{stem}.c")
+            for folder in (source.parent, Path("streameval/kernels", name)):
+                folder.mkdir(exist_ok=True)
+            if not source.exists():
+                source.write_text(f'#include "../streameval/kernels/{stem}.c"\n', encoding="utf-8")
+            yield Extension(
+                f"{package}.{name}.{stem}",
+                [source.as_posix()],
+                depends=module.sources,
+                include_dirs=module.include_dirs,
+                define_macros=module.define_macros,
+                extra_compile_args=module.extra_compile_args + flags,
+            )
 
 
 def forget_stale_c():
@@ -69,18 +100,13 @@ def forget_stale_c():
                 for package, names in CIMPORT.findall(declarations.read_text(encoding="utf-8")):
                     folder = Path(*package.split("."))
                     needed.append(folder.with_suffix(".pxd"))
-                    needed += [folder / f"{name}.pxd" for name in re.findall(r"\w+", names)]
+                    for name in re.findall(r"\w+", names):
+                        needed += [folder / f"{name}.pxd", folder / name / "__init__.pxd"]
         if any(path.stat().st_mtime > generated.stat().st_mtime for path in seen):
             generated.unlink()
 
 
 if __name__ == "__main__":
     forget_stale_c()
-    setup(
-        ext_modules=cythonize(
-            list(extensions()),
-            build_dir="build",
-            compiler_directives=DIRECTIVES,
-        ),
-        cmdclass={"build_ext": AllOrNothing},
-    )
+    modules = cythonize(list(extensions()), build_dir="build", compiler_directives=DIRECTIVES)
+    setup(ext_modules=list(with_wider_kernels(modules)), cmdclass={"build_ext": AllOrNothing})

@@ -11,7 +11,7 @@ PACKAGE = Path(__file__).resolve().parents[1] / "streameval"
 
 # Not in a hook: a folder's own conftest.py may import the package before any hook runs.
 if "--interpreted" in sys.argv:
-    for folder in map(str, PACKAGE.iterdir()):
+    for folder in map(str, [*PACKAGE.iterdir(), *PACKAGE.glob("kernels/*")]):
         sys.path_importer_cache[folder] = FileFinder(folder, (SourceFileLoader, SOURCE_SUFFIXES))
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         import streameval  # noqa: F401

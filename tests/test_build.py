@@ -8,7 +8,7 @@ import pytest
 import streameval as se
 
 PACKAGE = Path(se.__file__).parent
-DECLARATIONS = sorted(PACKAGE.glob("*/*.pxd"))
+DECLARATIONS = sorted(PACKAGE.glob("*/[!_]*.pxd"))
 
 
 @pytest.mark.parametrize("declarations", DECLARATIONS, ids=lambda path: path.stem)

@@ -10,6 +10,7 @@ from streameval.rows cimport recode as recoding, scalars
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 from streameval.rows.recode cimport Recode
+from streameval.summaries cimport bulk
 from streameval.summaries.summary cimport Summary, SummarySet
 
 cdef object NDARRAY
@@ -37,7 +38,7 @@ cdef class State(Lock):
     cdef Batch open(self, y_true, y_pred, w, by, extras)
     @cython.locals(scratch=Summary, n=Py_ssize_t, crowded=bint)
     cdef int count_batch(self, Batch batch) except -1
-    @cython.locals(start=Py_ssize_t)
+    @cython.locals(start=Py_ssize_t, stop=Py_ssize_t)
     cdef Summary _folded(self, Batch batch, Block block, Py_ssize_t step)
     @cython.locals(first=bint)
     cdef int _commit(self, Block block, Py_ssize_t n, Summary other, Recode recode, bint ours) except -1

@@ -20,6 +20,7 @@ from streameval.rows.codebook import too_many_groups
 from streameval.rows.context import Context
 from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
+from streameval.summaries import bulk
 from streameval.summaries.summary import Summary, SummarySet
 
 NDARRAY = np.ndarray
@@ -149,12 +150,17 @@ class State(Lock):
     def _folded(self, batch: Batch, block: Block, step: int) -> Summary:
         """A batch too long to check at once is folded into a scratch summary."""
         scratch = self.template.fresh()
-        start = 0
+        start, stop = 0, step  # the first block brings in the labels
         while start < batch.n:
-            n = self.reader.read(batch, block, start, min(step, batch.n - start))
-            if n:
-                scratch.fold(block, 0, n)
-            start += step
+            if start and bulk.fold(scratch, batch, block, start, stop):
+                start = stop
+            while start < stop:
+                n = self.reader.read(batch, block, start, min(step, stop - start))
+                if n:
+                    scratch.fold(block, 0, n)
+                start += step
+                native.check_signals()
+            stop = min(batch.n, start + max(1, bulk.SPAN // step) * step)
             native.check_signals()
         return scratch
 

@@ -3,24 +3,26 @@ cimport numpy as cnp
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval cimport native
-from streameval.intake cimport shapes
+from streameval cimport intrinsics, kernels, native
+from streameval.intake cimport score_rows, shapes
 from streameval.intake.batch cimport Batch
 from streameval.intake.labels cimport Classified
 from streameval.intake.mask cimport RowMask
 from streameval.intake.source cimport Source
+from streameval.intake.score_rows cimport ScoreJob
+from streameval.kernels cimport class_scores as kernel, sums
 from streameval.rows cimport scalars
 from streameval.rows.block cimport Block, Column
 from streameval.rows.codebook cimport Codebook
 from streameval.rows.context cimport Context
 
-cdef int BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS
-cdef Py_ssize_t NARROW, NARROW_ITEMS, WIDE_ITEMS, REDUCED_ROWS
+cdef Py_ssize_t SMALL_ITEMS, COPIED_ITEMS, JOB_ITEMS
 cdef double SUM_ROUNDING, INF
 
 cdef class ClassScores(Classified):
-    cdef object fields, wanted
-    cdef bint probabilities, squares, ranks, logits, binary, keeps_matrix
+    cdef object fields
+    cdef int wanted
+    cdef bint probabilities, sums_to_one, ranks, logits, binary, keeps_matrix
     cdef double slack
     cdef Column values, terms, stats, codes
     cdef Column truth, score, pred_code, pred_positive, p_true, brier_term, confidence, hit, rank
@@ -50,26 +52,34 @@ cdef class ClassScores(Classified):
     cdef int64_t _code(self, Py_ssize_t column) noexcept
     @cython.final
     cdef int64_t _column(self, int64_t code, Py_ssize_t classes) except? -2
-    @cython.locals(step=Py_ssize_t, count=Py_ssize_t, best_alone=bint, positive=bint)
+    @cython.locals(step=Py_ssize_t, count=Py_ssize_t, first=Py_ssize_t, best_alone=bint)
     @cython.final
     cdef void _read_array(self, Batch batch, Block block, RowMask mask)
+    @cython.locals(best=cython.p_double, top=cython.p_double, direct=bint)
+    @cython.final
+    cdef void _take_best(self, Batch batch, RowMask mask, Py_ssize_t first, Py_ssize_t count, double* stats)
+    @cython.locals(numbers=cython.p_double)
+    @cython.final
+    cdef void _take_rows(self, Batch batch, RowMask mask, Py_ssize_t first, Py_ssize_t count, double* stats, int64_t* own)
+    @cython.final
+    cdef bint _in_place(self, Source p) except -1
     @cython.locals(code=int64_t, direct=Py_ssize_t)
     @cython.final
     cdef void _find_columns(self, Batch batch, Column own, RowMask mask)
     @cython.locals(top=Source, best=Source)
     @cython.final
     cdef void _read_best(self, Batch batch, Block block, RowMask mask)
+    @cython.locals(values=object)
     @cython.final
     cdef cnp.ndarray _reduce_rows(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t count)
-    @cython.locals(best=Py_ssize_t, searching=Py_ssize_t, rank=Py_ssize_t, level=Py_ssize_t, softmax=bint, top=double, low=double, total=double, squares=double)
     @cython.final
     cdef void _reduce(self, double* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own)
     @cython.locals(right=bint)
     @cython.final
-    cdef void _take_side(self, Py_ssize_t row, double* stats, Py_ssize_t at, Py_ssize_t own, bint positive, Py_ssize_t k) noexcept
+    cdef void _take_side(self, Py_ssize_t row, double* stats, Py_ssize_t stride, Py_ssize_t own, bint positive, Py_ssize_t k) noexcept
     @cython.locals(inside=bint)
     @cython.final
-    cdef _finish(self, Py_ssize_t row, double* stats, Py_ssize_t at, Py_ssize_t own)
+    cdef _finish(self, Py_ssize_t row, double* stats, Py_ssize_t stride, Py_ssize_t own)
     @cython.final
     cdef _rows(self, Batch batch, Py_ssize_t start, Py_ssize_t count)
     @cython.final

@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from streameval import native
-from streameval.intake import reduction, shapes
+from streameval import intrinsics, kernels, native
+from streameval.intake import reduction, score_rows, shapes
 from streameval.intake.batch import Batch
 from streameval.intake.labels import IS_POSITIVE, PRED_CODE, PRED_POSITIVE, TRUE_CODE, Classified
 from streameval.intake.mask import RowMask
+from streameval.intake.score_rows import ScoreJob
 from streameval.intake.scores import BRIER_TERM, CLASS_SCORES, CONFIDENCE, FORM, HIT, P_TRUE
 from streameval.intake.source import Source
+from streameval.kernels import class_scores as kernel
+from streameval.kernels import sums
 from streameval.rows import names as naming
 from streameval.rows import scalars
 from streameval.rows.block import Block, Column
@@ -25,11 +28,9 @@ from streameval.rows.schema import LOGITS_HINT, ROUNDING, Range
 RANK_OF_TRUTH = declare("rank", 0.0)  # how many classes outscore the true one
 CLASS_MATRIX = declare("class_scores", 0.0, codebook="classes", wide=True)  # see `_ranked`
 
-BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS = range(reduction.STATS + 1)
-NARROW = 48  # up to this many classes, one loop beats NumPy's reductions along short rows
-NARROW_ITEMS = 4096
-WIDE_ITEMS = 131072
-REDUCED_ROWS = 4096
+SMALL_ITEMS = 4096  # up to this many scores, setting up a job would cost more than it saves
+COPIED_ITEMS = 1 << 19  # how many scores to take at a time, if they cannot be read in place
+JOB_ITEMS = 1 << 24  # and if they can, which is few enough for Ctrl-C to be noticed soon
 SUM_ROUNDING = 0.050001  # what rounding ten probabilities to two decimals can move their sum by
 MATRIX_ITEMS = 1 << 20
 INF = float("inf")
@@ -58,8 +59,18 @@ class ClassScores(Classified):
         schema = context.schema
         self.binary = self.true_sides = schema.binary
         self.true_codes |= not self.binary
-        self.wanted = reduction.Wanted.by(schema)
-        self.probabilities, self.squares, self.ranks, self.logits = self.wanted
+        self.probabilities, squares, self.ranks, self.logits = reduction.Wanted.by(schema)
+        self.sums_to_one = not self.logits and (
+            self.probabilities or (self.binary and P in schema.fields)
+        )
+        self.wanted = (
+            kernels.WITH_SUM * self.sums_to_one
+            + kernels.WITH_SOFTMAX * (self.probabilities and self.logits)
+            + kernels.WITH_SQUARES * squares
+            + kernels.WITH_RANK * self.ranks
+            + kernels.WITH_OWN * (self.probabilities or self.ranks or self.binary)
+            + kernels.OF_LOGITS * self.logits
+        )
         self.keeps_matrix = CLASS_MATRIX in schema.fields
         self.fields = schema.fields
         self.slack = ROUNDING
@@ -177,8 +188,8 @@ class ClassScores(Classified):
     def _reserve(self, items: int, rows: int) -> None:
         if self.terms is None or self.terms.array.shape[0] < items:
             self.terms, self.values = Column(items), Column(items)
-        if self.stats is None or self.stats.array.shape[0] < rows * STATS:
-            self.stats = Column(rows * STATS)
+        if self.stats is None or self.stats.array.shape[0] < rows * kernels.STATS:
+            self.stats = Column(rows * kernels.STATS)
 
     def _name_columns(self, classes: int) -> None:
         """Admit the labels of an array's columns."""
@@ -227,30 +238,62 @@ class ClassScores(Classified):
             return
         if self.keeps_matrix:
             block.hold(CLASS_MATRIX, np.zeros((n, self.context.classes.size())))
-        step = max(1, (NARROW_ITEMS if classes <= NARROW else WIDE_ITEMS) // classes)
+        step = max(1, (JOB_ITEMS if self._in_place(batch.p) else COPIED_ITEMS) // classes)
         if batch.reduced is not None:
-            step = REDUCED_ROWS
-        for at in range((n + step - 1) // step):
-            first = at * step
+            step = n
+        first = 0
+        while first < n:
             count = min(step, n - first)
             stats = self._reduce_rows(batch, block, start, first, count)
             numbers = native.f64(stats, 0)
-            for i in range(count):
-                row = first + i
-                flaw = self._finish(row, numbers, i * STATS, own.i64[row])
-                if self.binary:
-                    positive = own.i64[row] == self.positive
-                    self._take_side(row, numbers, i * STATS, own.i64[row], positive, 2)
-                if flaw is not None:
-                    mask.reject(row, batch.p, flaw)
-                elif self.pred_code is not None:
-                    self.pred_code.i64[row] = self._code(int(numbers[i * STATS + BEST]))
+            if best_alone and not self.binary:
+                self._take_best(batch, mask, first, count, numbers)
+            else:
+                self._take_rows(batch, mask, first, count, numbers, own.i64)
+            first += count
             native.check_signals()
+
+    def _take_best(
+        self, batch: Batch, mask: RowMask, first: int, count: int, stats: native.F64
+    ) -> None:
+        best, top = (
+            intrinsics.after(stats, kernels.BEST * count),
+            intrinsics.after(stats, kernels.TOP * count),
+        )
+        codes, direct = self.pred_code.i64, self.columns is None
+        for i in range(count):
+            column = intrinsics.truncate(best[i])
+            codes[first + i] = column if direct else self._code(column)
+        if not sums.total_size(top, top, count) < INF:
+            for i in range(count):
+                if not -INF < top[i] < INF:
+                    mask.reject(first + i, batch.p, NOT_FINITE)
+
+    def _take_rows(
+        self,
+        batch: Batch,
+        mask: RowMask,
+        first: int,
+        count: int,
+        stats: native.F64,
+        own: native.I64,
+    ) -> None:
+        for i in range(count):
+            row, numbers = first + i, intrinsics.after(stats, i)
+            flaw = self._finish(row, numbers, count, own[row])
+            if self.binary:
+                self._take_side(row, numbers, count, own[row], own[row] == self.positive, 2)
+            if flaw is not None:
+                mask.reject(row, batch.p, flaw)
+            elif self.pred_code is not None:
+                self.pred_code.i64[row] = self._code(int(numbers[kernels.BEST * count]))
 
     def _find_columns(self, batch: Batch, own: Column, mask: RowMask) -> None:
         """Write the column of each row's truth, and reject the rows that have none."""
         codes, out, classes = self.truth.i64, own.i64, self.classes
         direct = classes if self.columns is None and not self.binary else 0
+        if sums.copy_codes(codes, out, mask.n, direct):
+            return
         for i in range(mask.n):
             code = codes[i]
             if 0 <= code < direct:
@@ -265,8 +308,8 @@ class ClassScores(Classified):
 
     def _read_best(self, batch: Batch, block: Block, mask: RowMask) -> None:
         """Where only the predicted class counts, reduced scores are read a column at a time."""
-        top: Source = batch.reduced.columns[TOP]
-        best: Source = batch.reduced.columns[BEST]
+        top: Source = batch.reduced.columns[kernels.TOP]
+        best: Source = batch.reduced.columns[kernels.BEST]
         values, codes = block.extra(2), self.pred_code
         top.numbers(values, mask.start, mask.n, False)
         mask.check(values, batch.p, A_TOP)
@@ -286,16 +329,27 @@ class ClassScores(Classified):
             codes = slice(classes) if self.columns is None else self.codes.array.view(np.int64)
             scores = self._rows(batch, start + first, count)
             block.wide[CLASS_MATRIX][first : first + count, codes] = self._ranked(scores)
-        if classes > NARROW:
-            scores = self._rows(batch, start + first, count)
-            with np.errstate(all="ignore"):
-                columns = own.array[first : first + count].view(np.int64)
-                return np.asarray(reduction.reduce_scores(np, scores, columns, self.wanted))
-        self._reserve(count * classes, count)
-        batch.p.numbers(self.values, (start + first) * classes, count * classes, False)
-        self._reduce(self.values.f64, count, classes, native.i64(own.array, first))
-        self.values.own()
-        return self.stats.array
+        p, columns = batch.p, native.i64(own.array, first)
+        # Wide rows always go through a job, so that a batch's size does not change their precision.
+        if count * classes <= SMALL_ITEMS and classes < score_rows.SINGLE_FROM:
+            self._reserve(count * classes, count)
+            p.numbers(self.values, (start + first) * classes, count * classes, False)
+            self._reduce(self.values.f64, count, classes, columns)
+            self.values.own()
+            return self.stats.array
+        values, at = p.values, start + first
+        if not self._in_place(p):
+            values, at = self._rows(batch, at, count), 0
+            single = p.is_real and values.itemsize <= 4
+            values = np.require(values, np.float32 if single else np.float64, ["C", "A"])
+        return ScoreJob().statistics(values, at, count, classes, columns, self.wanted)
+
+    def _in_place(self, p: Source) -> bool:
+        if not p.is_real or p.missing is not None or self.keeps_matrix:
+            return False
+        if p.bfloat:
+            return bool(p.values.flags.c_contiguous and p.values.flags.aligned)
+        return native.holds_f32(p.values) or native.holds_f64(p.values)
 
     def _rows(self, batch: Batch, start: int, count: int) -> Any:
         """Rows of scores as a numeric array, with NaN for whatever is missing."""
@@ -307,58 +361,15 @@ class ClassScores(Classified):
         return values.array.reshape(count, classes)
 
     def _reduce(self, x: native.F64, rows: int, classes: int, own: native.I64) -> None:
-        """`reduction.reduce_scores` for short rows. An `own` of -1 is a class without a score."""
-        stats, terms = self.stats.f64, self.terms.f64
-        softmax = self.probabilities and self.logits
-        for row in range(rows):
-            at, out = row * classes, row * STATS
-            top = low = total = x[at]
-            for j in range(1, classes):
-                top = max(top, x[at + j])
-                low = min(low, x[at + j])
-                total += x[at + j]
-            # Counting the scores before the first highest needs no branch to mispredict.
-            best, searching = 0, 1
-            for j in range(classes - 1):
-                searching &= x[at + j] < top
-                best += searching
-            mine = x[at + own[row]] if own[row] >= 0 else (-INF if self.logits else 0.0)
-            stats[out + BEST], stats[out + TOP] = best, top if total == total else total
-            stats[out + LOW], stats[out + OWN], stats[out + TOTAL] = low, mine, total
-            if self.ranks:
-                rank = level = 0
-                for j in range(classes):
-                    rank += x[at + j] > mine
-                    level += x[at + j] >= mine
-                if level > rank + 1:
-                    for j in range(own[row] + 1, classes):
-                        rank += x[at + j] == mine
-                stats[out + RANK] = rank if own[row] >= 0 else INF
-            if softmax:
-                for j in range(classes):
-                    terms[at + j] = x[at + j] - top
-                terms[at + best] = 0.0
-        if softmax:
-            self.terms.exp(rows * classes)
-            x = terms
-        if softmax or self.squares:
-            for row in range(rows):
-                at, out = row * classes, row * STATS
-                if softmax:
-                    best = int(stats[out + BEST])
-                    x[at + best] = 0.0
-                total = squares = 0.0
-                for j in range(classes):
-                    total += x[at + j]
-                    squares += x[at + j] * x[at + j]
-                stats[out + TOTAL], stats[out + SQUARES] = total, squares
+        """Put the statistics of a few rows in `self.stats`."""
+        kernel.reduce(x, rows, classes, own, self.wanted, self.stats.f64, rows, self.terms.f64)
 
     def _take_side(
-        self, row: int, stats: native.F64, at: int, own: int, positive: bool, k: int
+        self, row: int, stats: native.F64, stride: int, own: int, positive: bool, k: int
     ) -> None:
         """Fill the fields of a binary task, from a row of k scores."""
-        mine, right = stats[at + OWN], stats[at + BEST] == own
-        other = stats[at + LOW] if right else stats[at + TOP]
+        mine, right = stats[kernels.OWN * stride], stats[kernels.BEST * stride] == own
+        other = stats[kernels.LOW * stride] if right else stats[kernels.TOP * stride]
         if right and k == 1:
             other = -INF if self.logits else 0.0
         if self.score is not None and self.logits:
@@ -368,20 +379,21 @@ class ClassScores(Classified):
         if self.pred_positive is not None:
             self.pred_positive.i64[row] = right == positive
 
-    def _finish(self, row: int, stats: native.F64, at: int, own: int) -> Flaw | None:
+    def _finish(self, row: int, stats: native.F64, stride: int, own: int) -> Flaw | None:
         """Fill one row's fields from its statistics, or say why it is invalid."""
-        top, mine, total = stats[at + TOP], stats[at + OWN], stats[at + TOTAL]
+        top, mine = stats[kernels.TOP * stride], stats[kernels.OWN * stride]
+        total = stats[kernels.TOTAL * stride]
         if not -INF < top < INF:
             return NOT_FINITE
-        if not self.logits and (self.probabilities or (self.binary and self.score is not None)):
-            inside = stats[at + LOW] >= -self.slack and top <= 1.0 + self.slack
+        if self.sums_to_one:
+            inside = stats[kernels.LOW * stride] >= -self.slack and top <= 1.0 + self.slack
             if not (inside and math.fabs(total - 1.0) <= SUM_ROUNDING):
                 return NOT_PROBABILITIES
         if self.rank is not None:
-            self.rank.f64[row] = stats[at + RANK]
+            self.rank.f64[row] = stats[kernels.RANK * stride]
         if self.p_true is None:
             return None
-        squares = stats[at + SQUARES]
+        squares = 0.0 if self.brier_term is None else stats[kernels.SQUARES * stride]
         if self.logits:
             mine = mine - top - math.log1p(total)
             top = 1.0 / (1.0 + total)
@@ -391,7 +403,10 @@ class ClassScores(Classified):
             p_true = math.exp(mine) if self.logits else mine
             self.brier_term.f64[row] = max(0.0, squares - 2.0 * p_true + 1.0)
         if self.confidence is not None:
-            self.confidence.f64[row], self.hit.i64[row] = min(top, 1.0), stats[at + BEST] == own
+            self.confidence.f64[row], self.hit.i64[row] = (
+                min(top, 1.0),
+                stats[kernels.BEST * stride] == own,
+            )
         return None
 
     def _ranked(self, scores: Any) -> Any:
@@ -442,11 +457,11 @@ class ClassScores(Classified):
                 own[0] = j
             j += 1  # noqa: SIM113 (enumerate would lose the compiled dict loop)
         self._reduce(self.values.f64, 1, k, own)
-        flaw = self._finish(row, self.stats.f64, 0, own[0])
+        flaw = self._finish(row, self.stats.f64, 1, own[0])
         if self.binary:
-            self._take_side(row, self.stats.f64, 0, own[0], truth == 1, k)
+            self._take_side(row, self.stats.f64, 1, own[0], truth == 1, k)
         if flaw is None and self.pred_code is not None:
-            best = int(self.stats.f64[BEST])
+            best = int(self.stats.f64[kernels.BEST])
             self.pred_code.i64[row] = self.codes.i64[best]
         return flaw
 
@@ -458,7 +473,7 @@ class ClassScores(Classified):
             self.values.f64[j] = scalars.number(values[j])
         own = [-1]
         self._reduce(self.values.f64, 1, len(values), own)
-        return self._finish(row, self.stats.f64, 0, -1)
+        return self._finish(row, self.stats.f64, 1, -1)
 
     def _read_dicts(self, batch: Batch, block: Block, mask: RowMask) -> None:
         dicts = batch.p.items(mask.start, mask.n)

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t
 from streameval.intake.mask cimport RowMask
 from streameval.intake.source cimport Source
 from streameval.rows cimport intmap
+from streameval.kernels cimport sums
 from streameval.rows.block cimport Block, Column
 from streameval.rows.codebook cimport Codebook, Keys, Sides
 from streameval.rows.intmap cimport IntMap
@@ -11,8 +12,6 @@ from streameval.rows.intmap cimport IntMap
 cdef void read(Codebook codebook, Source source, Column codes, Block block, RowMask mask, bint fill_gaps)
 cdef int admit_deferred(Block block, RowMask mask) except -1
 cdef IntMap _memo(Codebook codebook, Source source)
-@cython.locals(signs=int64_t, last=int64_t, code=int64_t)
-cdef bint _copy_codes(int64_t* labels, int64_t* codes, Py_ssize_t n, int64_t size) noexcept
 @cython.locals(signs=int64_t, memo=IntMap, items=list)
 cdef bint _look_up(Codebook codebook, Source source, Column column, RowMask mask) except -1
 @cython.locals(harmless=IntMap, memo=IntMap, own=bint, by_value=bint, items=list)

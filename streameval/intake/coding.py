@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from streameval import native
 from streameval.intake.mask import RowMask
 from streameval.intake.source import Source
+from streameval.kernels import sums
 from streameval.rows import intmap
 from streameval.rows.block import Block, Column
 from streameval.rows.codebook import Codebook, Keys, Sides
@@ -57,19 +57,6 @@ def _memo(codebook: Codebook, source: Source) -> IntMap | None:
     return None
 
 
-def _copy_codes(labels: native.I64, codes: native.I64, n: int, size: int) -> bool:
-    """Copy labels, and say whether all lie below `size` and so are their own codes.
-
-    Codes are used as indices, so they are never left in the caller's memory, where another thread
-    could change them after the check.
-    """
-    signs, last = 0, size - 1
-    for i in range(n):
-        code = codes[i] = labels[i]
-        signs |= code | (last - code)
-    return signs >= 0
-
-
 def _look_up(codebook: Codebook, source: Source, column: Column, mask: RowMask) -> bool:
     """Write each label's code, or -1 for `_resolve` to handle. Says whether all have one."""
     memo, n, identity = _memo(codebook, source), mask.n, codebook.staged_identity
@@ -86,7 +73,7 @@ def _look_up(codebook: Codebook, source: Source, column: Column, mask: RowMask) 
     codes = column.i64
     if memo is not codebook.by_value or identity == 0:
         return memo.translate(tokens, codes, n)
-    if _copy_codes(tokens, codes, n, identity):
+    if sums.copy_codes(tokens, codes, n, identity):
         return True
     if memo.size:
         return memo.translate(codes, codes, n)

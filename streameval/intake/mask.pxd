@@ -1,16 +1,13 @@
 cimport cython
-from libc cimport math
 from libc.stdint cimport int64_t
 
+from streameval.kernels cimport sums
 from streameval.rows.block cimport Block, Column
 from streameval.intake.source cimport Source
 
 cdef double LARGEST
 cdef int64_t ABSENT, INVALID
 
-@cython.locals(lanes=double[8])
-cdef double total_size(double* x, double* other, Py_ssize_t n) noexcept
-@cython.locals(lanes=double[8])
 cdef bint all_within(double* x, Py_ssize_t n, double low, double high) noexcept
 
 @cython.final

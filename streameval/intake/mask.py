@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from streameval import native
 from streameval.intake.source import Source
+from streameval.kernels import sums
 from streameval.rows.block import Block, Column
 from streameval.rows.errors import Flaw
 from streameval.rows.schema import LARGEST, Range
@@ -14,39 +14,11 @@ from streameval.rows.schema import LARGEST, Range
 ABSENT, INVALID = 1, 2
 
 
-def total_size(x: native.F64, other: native.F64, n: int) -> float:
-    """The sum of the sizes in two columns. It bounds every item, and is NaN if any is.
-
-    This is the first pass over the caller's memory, and two streams at once arrive sooner.
-    """
-    lanes = [0.0] * 8
-    whole = n - n % 8
-    for i in range(0, whole, 8):
-        for lane in range(8):
-            lanes[lane] += math.fabs(x[i + lane]) + math.fabs(other[i + lane])
-    total = 0.0
-    for i in range(whole, n):
-        total += math.fabs(x[i]) + math.fabs(other[i])
-    for lane in range(8):
-        total += lanes[lane]
-    return total
-
-
 def all_within(x: native.F64, n: int, low: float, high: float) -> bool:
     """A quick test that may give a false alarm, but never a false pass."""
     if low <= -LARGEST and high >= LARGEST:
-        return total_size(x, x, n) <= LARGEST
-    lanes = [0.0] * 8
-    whole = n - n % 8
-    for i in range(0, whole, 8):
-        for lane in range(8):
-            lanes[lane] += 0.0 if (x[i + lane] >= low) & (x[i + lane] <= high) else 1.0
-    outside = 0.0
-    for i in range(whole, n):
-        outside += 0.0 if low <= x[i] <= high else 1.0
-    for lane in range(8):
-        outside += lanes[lane]
-    return outside == 0.0
+        return sums.total_size(x, x, n) <= LARGEST
+    return sums.all_within(x, n, low, high)
 
 
 class RowMask:
@@ -104,7 +76,7 @@ class RowMask:
 
     def both_pass(self, one: Column, other: Column) -> bool:
         """Whether two columns surely hold nothing but regression values."""
-        return total_size(one.f64, other.f64, self.n) <= LARGEST
+        return sums.total_size(one.f64, other.f64, self.n) <= LARGEST
 
     def read_numbers(self, source: Source, column: Column, allowed: Range) -> None:
         source.numbers(column, self.start, self.n, False)

@@ -1,4 +1,6 @@
-"""Wide class scores reduced to a few numbers a row, in array code that runs on any device.
+"""Wide class scores reduced to a few numbers a row, in array code for a GPU.
+
+On the host, `kernels.class_scores` computes the same statistics.
 
 `xp` is the NumPy or torch module. Nothing here may look at a value from Python or give a result
 whose shape depends on one, since either would make the host wait for a GPU.
@@ -12,12 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streameval.intake.source import Source, source_of
+from streameval.kernels import BEST, LOW, OWN, RANK, SQUARES, STATS, TOP, TOTAL
 from streameval.native import Array
 from streameval.rows.schema import Schema
-
-# The columns of a row's statistics. For logits, TOTAL and SQUARES sum exp(score - TOP) and its
-# square over every class but the best, which keeps their precision when the best is near certain.
-BEST, TOP, LOW, OWN, TOTAL, SQUARES, RANK, STATS = range(8)
 
 
 class Wanted(NamedTuple):
@@ -78,19 +77,6 @@ def statistics(xp: Any, scores: Any, column: Any, wanted: Wanted) -> dict[int, A
     return stats
 
 
-def side_by_side(columns: dict[int, Any]) -> Array:
-    """Statistics on the host as one contiguous (rows, STATS) array of float64."""
-    stats = np.zeros((len(columns[BEST]), STATS))
-    for index, values in columns.items():
-        stats[:, index] = values
-    return stats
-
-
-def reduce_scores(xp: Any, scores: Any, column: Any, wanted: Wanted) -> Array:
-    """The (rows, STATS) statistics of scores that are on the host."""
-    return side_by_side(statistics(xp, scores, column, wanted))
-
-
 class Reduced:
     """Stands in for `y_pred` when its scores were reduced elsewhere, such as on a GPU."""
 
@@ -104,8 +90,11 @@ class Reduced:
         return {index: source_of("y_pred", each) for index, each in self.fetched.items()}
 
     def rows(self, start: int, stop: int) -> Array:
-        """The statistics of some rows, side by side."""
-        return side_by_side({i: each.values[start:stop] for i, each in self.columns.items()})
+        """The (STATS, rows) statistics of some rows."""
+        stats = np.zeros((STATS, stop - start))
+        for index, column in self.columns.items():
+            stats[index] = column.values[start:stop]
+        return stats
 
     def shown(self, row: int) -> dict[str, float]:
         return {"highest": float(self.columns[TOP].values[row])}

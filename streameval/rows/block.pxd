@@ -1,12 +1,12 @@
 cimport cython
 cimport numpy as cnp
-from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval cimport native
+from streameval.kernels cimport elementary
 from streameval.rows.fields cimport Field
 
-cdef Py_ssize_t CAPACITY, STEP, VECTOR_FROM
+cdef Py_ssize_t CAPACITY, STEP
 cdef dict _layouts
 
 cdef class Block
@@ -23,11 +23,9 @@ cdef class Column:
     cdef void own(self) noexcept
     cdef void keep(self, Py_ssize_t n) noexcept
     cdef void borrow(self, cnp.ndarray array, Py_ssize_t start) noexcept
-    cdef void log(self, Py_ssize_t n)
-    cdef void log1p(self, Py_ssize_t n)
-    cdef void exp(self, Py_ssize_t n)
-    cdef void expm1(self, Py_ssize_t n)
-    cdef void _apply(self, function, Py_ssize_t n)
+    cdef void log(self, Py_ssize_t n) noexcept
+    cdef void log1p(self, Py_ssize_t n) noexcept
+    cdef void exp(self, Py_ssize_t n) noexcept
 
 @cython.final
 cdef class Layout:

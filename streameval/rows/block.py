@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from streameval import native
+from streameval.kernels import elementary
 from streameval.rows import fields as shared
 from streameval.rows.fields import Field
 
 CAPACITY = 32768  # rows that one call can check whole before it counts any
 STEP = 4096  # rows a block when there are more: their columns stay in the nearest caches
-VECTOR_FROM = 48  # NumPy's log and exp repay the cost of calling them from this many items
 
 _layouts: dict[frozenset[Field], Layout] = {}
 
@@ -48,43 +47,15 @@ class Column:
 
     def log(self, n: int) -> None:
         """Replace the first n items, all positive, by their logarithms."""
-        if n >= VECTOR_FROM:
-            self._apply(np.log, n)
-            return
-        for i in range(n):
-            self.f64[i] = math.log(self.f64[i])
+        elementary.log(self.f64, n)
 
     def log1p(self, n: int) -> None:
         """Likewise log(1 + x), for items above -1."""
-        if n >= VECTOR_FROM:
-            self._apply(np.log1p, n)
-            return
-        for i in range(n):
-            self.f64[i] = math.log1p(self.f64[i])
+        elementary.log1p(self.f64, n)
 
     def exp(self, n: int) -> None:
-        """Likewise exp(x), for items too small to overflow."""
-        if n >= VECTOR_FROM:
-            self._apply(np.exp, n)
-            return
-        for i in range(n):
-            self.f64[i] = math.exp(self.f64[i])
-
-    def expm1(self, n: int) -> None:
-        """Likewise exp(x) - 1."""
-        if n >= VECTOR_FROM:
-            self._apply(np.expm1, n)
-            return
-        for i in range(n):
-            self.f64[i] = math.expm1(self.f64[i])
-
-    def _apply(self, function: Any, n: int) -> None:
-        items = self.array[:n]
-        # The caller's np.seterr must not turn a harmless underflow into an error mid-commit.
-        try:
-            function(items, items)
-        except (FloatingPointError, RuntimeWarning):
-            return
+        """Likewise exp(x)."""
+        elementary.exp(self.f64, n)
 
 
 class Layout:

@@ -2,14 +2,17 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
+from streameval cimport intrinsics, kernels
+from streameval.kernels cimport losses, sums
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 from streameval.rows.recode cimport Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 
-@cython.locals(firsts=double[8], seconds=double[8])
-cdef void deviations(double* x, Py_ssize_t at, double* w, Py_ssize_t start, Py_ssize_t n, double centre, double* out) noexcept
+cdef dict TERMS
+
+cdef double weight_of(Block block, Py_ssize_t start, Py_ssize_t n) noexcept
 
 cdef void add_lighter(double* cells, Py_ssize_t at, double x) noexcept
 
@@ -18,15 +21,17 @@ cdef class Moments(Summary):
     cdef public double weight[2]
     cdef public double mean[2]
     cdef public double squares[2]
-    cdef bint of_truth, of_residual
-    cdef double centre, offset, gap, pull, last_weight
+    cdef int term
+    cdef double gap, pull
 
     cdef void clear(self)
     cpdef double spread(self) noexcept
+    @cython.locals(w=cython.p_double, results=double[4])
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
-    @cython.locals(weight=double, first=Py_ssize_t, at=Py_ssize_t, sums=double[2], sample=Py_ssize_t, rounds=int)
+    @cython.locals(y=cython.p_double, p=cython.p_double)
     @cython.final
-    cdef void fold_piece(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
+    cdef double* values(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
+    cdef void take(self, double* results) noexcept
     @cython.final
     cdef void absorb(self, double weight, double centre, double offset, double squares) noexcept
     @cython.locals(theirs=Moments)
@@ -45,6 +50,8 @@ cdef class CoMoments(Summary):
     cdef public double products[2]
 
     cdef void clear(self)
+    cdef void take(self, double* results) noexcept
+    @cython.locals(w=cython.p_double, results=double[9])
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef void _add(self, double within) noexcept
     @cython.locals(theirs=CoMoments)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from streameval import native
+from streameval import intrinsics, kernels, native
+from streameval.kernels import losses, sums
 from streameval.rows import codec
 from streameval.rows.block import Block
 from streameval.rows.context import Context
@@ -13,29 +14,11 @@ from streameval.rows.recode import Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
+TERMS = {"y": kernels.TRUTH, "p": kernels.PREDICTION, "e": kernels.ERROR}
 
-def deviations(
-    x: native.F64, at: int, w: native.F64, start: int, n: int, centre: float, out: native.F64
-) -> None:
-    """The weighted totals of x - centre and of its square."""
-    firsts = [0.0] * 8
-    seconds = [0.0] * 8
-    whole = n - n % 8
-    for i in range(0, whole, 8):
-        for lane in range(8):
-            firsts[lane] += (x[at + i + lane] - centre) * w[start + i + lane]
-    for i in range(0, whole, 8):  # one loop for both would vectorise badly
-        for lane in range(8):
-            gap = x[at + i + lane] - centre
-            seconds[lane] += gap * w[start + i + lane] * gap
-    first = second = 0.0
-    for i in range(whole, n):
-        gap = x[at + i] - centre
-        first += gap * w[start + i]
-        second += gap * w[start + i] * gap
-    for lane in range(8):
-        first, second = first + firsts[lane], second + seconds[lane]
-    out[0], out[1] = first, second
+
+def weight_of(block: Block, start: int, n: int) -> float:
+    return summary.total(block.w.f64, start, n) if block.weighted else n
 
 
 def add_lighter(cells: native.F64, at: int, x: float) -> None:
@@ -53,10 +36,10 @@ class Moments(Summary):
         self.weight = [0.0, 0.0]
         self.mean = [0.0, 0.0]
         self.squares = [0.0, 0.0]
-        self.of_truth, self.of_residual = self.args[0] == "y", self.args[0] == "e"
-        # Of the rows last absorbed: their mean is centre + offset, it lies `gap` above the mean
-        # of those before, and gap squared counts with weight `pull`.
-        self.centre = self.offset = self.gap = self.pull = self.last_weight = 0.0
+        self.term = TERMS[self.args[0]]
+        # The mean of the rows last absorbed lies `gap` above the mean of those before, and gap
+        # squared counts with weight `pull`.
+        self.gap = self.pull = 0.0
 
     def spread(self) -> float:
         """The total squared deviation from the mean."""
@@ -65,46 +48,32 @@ class Moments(Summary):
     def fold(self, block: Block, start: int, stop: int) -> None:
         while start < stop:
             n = min(stop - start, block.room)
-            self.fold_piece(block, start, n)
+            x, w = self.values(block, start, n), intrinsics.after(block.w.f64, start)
+            if n == 1:
+                self.absorb(w[0], x[0], 0.0, 0.0)
+            else:
+                results = [0.0] * 4
+                sums.moments(x, w, n, weight_of(block, start, n), results)
+                self.take(results)
             start += n
 
-    def fold_piece(self, block: Block, start: int, n: int) -> None:
-        w = block.w.f64
-        x = block.y.f64 if self.of_truth else block.p.f64
-        at = start
-        if self.of_residual:
-            y, p = block.y.f64, block.p.f64
-            x, at = block.more_work.f64, 0
-            for i in range(n):
-                x[i] = y[start + i] - p[start + i]
-        if n == 1:
-            self.absorb(w[start], x[at], 0.0, 0.0)
-            return
-        weight = summary.total(w, start, n) if block.weighted else n
-        if weight <= 0.0:
-            self.absorb(0.0, 0.0, 0.0, 0.0)
-            return
-        first = 0
-        while first < n - 1 and w[start + first] == 0.0:
-            first += 1
-        # Starting from a value that occurs makes the deviations of a constant exactly zero.
-        centre = x[at + first]
-        sums = [0.0, 0.0]
-        sample, rounds = min(n - first, 64), 0
-        deviations(x, at + first, w, start + first, sample, centre, sums)
-        centre += sums[0] / summary.total(w, start + first, sample)
-        while True:
-            deviations(x, at, w, start, n, centre, sums)
-            offset = sums[0] / weight
-            # A centre far from the mean cancels digits. Each round brings it some 15 closer.
-            if not sums[0] * offset > 0.25 * sums[1] or rounds == 30 or centre + offset == centre:
-                break
-            centre, rounds = centre + offset, rounds + 1
-        self.absorb(weight, centre, offset, max(sums[1] - sums[0] * offset, 0.0))
+    def values(self, block: Block, start: int, n: int) -> native.F64:
+        if self.term == kernels.TRUTH:
+            return intrinsics.after(block.y.f64, start)
+        p = intrinsics.after(block.p.f64, start)
+        if self.term == kernels.PREDICTION:
+            return p
+        y, out = intrinsics.after(block.y.f64, start), block.more_work.f64
+        losses.terms(self.term, 0.0, y, p, n, out, out)
+        return out
+
+    def take(self, results: native.F64) -> None:
+        """Take in what `sums.moments` wrote."""
+        weight, spread = results[kernels.WEIGHT], results[kernels.SPREAD]
+        self.absorb(weight, results[kernels.CENTRE], results[kernels.OFFSET], spread)
 
     def absorb(self, weight: float, centre: float, offset: float, squares: float) -> None:
         """Chan's formula, with the mean held as two floats."""
-        self.centre, self.offset, self.last_weight = centre, offset, weight
         self.gap = self.pull = 0.0
         if weight <= 0.0:
             return
@@ -184,17 +153,25 @@ class CoMoments(Summary):
         self.products = [0.0, 0.0]
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        y, p, work = block.y.f64, block.p.f64, block.work.f64
         while start < stop:
             n = min(stop - start, block.room)
-            self.y.fold_piece(block, start, n)
-            self.p.fold_piece(block, start, n)
-            y_centre, p_centre = self.y.centre, self.p.centre
-            for i in range(n):
-                work[i] = (y[start + i] - y_centre) * (p[start + i] - p_centre)
-            within = summary.dot(work, block.w.f64, start, n)
-            self._add(within - self.y.last_weight * self.y.offset * self.p.offset)
+            y, p = self.y.values(block, start, n), self.p.values(block, start, n)
+            w = intrinsics.after(block.w.f64, start)
+            if n == 1:
+                self.y.absorb(w[0], y[0], 0.0, 0.0)
+                self.p.absorb(w[0], p[0], 0.0, 0.0)
+                self._add(0.0)
+            else:
+                results = [0.0] * 9
+                sums.co_moments(y, p, w, n, weight_of(block, start, n), results)
+                self.take(results)
             start += n
+
+    def take(self, results: native.F64) -> None:
+        """Take in what `sums.co_moments` wrote."""
+        self.y.take(results)
+        self.p.take(intrinsics.after(results, kernels.MOMENTS))
+        self._add(results[2 * kernels.MOMENTS])
 
     def _add(self, within: float) -> None:
         summary.add(self.products, 0, within + self.y.gap * self.p.gap * self.y.pull)

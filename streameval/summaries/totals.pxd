@@ -1,7 +1,8 @@
 cimport cython
-from libc cimport math
 from libc.stdint cimport int64_t
 
+from streameval cimport intrinsics, kernels
+from streameval.kernels cimport losses, sums
 from streameval.rows.block cimport Block, Column
 from streameval.rows.recode cimport Recode
 from streameval.summaries cimport summary
@@ -32,52 +33,64 @@ cdef class Total(Summary):
     cdef bint fits(self, double weight) except -1
 
 @cython.no_gc
-cdef class Error(Total):
+cdef class PairTotal(Total):
+    cdef int term
+
+    cdef void clear(self)
+    @cython.locals(y=cython.p_double, p=cython.p_double)
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
+    @cython.final
+    cdef double term_of(self, Block block, Py_ssize_t row) noexcept
+    cdef void take(self, double result) noexcept
 
 @cython.no_gc
-cdef class AbsoluteError(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class Error(PairTotal):
+    pass
 
 @cython.no_gc
-cdef class SquaredError(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class AbsoluteError(PairTotal):
+    pass
 
 @cython.no_gc
-cdef class Truth(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class SquaredError(PairTotal):
+    pass
 
 @cython.no_gc
-cdef class AbsoluteTruth(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class Truth(PairTotal):
+    pass
 
 @cython.no_gc
-cdef class Prediction(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class AbsoluteTruth(PairTotal):
+    pass
 
 @cython.no_gc
-cdef class PercentError(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class Prediction(PairTotal):
+    pass
 
 @cython.no_gc
-cdef class NonzeroTruth(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class PercentError(PairTotal):
+    pass
 
 @cython.no_gc
-cdef class SymmetricPercentError(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class NonzeroTruth(PairTotal):
+    pass
 
 @cython.no_gc
-cdef class SquaredLogError(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class SymmetricPercentError(PairTotal):
+    pass
 
 @cython.no_gc
-cdef class HuberLoss(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class SquaredLogError(PairTotal):
+    pass
 
 @cython.no_gc
-cdef class PinballLoss(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class HuberLoss(PairTotal):
+    pass
+
+@cython.no_gc
+cdef class PinballLoss(PairTotal):
+    pass
 
 @cython.no_gc
 cdef class FieldTotal(Total):
@@ -107,12 +120,12 @@ cdef class OnSide(Total):
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc
-cdef class MissedZeros(Total):
-    cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+cdef class MissedZeros(PairTotal):
     cdef double weighed(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
 
 @cython.no_gc
-cdef class LargestError(Total):
+cdef class LargestError(PairTotal):
+    cdef void take(self, double result) noexcept
     cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(theirs=Total)

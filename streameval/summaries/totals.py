@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from typing import Any, ClassVar
 
-from streameval import native
+from streameval import intrinsics, kernels, native
 from streameval.intake.class_scores import RANK_OF_TRUTH
 from streameval.intake.labels import IS_POSITIVE, PRED_CODE, TRUE_CODE
 from streameval.intake.scores import BRIER_TERM, P_TRUE
+from streameval.kernels import losses, sums
 from streameval.rows.block import Block, Column
 from streameval.rows.fields import Field
 from streameval.rows.recode import Recode
@@ -89,79 +89,76 @@ class Total(Summary):
         return self.SIGNED or self.value() >= 0.0
 
 
-class Error(Total):
+class PairTotal(Total):
+    """Of one of the terms that `losses.terms` computes from a numeric truth and prediction."""
+
+    TERM: ClassVar[int] = kernels.ERROR
+
+    def clear(self) -> None:
+        Total.clear(self)
+        self.term = self.TERM
+
+    def terms(self, block: Block, start: int, n: int) -> None:
+        y = intrinsics.after(block.y.f64, start)
+        p = y if block.p is None else intrinsics.after(block.p.f64, start)
+        losses.terms(self.term, self.a, y, p, n, block.work.f64, block.more_work.f64)
+
+    def fold(self, block: Block, start: int, stop: int) -> None:
+        if stop - start == 1 and not block.weighted:
+            self.take(self.term_of(block, start))
+        else:
+            Total.fold(self, block, start, stop)
+
+    def term_of(self, block: Block, row: int) -> float:
+        p = 0.0 if block.p is None else block.p.f64[row]
+        return losses.term_of(self.term, self.a, block.y.f64[row], p)
+
+    def take(self, result: float) -> None:
+        """Take in what the terms of some rows were reduced to."""
+        summary.add(self.sum, 0, result)
+
+
+class Error(PairTotal):
+    TERM = kernels.ERROR
     SIGNED = True
 
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.f64, block.p.f64, block.work.f64
-        for i in range(n):
-            out[i] = y[start + i] - p[start + i]
+
+class AbsoluteError(PairTotal):
+    TERM = kernels.ABSOLUTE
 
 
-class AbsoluteError(Total):
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.f64, block.p.f64, block.work.f64
-        for i in range(n):
-            out[i] = math.fabs(y[start + i] - p[start + i])
+class SquaredError(PairTotal):
+    TERM = kernels.SQUARED
 
 
-class SquaredError(Total):
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.f64, block.p.f64, block.work.f64
-        for i in range(n):
-            error = y[start + i] - p[start + i]
-            out[i] = error * error
-
-
-class Truth(Total):
+class Truth(PairTotal):
+    TERM = kernels.TRUTH
     SIGNED = True
 
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, out = block.y.f64, block.work.f64
-        for i in range(n):
-            out[i] = y[start + i]
+
+class AbsoluteTruth(PairTotal):
+    TERM = kernels.ABSOLUTE_TRUTH
 
 
-class AbsoluteTruth(Total):
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, out = block.y.f64, block.work.f64
-        for i in range(n):
-            out[i] = math.fabs(y[start + i])
-
-
-class Prediction(Total):
+class Prediction(PairTotal):
+    TERM = kernels.PREDICTION
     SIGNED = True
 
-    def terms(self, block: Block, start: int, n: int) -> None:
-        p, out = block.p.f64, block.work.f64
-        for i in range(n):
-            out[i] = p[start + i]
 
-
-class PercentError(Total):
+class PercentError(PairTotal):
     """Rows whose truth is 0 add nothing here. `MissedZeros` and `NonzeroTruth` track them."""
 
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.f64, block.p.f64, block.work.f64
-        for i in range(n):
-            size, error = math.fabs(y[start + i]), math.fabs(y[start + i] - p[start + i])
-            out[i] = 100.0 * (error if size > 0.0 else 0.0) / (size if size > 0.0 else 1.0)
+    TERM = kernels.PERCENT
 
 
-class NonzeroTruth(Total):
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, out = block.y.f64, block.work.f64
-        for i in range(n):
-            out[i] = 1.0 if y[start + i] != 0.0 else 0.0
+class NonzeroTruth(PairTotal):
+    TERM = kernels.NONZERO_TRUTH
 
 
-class MissedZeros(Total):
+class MissedZeros(PairTotal):
     """How many rows, whatever their weight, have truth 0 and a nonzero error."""
 
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.f64, block.p.f64, block.work.f64
-        for i in range(n):
-            out[i] = 1.0 if (y[start + i] == 0.0) & (p[start + i] != 0.0) else 0.0
+    TERM = kernels.MISSED_ZERO
 
     def weighed(self, block: Block, start: int, n: int) -> float:
         terms, w = block.work.f64, block.w.f64
@@ -170,40 +167,20 @@ class MissedZeros(Total):
         return summary.total(terms, 0, n)
 
 
-class SymmetricPercentError(Total):
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.f64, block.p.f64, block.work.f64
-        for i in range(n):
-            size = math.fabs(y[start + i]) + math.fabs(p[start + i])
-            out[i] = 200.0 * math.fabs(y[start + i] - p[start + i]) / (size if size > 0.0 else 1.0)
+class SymmetricPercentError(PairTotal):
+    TERM = kernels.SYMMETRIC_PERCENT
 
 
-class SquaredLogError(Total):
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out = block.y.f64, block.p.f64, block.work.f64
-        # One logarithm of the ratio, which also keeps the digits that a difference would lose.
-        for i in range(n):
-            out[i] = math.fabs(y[start + i] - p[start + i]) / (1 + min(y[start + i], p[start + i]))
-        block.work.log1p(n)
-        for i in range(n):
-            out[i] *= out[i]
+class SquaredLogError(PairTotal):
+    TERM = kernels.SQUARED_LOG
 
 
-class HuberLoss(Total):
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out, delta = block.y.f64, block.p.f64, block.work.f64, self.a
-        for i in range(n):
-            error = math.fabs(y[start + i] - p[start + i])
-            inner = min(error, delta)
-            out[i] = inner * (error - 0.5 * inner)
+class HuberLoss(PairTotal):
+    TERM = kernels.HUBER
 
 
-class PinballLoss(Total):
-    def terms(self, block: Block, start: int, n: int) -> None:
-        y, p, out, quantile = block.y.f64, block.p.f64, block.work.f64, self.a
-        for i in range(n):
-            error = y[start + i] - p[start + i]
-            out[i] = max(quantile * error, (quantile - 1.0) * error)
+class PinballLoss(PairTotal):
+    TERM = kernels.PINBALL
 
 
 class FieldTotal(Total):
@@ -274,17 +251,23 @@ class OnSide(Total):
             out[i] = one_if_equal(side[start + i], wanted, one)
 
 
-class LargestError(Total):
+class LargestError(PairTotal):
     """Not a sum, but one number all the same."""
 
+    TERM = kernels.ABSOLUTE
+
     def fold(self, block: Block, start: int, stop: int) -> None:
-        y, p, w = block.y.f64, block.p.f64, block.w.f64
-        largest = self.sum[0]
-        for i in range(start, stop):
-            error = math.fabs(y[i] - p[i])
-            if error > largest and w[i] > 0.0:
-                largest = error
-        self.sum[0] = largest
+        if stop - start == 1 and not block.weighted:
+            self.take(self.term_of(block, start))
+            start = stop
+        while start < stop:
+            n = min(stop - start, block.room)
+            self.terms(block, start, n)
+            self.take(sums.largest(block.work.f64, intrinsics.after(block.w.f64, start), n))
+            start += n
+
+    def take(self, result: float) -> None:
+        self.sum[0] = max(self.sum[0], result)
 
     def scatter(
         self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
@@ -293,7 +276,7 @@ class LargestError(Total):
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Total = other
-        self.sum[0] = max(self.sum[0], theirs.sum[0])
+        self.take(theirs.sum[0])
 
     def scale(self, factor: float) -> None:
         """The largest error does not depend on weights."""

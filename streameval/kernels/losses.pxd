@@ -1,0 +1,21 @@
+cimport cython
+from libc cimport math
+
+from streameval cimport kernels
+from streameval.intrinsics cimport real
+from streameval.kernels cimport elementary
+
+cdef double INF
+
+cdef inline double _error(double y, double p) noexcept nogil
+@cython.locals(error=double, size=double)
+cdef void terms(int term, double a, real* y, real* p, Py_ssize_t n, double* out, double* spare) noexcept nogil
+@cython.locals(truth=double[1], prediction=double[1], out=double[1], spare=double[1])
+cdef double term_of(int term, double a, double y, double p) noexcept nogil
+@cython.locals(smaller=double)
+cdef void _squared_log(real* y, real* p, Py_ssize_t n, double* out) noexcept nogil
+@cython.locals(smaller=double)
+cdef void _tweedie(double power, real* y, real* p, Py_ssize_t n, double* out, double* spare) noexcept nogil
+@cython.locals(near=bint, excess=double)
+cdef void _other_powers(double power, real* y, real* p, Py_ssize_t n, double* out, double* size) noexcept nogil
+cdef double _far_deviance(double y, double p, double power) noexcept nogil

@@ -1,0 +1,142 @@
+"""The term that each row adds to a mean loss. Singles are widened before any arithmetic."""
+
+from __future__ import annotations
+
+import math
+
+from streameval import kernels, native
+from streameval.intrinsics import Reals
+from streameval.kernels import elementary
+
+INF = float("inf")
+
+
+def _error(y: float, p: float) -> float:
+    return y - p
+
+
+def terms(
+    term: int, a: float, y: Reals, p: Reals, n: int, out: native.F64, spare: native.F64
+) -> None:
+    """Write the terms of n valid rows. `a` is the term's parameter, and `spare` is scratch."""
+    if term == kernels.ABSOLUTE:
+        for i in range(n):
+            out[i] = math.fabs(_error(y[i], p[i]))
+    elif term == kernels.SQUARED:
+        for i in range(n):
+            error = _error(y[i], p[i])
+            out[i] = error * error
+    elif term == kernels.ERROR:
+        for i in range(n):
+            out[i] = _error(y[i], p[i])
+    elif term == kernels.TRUTH:
+        for i in range(n):
+            out[i] = y[i]
+    elif term == kernels.PREDICTION:
+        for i in range(n):
+            out[i] = p[i]
+    elif term == kernels.ABSOLUTE_TRUTH:
+        for i in range(n):
+            out[i] = math.fabs(y[i])
+    elif term == kernels.NONZERO_TRUTH:
+        for i in range(n):
+            out[i] = 1.0 if y[i] != 0.0 else 0.0
+    elif term == kernels.MISSED_ZERO:
+        for i in range(n):
+            out[i] = 1.0 if (y[i] == 0.0) & (p[i] != 0.0) else 0.0
+    elif term == kernels.PERCENT:
+        for i in range(n):
+            size, error = math.fabs(y[i]), math.fabs(_error(y[i], p[i]))
+            out[i] = 100.0 * (error if size > 0.0 else 0.0) / (size if size > 0.0 else 1.0)
+    elif term == kernels.SYMMETRIC_PERCENT:
+        for i in range(n):
+            size = math.fabs(y[i]) + math.fabs(p[i])
+            out[i] = 200.0 * math.fabs(_error(y[i], p[i])) / (size if size > 0.0 else 1.0)
+    elif term == kernels.HUBER:
+        for i in range(n):
+            error = math.fabs(_error(y[i], p[i]))
+            size = min(error, a)
+            out[i] = size * (error - 0.5 * size)
+    elif term == kernels.PINBALL:
+        for i in range(n):
+            error = _error(y[i], p[i])
+            out[i] = max(a * error, (a - 1.0) * error)
+    elif term == kernels.SQUARED_LOG:
+        _squared_log(y, p, n, out)
+    elif term == kernels.TWEEDIE:
+        _tweedie(a, y, p, n, out, spare)
+
+
+def term_of(term: int, a: float, y: float, p: float) -> float:
+    """One row's term. The compiler makes a copy of `terms` without the loops for this."""
+    truth, prediction = [y], [p]
+    out, spare = [0.0], [0.0]
+    terms(term, a, truth, prediction, 1, out, spare)
+    return out[0]
+
+
+def _squared_log(y: Reals, p: Reals, n: int, out: native.F64) -> None:
+    """One logarithm of the ratio, which also keeps the digits that a difference would lose."""
+    for i in range(n):
+        smaller = min(y[i], p[i])
+        out[i] = math.fabs(_error(y[i], p[i])) / (1.0 + smaller)
+    elementary.log1p(out, n)
+    for i in range(n):
+        out[i] *= out[i]
+
+
+def _tweedie(power: float, y: Reals, p: Reals, n: int, out: native.F64, spare: native.F64) -> None:
+    """The unit deviance for a power other than 0, written so that close values do not cancel."""
+    infinity = INF
+    for i in range(n):
+        smaller = min(y[i], p[i])
+        out[i] = min(math.fabs(_error(y[i], p[i])) / (smaller if y[i] > 0.0 else infinity), 1e308)
+    elementary.log1p(out, n)
+    for i in range(n):
+        out[i] = math.copysign(out[i], _error(y[i], p[i]))  # this is log(y / p)
+    if power == 1.0:
+        for i in range(n):
+            out[i] = y[i] * out[i] - _error(y[i], p[i])
+    elif power == 2.0:
+        for i in range(n):
+            out[i] = _error(y[i], p[i]) / p[i] - out[i]
+    else:
+        _other_powers(power, y, p, n, out, spare)
+    for i in range(n):
+        out[i] = 2.0 * out[i] if out[i] > 0.0 else 0.0  # rounding can dip below zero
+
+
+def _other_powers(
+    power: float, y: Reals, p: Reals, n: int, out: native.F64, size: native.F64
+) -> None:
+    one, two = 1.0 - power, 2.0 - power
+    for i in range(n):
+        size[i] = p[i]
+    elementary.log(size, n)
+    for i in range(n):
+        out[i], size[i] = min(two * out[i], 301.0), min(two * size[i], 301.0)
+    elementary.expm1(out, n)
+    elementary.exp(size, n)
+    for i in range(n):
+        rise, scale = out[i], size[i]
+        near = (rise < 1e130) & (scale > 1e-130) & (scale < 1e130)
+        excess = _error(y[i], p[i]) / p[i]
+        out[i] = scale * ((rise if y[i] > 0.0 else -1.0) - two * excess) / (one * two)
+        size[i] = 0.0 if near else 1.0
+    for i in range(n):
+        if size[i] != 0.0:
+            out[i] = _far_deviance(y[i], p[i], power)
+
+
+def _far_deviance(y: float, p: float, power: float) -> float:
+    """Half the deviance by way of logarithms, for rows whose powers would overflow."""
+    one, two = 1.0 - power, 2.0 - power
+    rise = two * (math.log(y) - math.log(p)) if y > 0.0 else -INF
+    if rise > 700.0:
+        size = two * math.log(y) - math.log(math.fabs(one * two))
+    else:
+        shape = (math.expm1(rise) - two * ((y - p) / p)) / (one * two)
+        if not shape > 0.0:
+            return 0.0
+        size = two * math.log(p) + math.log(shape)
+    return math.exp(size) if size < 709.0 else INF

@@ -1,0 +1,136 @@
+"""Shares the tasks of a large job among threads, with the GIL released."""
+
+from __future__ import annotations
+
+import operator
+import os
+import queue
+import threading
+
+import numpy as np
+
+from streameval import intrinsics, native
+
+SHARED_FROM = 1 << 21  # the bytes of input, at a simple loss's pace, that repay waking a thread
+IDLE_SECONDS = 1.0  # how long a helper waits for another job before it ends
+SPINS = 20000  # how often the caller looks for the last task's end before it sleeps
+NEXT_TASK, FINISHED, NEXT_SEAT = 0, 8, 16  # the counters of a job, each in its own cache line
+
+
+class Pool:
+    """The helper threads. The caller works too, so a job ends even if no helper ever comes."""
+
+    def __init__(self) -> None:
+        self.chosen: int | None = None
+        self.forget()
+
+    def forget(self) -> None:
+        """A forked child has none of its parent's threads."""
+        self.jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        self.helpers: list[threading.Thread] = []
+
+    def invite(self, job: Job, count: int) -> None:
+        self.helpers = [helper for helper in self.helpers if helper.is_alive()]
+        while len(self.helpers) < count:
+            helper = threading.Thread(target=self.serve, name="streameval", daemon=True)
+            try:
+                helper.start()
+            except RuntimeError:  # the system allows no more threads, or Python is exiting
+                break
+            self.helpers.append(helper)
+        for _ in self.helpers[:count]:
+            self.jobs.put(job)
+
+    def serve(self) -> None:
+        while True:
+            try:
+                self.jobs.get(timeout=IDLE_SECONDS).work()
+            except queue.Empty:
+                return
+
+
+POOL = Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=POOL.forget)
+
+
+def set_num_threads(count: int | None) -> None:
+    """Set how many threads may share a large batch, or with None go back to the default.
+
+    The number of threads changes no bit of any result.
+    """
+    if count is not None and operator.index(count) < 1:
+        raise ValueError(f"the number of threads must be at least 1, not {count}")
+    POOL.chosen = None if count is None else operator.index(count)
+
+
+def get_num_threads() -> int:
+    """How many threads may share a large batch.
+
+    By default that is the number of cores that this process may use, or `OMP_NUM_THREADS` if less.
+    """
+    if POOL.chosen is not None:
+        return POOL.chosen
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores or 1, int(limit)) if limit.isdecimal() and int(limit) else cores or 1
+
+
+class Job:
+    """Numbered tasks that may run in any order, on any thread.
+
+    A subclass writes `run`. Ctrl-C can make the caller leave while a helper is still at work, so a
+    job writes only to its own arrays, and keeps those that it reads in `held`.
+    """
+
+    def plan(self, tasks: int, cost: int, room: int) -> None:
+        """`cost` is measured as `SHARED_FROM` is. Each thread gets `room` doubles of scratch."""
+        self.tasks, self.large = tasks, cost >= SHARED_FROM
+        self.seats = min(get_num_threads(), tasks, 2 * cost // SHARED_FROM) if self.large else 1
+        self.room = (room + 7) // 8 * 8
+        counters, scratch = np.zeros(24, np.int64), np.empty(self.seats * self.room + 8)
+        self.held = [counters, scratch]
+        self.counters = native.i64(counters, 0)
+        self.scratch = native.f64(scratch, intrinsics.to_cache_line(scratch))
+
+    def run(self, task: int, seat: int) -> None:
+        """Do one task. No two threads have the same seat."""
+
+    def scratch_of(self, seat: int) -> native.F64:
+        return intrinsics.after(self.scratch, seat * self.room)
+
+    def finish(self) -> None:
+        """Run every task."""
+        if not self.large:
+            for task in range(self.tasks):
+                self.run(task, 0)
+            return
+        self.done = threading.Lock()
+        self.done.acquire()
+        if self.seats > 1:
+            POOL.invite(self, self.seats - 1)
+        self.work()
+        for _ in range(SPINS):
+            if intrinsics.fetch_add(self.counters, FINISHED, 0) == self.tasks:
+                break
+        else:
+            self.done.acquire()
+        # A helper that comes late finds no task, and must not keep the caller's arrays alive.
+        del self.held[2:]
+
+    def work(self) -> None:
+        saved = intrinsics.release_gil()
+        last = self._take_tasks()
+        intrinsics.regain_gil(saved)
+        if last:
+            self.done.release()
+
+    def _take_tasks(self) -> bool:
+        """Run tasks until none is left, and say whether this thread finished the last."""
+        seat, last = intrinsics.fetch_add(self.counters, NEXT_SEAT, 1), False
+        while True:
+            task = intrinsics.fetch_add(self.counters, NEXT_TASK, 1)
+            if task >= self.tasks:
+                return last
+            self.run(task, seat)
+            last = intrinsics.fetch_add(self.counters, FINISHED, 1) == self.tasks - 1
