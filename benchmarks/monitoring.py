@@ -1,5 +1,6 @@
 """Windows and groups."""
 
+import gc
 import tempfile
 import threading
 import time
@@ -133,6 +134,7 @@ def rmse_column(m):
 def longest_update(m, busy):
     """The longest that an update takes while another thread calls `busy`."""
     thread, longest = threading.Thread(target=busy), 0.0
+    gc.collect()  # or a full collection of all the peers' modules may fall within the measurement
     began = time.perf_counter()
     thread.start()
     while thread.is_alive():

@@ -1,5 +1,6 @@
 cimport cython
 cimport numpy as cnp
+from libc.stdint cimport int64_t
 
 from streameval cimport native
 from streameval.core.formula cimport Formula
@@ -12,7 +13,7 @@ from streameval.summaries.groups cimport Groups
 from streameval.summaries.summary cimport Summary
 
 cdef class ByGroup(Formula):
-    @cython.locals(groups=Groups, formula=Formula, part=Summary, codes=cnp.ndarray, labels=list, result=dict)
+    @cython.locals(groups=Groups, formula=Formula, part=Summary, codes=cnp.ndarray, labels=list, result=dict, floats=cnp.ndarray, integers=cnp.ndarray, others=list, i=Py_ssize_t, whole=int64_t)
     cpdef value(self, summary, Context context)
 
 cdef cnp.ndarray sorting(cnp.ndarray codes, Context context)

@@ -26,16 +26,24 @@ class ByGroup(Formula):
     def value(self, summary: Any, context: Context) -> Any:
         groups: Groups = summary
         formula: Formula = self.args[0]
-        codes, keys, labels = np.sort(groups.codes()), [], context.keys.labels
-        held, part, values = native.i64(codes, 0), None, []
-        for i in range(codes.shape[0]):
+        codes, labels = np.sort(groups.codes()), context.keys.labels
+        n = codes.shape[0]
+        # Floats and integer keys wait in arrays, which are far quicker to read out of order.
+        floats, others, integers = np.empty(n), [None] * n, context.keys.integers(codes)
+        held, numbers, part = native.i64(codes, 0), native.f64(floats, 0), None
+        for i in range(n):
             part = groups.group(held[i], part)
-            keys.append(labels[held[i]])
-            values.append(formula.value(part, context))
+            value = formula.value(part, context)
+            if type(value) is float:
+                numbers[i] = value
+            else:
+                others[i] = value
         places, result = sorting(codes, context), {}
-        order = native.i64(places, 0)
-        for i in range(codes.shape[0]):
-            result[keys[order[i]]] = values[order[i]]
+        for place in range(n):
+            i = native.i64(places, 0)[place]
+            whole = 0 if integers is None else native.i64(integers, 0)[i]
+            key = labels[held[i]] if 0 <= whole <= 1 else whole  # 0 and 1 may be booleans
+            result[key] = numbers[i] if others[i] is None else others[i]
         return result
 
 
@@ -46,7 +54,7 @@ def sorting(codes: native.Array, context: Context) -> native.Array:
 
 
 def tabulate(
-    groups: Groups, formulas: list[Formula], context: Context
+    groups: Any, formulas: list[Formula], context: Context
 ) -> tuple[native.Array, native.Array, native.Array]:
     """In the order of keys: the groups' codes and counts of rows, and each formula's numbers."""
     codes = np.sort(groups.codes())

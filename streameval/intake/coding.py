@@ -113,7 +113,12 @@ def _resolve(
             codes[i] = token if own else memo.get(token)
             if codes[i] >= 0 or (harmless is not None and harmless.get(token) >= 0):
                 continue
-        value = items[i] if memo is None else source.item(start + i)
+        if memo is None:
+            value = items[i]
+        elif source.categories is not None and 0 <= token < len(source.categories):
+            value = source.categories[token]
+        else:
+            value = source.item(start + i)
         codes[i] = codebook.look_up(value)
         if codes[i] < 0:
             codes[i] = _consider(codebook, source, value, mask, i, add)

@@ -37,7 +37,7 @@ def as_int64(value: Any) -> int:
         if not abs(scalars.plain_number(value)) < 1e19 or value != int(value):
             return intmap.EMPTY
         value = int(value)
-    return value if LOWEST < value <= HIGHEST else intmap.EMPTY  # type: ignore[no-any-return]
+    return value if LOWEST < value <= HIGHEST else intmap.EMPTY
 
 
 def too_many_groups(limit: int, key: Any) -> InputError:

@@ -138,11 +138,16 @@ class IntMap:
 
     def translate(self, keys: native.I64, out: native.I64, n: int) -> bool:
         """Look up n keys, and say whether all were found."""
-        signs, large = 0, self.last > 8192
+        signs, large, direct, span = 0, self.last > 8192, self.direct, self.span
         for i in range(n):
+            key = keys[i]  # read once, since another thread may be changing the caller's array
+            if 0 <= key < span:
+                value = out[i] = direct[key]
+                signs |= value
+                continue
             if large and i + AHEAD < n:
                 native.prefetch(self.slots, 2 * self._home(keys[i + AHEAD]))
-            value = out[i] = self.get(keys[i])
+            value = out[i] = self.slots[2 * self._slot(key) + 1]
             signs |= value
         return signs >= 0
 

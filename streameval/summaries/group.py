@@ -58,7 +58,8 @@ class Group(Summary):
     def _reach(self) -> float:
         inner: Any = self.inner
         panes: Panes = inner
-        return panes.reach
+        reach: float = panes.reach
+        return reach
 
     def _column(self, field: Field) -> native.I64:
         """A field's value in the first row. The next row's is `stride` items further on."""

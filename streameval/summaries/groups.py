@@ -164,7 +164,9 @@ class GroupObjects(Groups):
         group.layout.give(block)
 
     def dump(self) -> Any:
-        keys, parts, small, sizes = [], [], [], []
+        keys, parts = [], []
+        small: list[int] = []
+        sizes: list[int] = []
         for key in sorted(self.parts):
             group = self._group(key)
             if group.whole is not None:
@@ -194,7 +196,7 @@ class GroupObjects(Groups):
         kept = data["small"]
         codes, sizes = read_codes(kept, context), codec.read_array(kept, "sizes", np.int64)
         fits = self.layout is not None and len(codes) == len(sizes) > 0
-        fits = fits and ((sizes > 0) & (sizes < 2**31)).all()
+        fits = fits and bool(((sizes > 0) & (sizes < 2**31)).all())
         codec.require(fits and self.parts.keys().isdisjoint(codes.tolist()), "a group is invalid")
         rows, fields = codec.field(kept, "rows", dict), frozenset(self.layout.fields)
         block, at = block_codec.load_rows(rows, int(sizes.sum()), 1, context, fields), 0

@@ -407,5 +407,5 @@ class SummarySet(Summary):
     def fits(self, weight: float) -> bool:
         part, fits = self.first, self._counts_agree()
         while fits and part is not None:
-            part, fits = part.next, part.fits(weight)
+            fits, part = part.fits(weight), part.next
         return fits
