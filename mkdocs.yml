@@ -18,6 +18,7 @@ nav:
       - Choosing and reading metrics: metrics.md
       - Search and recommendation: ranking.md
       - Forecasts: forecasts.md
+      - Tags, soft targets and clusters: tags-and-clusters.md
       - Error bars: error-bars.md
       - Reports and plots: reports.md
       - Input rules and limits: input.md

@@ -236,6 +236,67 @@ def rmsse(y, p, w, squared_scale):
     return math.sqrt(np.average((y - p) ** 2 / squared_scale, weights=w))
 
 
+def copies(y, p, w):
+    """The table of classes against clusters, with weights scaled up if most are below 1."""
+    rows, columns = (np.unique(labels, return_inverse=True)[1] for labels in (y, p))
+    table = np.zeros((rows.max() + 1, columns.max() + 1))
+    np.add.at(table, (rows, columns), w / min(1, (w @ w) / w.sum()))
+    return table
+
+
+def of_clusters(function, of_table):
+    """scikit-learn's value, or where there are weights, which it does not take, the textbook's."""
+
+    def reference(y, p, w, **options):
+        return function(y, p, **options) if np.all(w == 1) else of_table(copies(y, p, w), **options)
+
+    return reference
+
+
+def of_pairs(formula):
+    """From the pairs of rows that share both, a class, and a cluster, and all the pairs."""
+    return lambda t: formula(*((x * (x - 1)).sum() for x in (t, t.sum(1), t.sum(0), t.sum())))
+
+
+def entropies(table):
+    """The entropies of the classes and of the clusters, and their mutual information."""
+    classes, clusters = stats.entropy(table.sum(1)), stats.entropy(table.sum(0))
+    return classes, clusters, classes + clusters - stats.entropy(table.ravel())
+
+
+def normalized_information(table, average_method="arithmetic", chance=0.0):
+    *both, shared = entropies(table)
+    mean = {"arithmetic": np.mean, "geometric": stats.gmean, "min": min, "max": max}[average_method]
+    return (shared - chance) / (mean(both) - chance)
+
+
+def adjusted_information(table, **options):
+    n, chance = round(table.sum()), 0.0
+    for a in table.sum(1).round():
+        for b in table.sum(0).round():
+            x = np.arange(1, min(a, b) + 1)
+            chance += stats.hypergeom.pmf(x, n, a, b) @ (x / n * np.log(n * x / (a * b)))
+    return normalized_information(table, chance=chance, **options)
+
+
+def v_measure(table, beta=1.0):
+    classes, clusters, shared = entropies(table)
+    return (1 + beta) * shared / (beta * clusters + classes)
+
+
+def concordance(y, p, w):
+    gap = np.average(y - p, weights=w)
+    covariance = np.cov(y, p, aweights=w, ddof=0)
+    return ratio(2 * covariance[0, 1], covariance.trace() + gap**2)
+
+
+def hinge_loss(y, p, w):
+    if p.ndim == 2 and p.shape[1] > 2:
+        return sk.hinge_loss(y, p, sample_weight=w, labels=columns(p))
+    lead = p if p.ndim == 1 else p[:, 1] - p[:, 0]
+    return np.average(np.maximum(0, 1 - (2 * y - 1) * lead), weights=w)
+
+
 def each(name, *values):
     return [{name: value} for value in values]
 
@@ -294,6 +355,37 @@ REFERENCES = {
     ),
     se.EqualErrorRate: R(one_against_rest(equal_error_rate)),
     se.KolmogorovSmirnov: R(one_against_rest(kolmogorov_smirnov)),
+    se.SelectionRate: R(rate(lambda tp, fp, fn, tn: (tp + fp, tp + fp + fn + tn))),
+    se.HammingLoss: R(any_labels(sklearn(sk.hamming_loss))),
+    se.Concordance: R(concordance),
+    se.HingeLoss: R(hinge_loss),
+    se.KLDivergence: R(log_loss),  # for hard labels; tables.py has the soft case
+    se.Rand: R(of_clusters(sk.rand_score, of_pairs(lambda x, a, b, n: 1 - (a + b - 2 * x) / n))),
+    se.AdjustedRand: R(
+        of_clusters(
+            sk.adjusted_rand_score,
+            of_pairs(lambda x, a, b, n: (x - a * b / n) / ((a + b) / 2 - a * b / n)),
+        )
+    ),
+    se.FowlkesMallows: R(
+        of_clusters(sk.fowlkes_mallows_score, of_pairs(lambda x, a, b, n: x / math.sqrt(a * b)))
+    ),
+    se.MutualInfo: R(of_clusters(sk.mutual_info_score, lambda t: entropies(t)[2])),
+    se.NormalizedMutualInfo: R(
+        of_clusters(sk.normalized_mutual_info_score, normalized_information),
+        each("average_method", "arithmetic", "geometric", "min"),
+    ),
+    se.AdjustedMutualInfo: R(
+        of_clusters(sk.adjusted_mutual_info_score, adjusted_information),
+        each("average_method", "arithmetic", "max"),
+    ),
+    se.Homogeneity: R(
+        of_clusters(sk.homogeneity_score, lambda t: entropies(t)[2] / entropies(t)[0])
+    ),
+    se.Completeness: R(
+        of_clusters(sk.completeness_score, lambda t: entropies(t)[2] / entropies(t)[1])
+    ),
+    se.VMeasure: R(of_clusters(sk.v_measure_score, v_measure), each("beta", 1.0, 2.0)),
     se.LogLoss: R(log_loss),
     se.Perplexity: R(lambda y, p, w: math.exp(log_loss(y, p, w))),
     se.Brier: R(brier),

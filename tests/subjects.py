@@ -5,13 +5,14 @@ Nothing here names a metric but the few that stand for the rest inside nests. A 
 """
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pytest
 from scipy import special
 
 import streameval as se
+from tests import tables
 from tests.references import REFERENCES
 from tests.rows import FORMS, START, Form, Rows
 
@@ -62,6 +63,22 @@ class Single:
         return value
 
 
+class OfTables(Single):
+    """A metric of tags or of soft targets."""
+
+    def expected(self, rows):
+        options = {**self.own, **self.form.options}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            if options.pop("multilabel", False):
+                return tables.of_tags(self.cls, rows, **options)
+        if self.cls is se.KLDivergence:
+            return tables.divergence(rows, self.form.options.get("from_logits"))
+        hard = {name: value for name, value in self.form.options.items() if name != "soft"}
+        single = Single(self.cls, replace(self.form, options=hard), self.own)
+        return single.expected(tables.split(rows, hard))
+
+
 def _predicted_labels(p, options, gives):
     if gives == "score":
         pair = ("ham", "spam") if "pos_label" in options else (1, 0)
@@ -79,7 +96,9 @@ def singles_of(cls):
             takes = cls(**own).takes or {None}
             two_only = accepted.get("average") == average or cls is se.NormalizedEntropy
             for form in FORMS.values():
-                if form.keywords != cls(**own).keywords:
+                if form.keywords != cls(**own).keywords or form.options.keys() - cls.INPUTS.keys():
+                    continue
+                if cls is se.KLDivergence and form.name not in ("scores", "logits"):
                     continue
                 if average != "binary" and form.classes <= 2:
                     continue
@@ -199,6 +218,8 @@ ORDINARY = {
 # Each metric once, with the forms rotating from one metric to the next.
 ONE_EACH = [singles[i % len(singles)] for i, singles in enumerate(BY_CLASS.values())]
 
+TABLES = [OfTables(cls, tables.FORMS[form], own) for cls, form, own in tables.CASES]
+
 MIXES = [
     Several("regression_mix", _regression_mix, FORMS["numbers"]),
     Several("binary_mix", _binary_mix, FORMS["scores_text"]),
@@ -241,9 +262,12 @@ _NESTS = [
 ]
 WRAPPED = [nest(kind, template) for kind in WRAPPERS for template in _TEMPLATES]
 WRAPPED += [nest(kinds, _TEMPLATES[(i + j) % 4]) for i, kinds in enumerate(_NESTS) for j in (0, 2)]
-WRAPPED = [subject for subject in WRAPPED if subject]
+_TABLE_SUITES = [Several(name, build, tables.FORMS[form]) for name, build, form in tables.SUITES]
+TABLE_NESTS = [nest(kind, suite) for kind in WRAPPERS for suite in _TABLE_SUITES]
+TABLE_NESTS = [subject for subject in TABLE_NESTS if subject]
+WRAPPED = [subject for subject in WRAPPED if subject] + TABLE_NESTS
 
-SUBJECTS = [*SINGLES, *SUITES, *WRAPPED]
+SUBJECTS = [*SINGLES, *TABLES, *_TABLE_SUITES, *SUITES, *WRAPPED]
 ORDERED = [subject for subject in WRAPPED if "Rolling" in subject.name or "Rows" in subject.name]
 MERGEABLE = [subject for subject in SUBJECTS if subject not in ORDERED]
 

@@ -55,6 +55,11 @@ class PerColumn(KeyedWrapper):
     def __init__(self, metric: Accumulator, names: Sequence[int | str] | None = None) -> None:
         checked = None if names is None else checks.labels("names", names)
         schema = self._take(metric, ABSENT)
+        if schema.multilabel:
+            raise ValueError(
+                "multilabel=True reads the columns itself. For a value for each tag give "
+                "average=None, or leave multilabel= out inside PerColumn"
+            )
         if not schema.flat:
             scores = "class_scores" in schema.takes
             needs = "class scores" if scores else "a list a row; use GroupBy for its slices"

@@ -42,9 +42,12 @@ def _checked_default(schema: Schema, given: Any) -> Any:
         )
     label = values.plain(given)
     try:
-        if type(label) not in values.PLAIN or label == schema.ignore_label:
+        if type(label) not in values.PLAIN or label in schema.ignored:
             raise InvalidRow("y_true", 0, label, "it must be one label or number that counts")
-        check_label(schema, label)
+        if not schema.multilabel:
+            check_label(schema, label)
+        elif label not in (0, 1):
+            raise InvalidRow("y_true", 0, label, "it stands for every tag, so it must be 0 or 1")
     except InvalidRow as error:
         remedy = f". {error.remedy}" if error.code == "not_binary" else ""
         raise ValueError(f"default_label is {given!r}: {error.problem}{remedy}") from None

@@ -15,7 +15,8 @@ from streameval.intake.numbers import loss_field
 from streameval.metrics import agreement, fit, probability, ranking, rates, regression, retrieval
 from streameval.rows.fields import Y
 from streameval.rows.schema import Schema
-from streameval.summaries.summary import Summary, SummarySet
+from streameval.summaries.cells import summary_set
+from streameval.summaries.summary import Summary
 from streameval.summaries.totals import FieldTotal
 
 if TYPE_CHECKING:
@@ -96,6 +97,12 @@ def _joint_schema(members: dict[str, Metric]) -> Schema:
                     f"read the same input. Give {option}= once, to the suite"
                 )
         agreed[option] = values.get(first, default)
+    for option in "multilabel", "soft":
+        for name, member in members.items():
+            if agreed[option] and option not in member.INPUTS:
+                raise ValueError(
+                    f"{name} cannot share a suite with metrics that have {option}=True"
+                )
     each = [member._schema for member in members.values()]
     schema = each[0]
     for other in each[1:]:
@@ -160,7 +167,7 @@ class Suite(Accumulator):
             self._formulas[name] = member._own_formula.placed(places)
         options = {"members": [[name, member] for name, member in self._members.items()]}
         schema = _joint_schema(self._members)
-        super().__init__(options, schema, SummarySet(summaries), Named(self._formulas))
+        super().__init__(options, schema, summary_set(schema, summaries), Named(self._formulas))
 
     @classmethod
     def _from_options(cls, options: dict[str, Any]) -> Self:
@@ -228,6 +235,38 @@ class Suite(Accumulator):
         kinds = (retrieval.NDCG, retrieval.MAP, retrieval.MRR)
         cut = (retrieval.PrecisionAtK, retrieval.RecallAtK, retrieval.HitRate)
         return cls(*(kind(k, empty=empty) for kind in (*kinds, *cut)), **inputs)
+
+    @classmethod
+    def multilabel(
+        cls,
+        threshold: float = 0.5,
+        *,
+        scores: bool = True,
+        zero_division: float | None = None,
+        **inputs: Unpack[LabelInputs],
+    ) -> Self:
+        """Micro, macro and per-row F1, micro precision and recall, exact match and Hamming loss.
+
+        With scores, it also has macro ROC AUC and average precision, and log loss.
+
+        Args:
+            threshold: Where probabilities are cut for the label metrics.
+            scores: False if predictions are 0 and 1; that leaves only the label metrics.
+            zero_division: What an undefined F1, precision or recall counts as.
+        """
+        tags: dict[str, Any] = {"multilabel": True}
+        cut = {"threshold": threshold if scores else None, **tags}
+        averages: list[Any] = [(rates.F1, each) for each in ("micro", "macro", "samples")]
+        averages += [(rates.Precision, "micro"), (rates.Recall, "micro")]
+        labelled: dict[str, Metric] = {
+            f"{kind.KEY}_{average}": kind(average, zero_division=zero_division, **cut)
+            for kind, average in averages
+        }
+        labelled["accuracy"] = agreement.Accuracy(**cut)
+        labelled["hamming_loss"] = agreement.HammingLoss(**cut)
+        ranked = (ranking.ROCAUC("macro", **tags), ranking.AveragePrecision("macro", **tags))
+        scored = (*ranked, probability.LogLoss(**tags)) if scores else ()
+        return cls(labelled, *scored, **inputs)
 
     @property
     def name(self) -> str:

@@ -11,9 +11,10 @@ from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
 from streameval.core.state import State
+from streameval.intake.tables import with_cells
 from streameval.rows import scalars
 from streameval.rows.schema import Schema
-from streameval.summaries.summary import SummarySet
+from streameval.summaries.cells import summary_set
 
 
 def _number_of(value: Any, what: str) -> float:
@@ -44,8 +45,15 @@ class Metric(Accumulator):
     ) -> None:
         if inputs:
             checked = checks.inputs(type(self).__name__, inputs, self.INPUTS)
+            if "multilabel" in checked and not schema.multilabel:
+                raise ValueError(
+                    f"{type(self).__name__} is for one class a row, so it has no multilabel form. "
+                    "To have it for each tag, use PerColumn(metric) without multilabel="
+                )
+            schema = with_cells(schema) if "soft" in checked else schema
             options, schema = {**options, **checked}, schema._replace(**checked)
-        Accumulator.__init__(self, options, schema, SummarySet(list(formula.summaries)), formula)
+        summaries = summary_set(schema, list(formula.summaries))
+        Accumulator.__init__(self, options, schema, summaries, formula)
 
     def _stem(self) -> str:
         return self.KEY

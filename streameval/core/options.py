@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -19,13 +19,13 @@ class NumberInputs(TypedDict, total=False):
     Attributes:
         on_invalid: `"raise"` refuses a call with an invalid row. `"skip"` drops such rows and
             counts them in `.skipped`.
-        ignore_label: Rows with this truth are absent, as padding is.
+        ignore_label: Rows with this truth, or any of a list, are absent, as padding is.
         flatten: Whether each element of a truth and a prediction of equal shapes is a row, as
             tokens, pixels or the steps of a forecast are.
     """
 
     on_invalid: Literal["raise", "skip"]
-    ignore_label: float | str | None
+    ignore_label: float | str | Collection[float | str] | None
     flatten: bool
 
 
@@ -37,12 +37,16 @@ class LabelInputs(NumberInputs, total=False):
         class_axis: The axis of `y_pred` that holds class scores, if it has more than two.
         from_logits: Whether scores are logits, not probabilities.
         pos_label: The positive label of a binary task, unless that is 1 or True.
+        multilabel: Whether each row has a 0 or a 1 for each of several tags.
+        soft: Whether the truth is the positive class's probability, or one for each class.
     """
 
     labels: Sequence[int | str] | None
     class_axis: int | None
     from_logits: bool
     pos_label: int | str | None
+    multilabel: bool
+    soft: bool
 
 
 NUMBER_INPUTS: dict[str, Any] = {"on_invalid": "raise", "ignore_label": None, "flatten": False}
@@ -52,11 +56,13 @@ LABEL_INPUTS: dict[str, Any] = {
     "class_axis": None,
     "from_logits": False,
     "pos_label": None,
+    "multilabel": False,
+    "soft": False,
 }
 TORCHMETRICS_OPTIONS = {
     "ignore_index": "use ignore_label=",
     "num_classes": "leave it out, since classes are found as they come, or name them with labels=",
-    "num_labels": "for several tags a row, use PerColumn(metric), which counts them itself",
+    "num_labels": "for several tags a row, use multilabel=True, which counts them itself",
     "num_outputs": "for several outputs, use PerColumn(metric), which counts them itself",
     "task": 'leave it out, and for more than two classes give a rate its average=, such as "macro"',
 }
@@ -118,6 +124,40 @@ def labels(name: str, values: Any) -> list[int | str]:
     return normal
 
 
+def ignorable(value: Any) -> Any:
+    """`ignore_label` as it is kept: None, one value, or a sorted list of several."""
+    several = isinstance(value, list | tuple | set | frozenset | range) or np.ndim(value) == 1
+    values = {
+        real("ignore_label", each)
+        if isinstance(each, float) and not each.is_integer()
+        else label("ignore_label", each)
+        for each in (value if several else [] if value is None else [value])
+    }
+    if len(values) > 1:
+        return sorted(values, key=lambda each: (isinstance(each, str), each))
+    return values.pop() if values else None
+
+
+def _require_one_form(checked: Mapping[str, Any]) -> None:
+    """Refuse the options that mean nothing, or something else, beside tags or soft targets."""
+    if "multilabel" in checked and "soft" in checked:
+        raise ValueError(
+            "for a probability for each tag, leave out multilabel= and use PerColumn(metric) "
+            "around a metric with soft=True"
+        )
+    if "multilabel" in checked:
+        for other in sorted(checked.keys() & {"pos_label", "class_axis", "flatten"}):
+            raise ValueError(f"{other}= does not apply to tags, which are (rows, tags) of 0 and 1")
+    ignored = checked.get("ignore_label")
+    for value in ignored if isinstance(ignored, list) else [ignored]:
+        ordinary = isinstance(value, int | float) and 0 <= value <= 1
+        if ordinary and checked.keys() & {"multilabel", "soft"}:
+            raise ValueError(
+                f"ignore_label={value} is an ordinary truth for tags and soft targets. Pad "
+                "with another value, such as -100, or leave a class out with exclude="
+            )
+
+
 def inputs(owner: str, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
     """The input options that differ from their defaults, checked."""
     checked: dict[str, Any] = {}
@@ -129,14 +169,14 @@ def inputs(owner: str, given: Mapping[str, Any], defaults: Mapping[str, Any]) ->
             continue
         if name == "on_invalid":
             value = choice(name, value, "raise", "skip")
-        elif name in ("from_logits", "flatten"):
+        elif name in ("from_logits", "flatten", "multilabel", "soft"):
             value = flag(name, value)
         elif name == "class_axis":
             value = whole(name, value, -64, 64)
         elif name == "labels":
             value = labels(name, value)
-        elif name == "ignore_label" and isinstance(value, float) and not value.is_integer():
-            value = real(name, value)
+        elif name == "ignore_label":
+            value = ignorable(value)
         else:
             value = label(name, value)
         if value != defaults[name]:
@@ -145,4 +185,5 @@ def inputs(owner: str, given: Mapping[str, Any], defaults: Mapping[str, Any]) ->
         "labels", [checked["pos_label"]]
     ):
         raise ValueError(f"pos_label={checked['pos_label']!r} is not one of labels=")
+    _require_one_form(checked)
     return checked

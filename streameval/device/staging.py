@@ -13,6 +13,7 @@ from streameval.intake import reduction, shapes
 from streameval.intake.class_scores import CLASS_MATRIX
 from streameval.intake.containers import Described, converter
 from streameval.intake.described import Lists
+from streameval.intake.margins import HINGE
 from streameval.intake.source import source_of
 from streameval.rows import scalars
 from streameval.rows.errors import InputError
@@ -53,7 +54,10 @@ class Stager:
     def __init__(self, schema: Schema, transport: Transport) -> None:
         self.schema, self.transport = schema, transport
         self.wanted = reduction.Wanted.by(schema)
-        self.reduces = not schema.binary and CLASS_MATRIX not in schema.fields
+        self.reduces = (
+            not (schema.binary or schema.soft or HINGE in schema.fields)
+            and CLASS_MATRIX not in schema.fields
+        )
         self.positions = {label: i for i, label in enumerate(schema.labels or ())}
         whole = (k for k in self.positions if isinstance(k, int) and -(2**63) <= k < 2**63)
         pairs = sorted((label, self.positions[label]) for label in whole) or [(0, 0)]

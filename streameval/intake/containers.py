@@ -15,6 +15,7 @@ from streameval.intake.described import Described as Described
 from streameval.intake.described import Lists
 from streameval.native import Array
 
+SPARSE_FROM = 32768
 ENCODE_FROM = 512  # shorter text columns are quicker to read as Python strings
 SAMPLE = 32768
 
@@ -238,10 +239,19 @@ def _arrow(data: Any) -> Any:
     return Described(np.asarray(codes), categories=data.dictionary.to_pylist())
 
 
+def _scipy(data: Any) -> Any:
+    """A large sparse matrix stays sparse, and `Source` spells out a few rows of it at a time."""
+    if not hasattr(data, "tocsr"):
+        return _anything(data)
+    small = data.ndim != 2 or data.shape[0] * data.shape[1] <= SPARSE_FROM
+    return data.toarray() if small else data.tocsr()
+
+
 _BY_LIBRARY: dict[str, Callable[[Any], Any]] = {
     "torch": tensors.to_array,
     "pandas": from_pandas,
     "polars": _polars,
     "pyarrow": _arrow,
+    "scipy": _scipy,
     "cupy": lambda array: array.get(),
 }

@@ -14,12 +14,20 @@ from streameval.rows import scalars
 from streameval.rows.block import Block
 from streameval.rows.context import Context
 from streameval.rows.errors import InputError
-from streameval.rows.schema import SCORE
+from streameval.rows.schema import SCORE, Schema
 
 OTHER_CLASSES = (
     "For other labels give threshold=0.5, with pos_label= unless the positive one is 1. For more "
     "than two classes give a logit for each"
 )
+
+
+def pair_of(schema: Schema) -> list[Any]:
+    """The negative label and the positive one, or nothing if the options do not tell them."""
+    positive = 1 if schema.pos_label is None else schema.pos_label
+    named = schema.labels or (0, 1)
+    known = len(named) == 2 and positive in named
+    return [named[1 - named.index(positive)], positive] if known else []
 
 
 class Logits(Labels):
@@ -32,11 +40,7 @@ class Logits(Labels):
 
     def __init__(self, context: Context) -> None:
         Labels.__init__(self, context)
-        schema = context.schema
-        positive = 1 if schema.pos_label is None else schema.pos_label
-        named = schema.labels or (0, 1)
-        known = len(named) == 2 and positive in named
-        self.pair = [named[1 - named.index(positive)], positive] if known else []
+        self.pair = pair_of(context.schema)
 
     def begin(self, batch: Batch) -> None:
         if self.pred_codes and batch.p is not None:

@@ -1,6 +1,6 @@
 cimport cython
 
-from streameval.intake cimport batch as batches, coding, source as sources
+from streameval.intake cimport batch as batches, coding, source as sources, tables
 from streameval.intake.batch cimport Batch
 from streameval.intake.kind cimport Kind
 from streameval.intake.mask cimport RowMask
@@ -26,7 +26,7 @@ cdef class Reader(RowReader):
     cdef int check(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t n) except -1
     cdef Py_ssize_t read(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t n) except -1
     @cython.locals(items=list)
-    cdef void _drop_ignored(self, Source y, Block block)
+    cdef void _drop_ignored(self, Source y, Block block, ignored)
     cdef void _read_weights(self, Batch batch, Block block)
     cdef void _read_times(self, Batch batch, Block block)
     cdef void _drop_late(self, Batch batch, Block block) noexcept

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from streameval.intake import batch as batches
-from streameval.intake import coding
+from streameval.intake import coding, tables
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.kind import Kind
@@ -95,8 +95,12 @@ class Reader(RowReader):
         mask, kinds = self.mask, self._kinds(batch)
         block.width = batch.width
         mask.begin(block, start, n, self.skips or block.pane is not None)
-        if self.ignore_label is not None and batch.y is not None and batch.y.inner is None:
-            self._drop_ignored(batch.y, block)
+        if self.ignored and batch.y is not None and batch.y.inner is None:
+            if batch.y.size > batch.n:
+                tables.drop_padding(batch, mask, self.ignored)
+            else:
+                for ignored in self.ignored:
+                    self._drop_ignored(batch.y, block, ignored)
         self._read_weights(batch, block)
         if batch.t is not None:
             self._read_times(batch, block)
@@ -137,8 +141,8 @@ class Reader(RowReader):
                 seeds[i] = draft.next_seed() if i % batch.width == 0 else seeds[i - 1]
         return n
 
-    def _drop_ignored(self, y: Source, block: Block) -> None:
-        mask, ignored = self.mask, self.ignore_label
+    def _drop_ignored(self, y: Source, block: Block, ignored: Any) -> None:
+        mask = self.mask
         if isinstance(ignored, str) or abs(ignored) >= 2**53:  # which no float tells from the next
             items = y.items(mask.start, mask.n)
             for i in range(mask.n):

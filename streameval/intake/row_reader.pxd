@@ -11,8 +11,8 @@ cdef class RowReader:
     cdef list flat
     cdef Kind wide, only
     cdef Block row
-    cdef bint per_column, wrapped, takes_rows
-    cdef object ignore_label
+    cdef bint per_column, wrapped, takes_rows, tagged
+    cdef tuple ignored
     cdef double heaviest, now
 
     @cython.locals(plain=bint)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from streameval.intake.kind import Kind
+from streameval.intake.margins import HINGE, ClassMargins
+from streameval.intake.soft import SoftClasses, SoftSides
 from streameval.rows import block as blocks
 from streameval.rows import scalars
 from streameval.rows.block import Block
@@ -21,12 +23,17 @@ class RowReader:
         none: Any = None
         self.layout = blocks.layout_of(schema.fields)
         self.flat: list[Any] = [kind(context) for kind in schema.flat]
-        self.wide: Kind = none if schema.wide is None else schema.wide(context)
+        wide = ClassMargins if schema.wide and HINGE in schema.fields else schema.wide
+        self.wide: Kind = none if wide is None else wide(context)
+        if schema.soft:
+            self.flat = [SoftSides(context, kind) for kind in self.flat]
+            self.wide = none if self.wide is None else SoftClasses(context, self.wide)
         self.only: Kind = self.flat[0] if len(self.flat) == 1 else none
         self.per_column = schema.per_column
         self.wrapped = context.clock is not None or context.keys is not None or schema.resampled
         self.takes_rows = not (self.per_column or schema.extras)
-        self.ignore_label, self.heaviest = schema.ignore_label, WEIGHT[1]
+        self.tagged = schema.multilabel
+        self.ignored, self.heaviest = schema.ignored, WEIGHT[1]
         self.row: Block = none
         self.now = 0.0  # what the clock will show once the row is counted
 
@@ -44,7 +51,8 @@ class RowReader:
     def read_values(self, y_true: Any, y_pred: Any, w: Any) -> bool:
         row = self.row
         if row is None:
-            if not (self.takes_rows and (y_true is scalars.NOT_GIVEN or scalars.is_plain(y_true))):
+            ordinary = y_true is scalars.NOT_GIVEN or scalars.is_plain(y_true) or self.tagged
+            if not (self.takes_rows and ordinary):
                 return False
             row = self.row = Block(self.layout, 1)
         weight = 1.0 if w is None else scalars.plain_number(w)
@@ -61,7 +69,7 @@ class RowReader:
             for kind in self.flat:
                 if not kind.read_row(row, y_true, y_pred):
                     return False
-        return self.ignore_label is None or y_true != self.ignore_label
+        return not self.ignored or y_true not in self.ignored
 
     def read_key(self, by: Any) -> bool:
         keys, names = self.context.keys, self.context.key_names

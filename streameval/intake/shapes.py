@@ -25,8 +25,9 @@ def plan(y_shape: Shape, p_shape: Shape, schema: Schema) -> tuple[Shape, int | N
                 "pooled_columns",
                 f"y_true and y_pred both have shape {y}, and pooling the columns would misreport "
                 "this metric",
-                "If the columns are tags or several outputs, use PerColumn(metric) with a binary "
-                "or regression metric. If each row is one class, one-hot, use .argmax(axis=-1). "
+                "If the columns are tags, give the metric multilabel=True. If each row is a "
+                "probability for each class, or one-hot, give it soft=True. For several outputs, "
+                "use PerColumn(metric). "
                 "Only if each element is a row of its own, such as a pixel, give the metric "
                 "flatten=True",
             )

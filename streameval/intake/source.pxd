@@ -20,6 +20,7 @@ cdef class Source:
     cdef readonly Py_ssize_t ndim, size
     cdef list categories, parts
     cdef dict memos
+    cdef object sparse
     cdef Source inner
     cdef cnp.ndarray offsets
     cdef Py_ssize_t stride

@@ -70,6 +70,7 @@ class Source:
         self.memos: dict[Any, Any] | None = None
         self.parts: list[Source] | None = None
         self.index: Any = None
+        self.sparse: Any = None  # a CSR matrix, of which `values` has only the shape and the dtype
         self.offsets: Any = None
         none: Any = None
         self.inner: Source = none
@@ -103,6 +104,9 @@ class Source:
             self.missing = data.missing
         elif isinstance(data, (list, tuple)):
             self.hold_list(data if type(data) is list else list(data))
+        elif hasattr(data, "tocsr"):
+            self.hold_array(np.broadcast_to(np.zeros((), data.dtype), data.shape))
+            self.sparse = data
         else:
             self.hold_constant(data)
 
@@ -227,6 +231,8 @@ class Source:
         """Replace the array, and its mask, by `function(array, *arguments)`."""
         if self.listed is not None:
             self.values, self.listed = np.fromiter(self.listed, object, self.size), None
+        if self.sparse is not None:
+            self.values, self.sparse = self.sparse.toarray(), None
         self.values = function(self.values, *arguments)
         if self.missing is not None:
             self.missing = function(self.missing, *arguments)
@@ -248,7 +254,12 @@ class Source:
 
     def chunk(self, lead: int, start: int, n: int) -> Any:
         """The array's values for n rows."""
-        values = rows_of(self.values, lead, start, start + n)
+        if self.sparse is None:
+            values = rows_of(self.values, lead, start, start + n)
+        else:
+            each = self.values.shape[1] if lead == 2 else 1
+            dense = self.sparse[start // each : (start + n + each - 1) // each].toarray()
+            values = rows_of(dense, lead, start % each, start % each + n)
         if self.bfloat:
             return (values.astype(np.int32) << 16).view(np.float32)
         if self.is_real and values.itemsize > 8:

@@ -44,7 +44,7 @@ class Columns:
     def fill(self, missing: Any, default: Any, schema: Schema) -> None:
         """Give the default label to the rows where `missing` is true."""
         given = np.zeros(self.n) if self.y_true is scalars.NOT_GIVEN else self.y_true
-        several = schema.per_column or values.flattens(schema, "y_pred")
+        several = schema.per_column or schema.multilabel or values.flattens(schema, "y_pred")
         if type(given) is not list and not several and abs(scalars.plain_number(default)) < 9e15:
             self.y_true = np.where(missing, default, given)
             return

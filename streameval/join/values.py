@@ -66,7 +66,8 @@ def _rows(source: Source, n: int) -> list[Any]:
 
 
 def _is_across(schema: Schema, name: str) -> bool:
-    return name == "y_pred" and schema.class_axis in (0, -2) and not schema.per_column
+    has_classes = name == "y_pred" or (name == "y_true" and schema.soft)
+    return has_classes and schema.class_axis in (0, -2) and not schema.per_column
 
 
 def flattens(schema: Schema, name: str) -> bool:
@@ -147,6 +148,6 @@ def _stacked(rows: list[Any]) -> Any:
 def filled(default: Any, prediction: Any, schema: Schema) -> Any:
     """The default label for each column of a prediction, or for each element under `flatten`."""
     row = prediction.values if type(prediction) is Described else prediction
-    if type(row) is dict and not schema.per_column:  # class scores
+    if type(row) is dict and not (schema.per_column or schema.multilabel):  # class scores
         return default
     return np.full(len(row), default, object) if type(row) in ROWS else default

@@ -16,12 +16,14 @@ from streameval.intake.class_scores import RANK_OF_TRUTH, ClassScores
 from streameval.metrics import intervals
 from streameval.metrics.count_formulas import Agreement, MeanRecall, Rate
 from streameval.metrics.labels import LabelMetric, undefined_as
-from streameval.metrics.rates import Recall
+from streameval.metrics.rates import FalseNegativeRate, Recall, of
 from streameval.rows.context import Context
 from streameval.rows.schema import MAX_CLASSES, Schema
 from streameval.summaries import totals
 from streameval.summaries.counts import Counts, Pairs
 from streameval.summaries.summary import SummarySet
+from streameval.summaries.tags import RowRate, TagCounts
+from streameval.summaries.totals import Total
 
 RANKS = Schema((), ClassScores, frozenset({RANK_OF_TRUTH}), frozenset({"classes"}))
 
@@ -39,8 +41,12 @@ class _Proportion(Metric):
             return intervals.wilson(rows, hits, rows.n, level)
 
 
+def _mean_term(rows: SummarySet, context: Context, total: Total) -> float:
+    return total.value() / rows.total_weight()
+
+
 class Accuracy(LabelMetric, _Proportion):
-    """The share of rows whose predicted label is right.
+    """The share of rows whose predicted label is right, or with tags, all of whose tags are.
 
     Args:
         threshold: Take scores, and call those at or above this positive.
@@ -53,6 +59,7 @@ class Accuracy(LabelMetric, _Proportion):
     """
 
     KEY = "accuracy"
+    TAKES_TAGS = True
 
     def __init__(
         self,
@@ -62,14 +69,43 @@ class Accuracy(LabelMetric, _Proportion):
         **inputs: Unpack[LabelInputs],
     ) -> None:
         undefined = undefined_as(zero_division)
+        empty = math.nan if undefined is None else float(undefined)
 
         def formula(counts: Counts) -> Formula:
+            if isinstance(counts, TagCounts):  # a row counts as 1 if it has no errors to divide by
+                exact = RowRate(1.0, of(), of(fp=1, fn=1), counts.args[0])
+                return Computed(_mean_term, (exact,), lambda: empty)
             if threshold is None and undefined is None:
                 return Average(totals.Correct())
             return Rate(counts, Recall.TOP, Recall.BOTTOM, "micro", undefined)
 
         options = {"threshold": threshold, "zero_division": undefined}
         LabelMetric.__init__(self, options, inputs, False, formula)
+
+
+class HammingLoss(LabelMetric):
+    """The share of the tags that are wrong, with `multilabel=True`; otherwise, of the labels.
+
+    Args:
+        threshold: Take scores, and call those at or above this positive.
+
+    >>> m = se.HammingLoss(multilabel=True)
+    >>> m.update([[1, 0], [1, 1]], [[1, 0], [0, 1]])
+    >>> m.get()
+    0.25
+    """
+
+    KEY = "hamming_loss"
+    BIGGER_IS_BETTER = False
+    BOUNDS = (0.0, 1.0)
+    TAKES_TAGS = True
+
+    def __init__(self, *, threshold: float | None = None, **inputs: Unpack[LabelInputs]) -> None:
+        top, bottom = FalseNegativeRate.TOP, FalseNegativeRate.BOTTOM
+        if inputs.get("multilabel"):
+            top, bottom = of(fp=1, fn=1), of(1, 1, 1, 1)
+        options = {"threshold": threshold}
+        super().__init__(options, inputs, False, lambda c: Rate(c, top, bottom, "micro", None))
 
 
 class TopKAccuracy(_Proportion):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
+from streameval.core import options as checks
 from streameval.core.formula import Computed, Formula
 from streameval.core.options import LabelInputs
 from streameval.metrics.count_formulas import nested_pairs
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 Nested = dict[Any, dict[Any, float]]
 DENSE_LIMIT = 20_000
+AXES = {"true": 1, "pred": 0, "all": None}
 
 
 def _order(label: Any) -> tuple[bool, Any]:
@@ -74,8 +76,20 @@ class ConfusionMatrix(LabelMetric):
         """The labels in the order of `labels=`, or else those that have occurred, sorted."""
         return self._labels(self.get())
 
-    def to_array(self, labels: Sequence[Any] | None = None) -> Array:
-        """The dense matrix, with a row for each true label. By default these are `self.labels`."""
+    def to_array(
+        self,
+        labels: Sequence[Any] | None = None,
+        *,
+        normalize: Literal["true", "pred", "all"] | None = None,
+    ) -> Array:
+        """The dense matrix, with a row for each true label.
+
+        Args:
+            labels: Which labels, and in what order. By default they are `self.labels`.
+            normalize: Divide by the total of each row (`"true"`), of each column (`"pred"`) or of
+                the whole matrix (`"all"`). A row or column with no weight stays 0.
+        """
+        checks.choice("normalize", normalize, None, *AXES)
         nested = self.get()
         chosen = self._labels(nested) if labels is None else labels
         if len(chosen) > DENSE_LIMIT:
@@ -85,6 +99,9 @@ class ConfusionMatrix(LabelMetric):
         for truth in nested.keys() & place.keys():
             for guess in nested[truth].keys() & place.keys():
                 dense[place[truth], place[guess]] = nested[truth][guess]
+        if normalize is not None:
+            totals = dense.sum(AXES[normalize], keepdims=True)
+            np.divide(dense, totals, out=dense, where=totals > 0.0)
         return dense
 
     def _class_counts(self) -> dict[Any, Confusion]:

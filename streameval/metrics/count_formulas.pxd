@@ -8,6 +8,7 @@ from streameval.core.formula cimport Formula
 from streameval.summaries cimport counts as tallies
 from streameval.summaries.counts cimport BinaryCounts, Counts, Pairs, Tallies
 from streameval.summaries.summary cimport SummarySet
+from streameval.summaries.tags cimport TagCounts
 
 cdef double NAN
 cdef int TP, FP, FN, TN, BINARY, MICRO, MACRO, WEIGHTED, BY_CLASS
@@ -30,7 +31,7 @@ cdef class Rate(Formula):
     cdef bint in_a_mean
 
     cdef double _rate(self, double* four, double undefined) noexcept
-    @cython.locals(rows=SummarySet, counts=Counts, four=double[4], pooled=double[4])
+    @cython.locals(rows=SummarySet, counts=Counts, four=double[4], pooled=double[4], tags=bint)
     cpdef value(self, summary, Context context)
 
 cdef class MeanRecall(Formula):

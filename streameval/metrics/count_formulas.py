@@ -13,6 +13,7 @@ from streameval.rows.context import Context
 from streameval.summaries import counts as tallies
 from streameval.summaries.counts import BinaryCounts, Counts, Pairs, Tallies
 from streameval.summaries.summary import SummarySet
+from streameval.summaries.tags import TagCounts
 
 NAN = float("nan")
 TP, FP, FN, TN = 0, 1, 2, 3
@@ -34,7 +35,7 @@ def labels_of(counts: Counts, context: Context) -> list[Any]:
 def by_class(counts: Counts, context: Context) -> dict[Any, tuple[float, float, float, float]]:
     """The four counts of each class that has occurred, or was named in `labels=`, sorted."""
     labels = labels_of(counts, context)
-    named, total = context.named, counts.total()
+    named, total = context.named or type(counts) is TagCounts, counts.total()
     four = [0.0] * 4
     found = {}
     for code in order_of(counts, context).tolist():
@@ -133,13 +134,14 @@ class Rate(Formula):
         order, total = order_of(counts, context), counts.total()
         codes = native.i64(order, 0)
         labels = labels_of(counts, context) if self.left_out else None
+        tags = type(counts) is TagCounts
         pooled = [0.0] * 4
         rated = classes = weighted = support = 0.0
         for i in range(order.shape[0]):
             counts.read(codes[i], total, four)
             # A class that never occurs stays out even if labels= names it, or else naming the
-            # columns of class scores would lower the average.
-            if four[TP] + four[FP] + four[FN] == 0.0:
+            # columns of class scores would lower the average. Every tag counts, though.
+            if four[TP] + four[FP] + four[FN] == 0.0 and not (tags and total > 0.0):
                 continue
             if labels is not None and labels[codes[i]] in self.left_out:
                 continue

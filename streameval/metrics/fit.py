@@ -103,3 +103,25 @@ class PearsonR(Metric):
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
         super().__init__({}, inputs, NUMBERS, Computed(_correlation, (CoMoments(),)))
+
+
+def _concordance(rows: SummarySet, context: Context, both: CoMoments) -> float:
+    gap = (both.y.mean[0] - both.p.mean[0]) + (both.y.mean[1] - both.p.mean[1])
+    scale = both.y.spread() + both.p.spread() + gap * gap * rows.total_weight()
+    if not 0.0 < scale < math.inf:
+        return math.nan
+    return max(-1.0, min(2.0 * sum(both.products) / scale, 1.0))
+
+
+class Concordance(Metric):
+    """Lin's concordance correlation: Pearson's, less for any bias or difference of scale.
+
+    It is 1 only if the prediction equals the truth, and NaN if both are the same constant.
+    """
+
+    KEY = "concordance"
+    BOUNDS = (-1.0, 1.0)
+    BIGGER_IS_BETTER = True
+
+    def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
+        super().__init__({}, inputs, NUMBERS, Computed(_concordance, (CoMoments(),)))

@@ -7,16 +7,18 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from streameval.core import options as checks
-from streameval.core.formula import Formula
+from streameval.core.formula import Average, Formula, Quotient
 from streameval.core.metric import Metric
 from streameval.intake.class_scores import ClassScores
 from streameval.intake.labels import IS_POSITIVE, PRED_CODE, PRED_POSITIVE, TRUE_CODE, Labels
 from streameval.intake.logits import Logits
 from streameval.intake.scores import Scores
+from streameval.intake.tags import PRED_TAGS, TAG_SCORES, tags_schema
 from streameval.metrics.count_formulas import by_class
 from streameval.rows.fields import P
 from streameval.rows.schema import Schema
 from streameval.summaries.counts import BinaryCounts, ClassCounts, Counts
+from streameval.summaries.tags import RowRate, TagCounts
 
 if TYPE_CHECKING:
     from streameval.display.table import Table
@@ -58,10 +60,33 @@ def undefined_as(zero_division: Any) -> float | str | None:
 
 def ignored(inputs: Mapping[str, Any]) -> frozenset[Any]:
     """`ignore_label`, if given. A model may predict it, and it is still no class of an average."""
-    if "ignore_label" not in inputs:
+    if "ignore_label" not in inputs or inputs.get("multilabel") or inputs.get("soft"):
         return frozenset()
-    given = {"ignore_label": inputs["ignore_label"]}
-    return frozenset(checks.inputs("", given, checks.NUMBER_INPUTS).values())
+    return frozenset(
+        CLASSES._replace(ignore_label=checks.ignorable(inputs["ignore_label"])).ignored
+    )
+
+
+def checked_average(average: Any, inputs: Mapping[str, Any]) -> None:
+    checks.choice("average", average, "binary", "micro", "macro", "weighted", "samples", None)
+    if average == "binary" and inputs.get("multilabel"):
+        raise ValueError(
+            'multilabel=True needs an average=: "micro" pools the tags, "macro" and "weighted" '
+            'average over them, "samples" averages over the rows, and None gives each tag'
+        )
+    if average == "samples" and not inputs.get("multilabel"):
+        raise ValueError('average="samples" is over the tags of each row: give multilabel=True')
+
+
+def row_mean(counts: Counts, top: Confusion, bottom: Confusion, undefined: Any) -> Formula:
+    """The mean of a rate over each row's own tags, which are cut as `counts` would cut them.
+
+    A row whose rate is undefined counts as `undefined`, or as 0, or if that is NaN not at all.
+    """
+    threshold = counts.args[0]
+    if undefined != "nan":
+        return Average(RowRate(undefined or 0.0, top, bottom, threshold))
+    return Quotient(RowRate(0.0, top, bottom, threshold), RowRate(0.0, bottom, bottom, threshold))
 
 
 class LabelMetric(Metric):
@@ -72,6 +97,7 @@ class LabelMetric(Metric):
 
     BIGGER_IS_BETTER: ClassVar[bool | None] = True
     INPUTS = checks.LABEL_INPUTS
+    TAKES_TAGS: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -80,15 +106,21 @@ class LabelMetric(Metric):
         binary: bool,
         formula: Callable[[Counts], Formula],
     ) -> None:
+        logits, cut = inputs.get("from_logits"), options["threshold"]
+        if cut is not None:
+            cut = options["threshold"] = checks.real(
+                "threshold", cut, *(0.0, 1.0) if logits else ()
+            )
+            cut = logit(cut) if logits else cut
         counts: Counts
-        if options["threshold"] is None:
+        if self.TAKES_TAGS and inputs.get("multilabel"):
+            cut = 0.0 if logits and cut is None else cut
+            schema, counts = tags_schema(PRED_TAGS if cut is None else TAG_SCORES), TagCounts(cut)
+        elif cut is None:
             schema, counts = (SIDES, BinaryCounts(None)) if binary else (CLASSES, ClassCounts())
-            if inputs.get("from_logits"):
-                schema = schema._replace(flat=(Logits,))
+            schema = schema._replace(flat=(Logits,)) if logits else schema
         else:
-            limits = (0.0, 1.0) if inputs.get("from_logits") else ()
-            cut = options["threshold"] = checks.real("threshold", options["threshold"], *limits)
-            schema, counts = SCORES, BinaryCounts(logit(cut) if limits else cut)
+            schema, counts = SCORES, BinaryCounts(cut)
         super().__init__(options, inputs, schema, formula(counts))
 
     def class_counts(self) -> dict[Any, Confusion]:
@@ -117,4 +149,5 @@ class LabelMetric(Metric):
             return None
         cut = "" if threshold is None else f" at threshold {threshold:.15g}"
         options = self._options.get("exclude", []), self._options.get("zero_division")
-        return report.table(f"Classification report{cut} ({rows})", counts, *options)
+        title = f"Classification report{cut} ({rows})"
+        return report.table(title, counts, *options, tags=self._schema.multilabel)

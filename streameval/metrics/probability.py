@@ -16,6 +16,8 @@ from streameval.core.options import LabelInputs
 from streameval.intake.class_scores import ClassScores
 from streameval.intake.labels import IS_POSITIVE
 from streameval.intake.scores import BRIER_TERM, CONFIDENCE, FORM, HIT, ONE_SCORE, P_TRUE, Scores
+from streameval.intake.soft import TRUE_ENTROPY
+from streameval.intake.tags import TAG_SCORES, tags_schema
 from streameval.native import Array
 from streameval.rows.context import Context
 from streameval.rows.fields import Field
@@ -43,6 +45,8 @@ class _Probability(Metric):
     ) -> None:
         binary = IS_POSITIVE in fields or inputs.get("pos_label") is not None
         schema = PROBABILITIES.having(*fields, binary=binary) if fields or binary else PROBABILITIES
+        if inputs.get("multilabel"):
+            schema = tags_schema(TAG_SCORES, *schema.fields, probabilities=True)
         super().__init__(options, inputs, schema, formula)
 
 
@@ -61,6 +65,30 @@ class LogLoss(_Probability):
 
     def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
         super().__init__({}, inputs, Average(_log_losses(inputs)))
+
+
+def _divergence(rows: SummarySet, context: Context, losses: Total, entropy: Total) -> float:
+    return max(0.0, losses.value() - entropy.value()) / rows.total_weight()
+
+
+class KLDivergence(_Probability):
+    """How far the predicted probabilities are from the true ones, in nats. 0 if they are equal.
+
+    It is the log loss less the truth's own entropy. The truth is always soft.
+
+    >>> m = se.KLDivergence()
+    >>> m.update([[0.5, 0.5]], [[0.25, 0.75]])
+    >>> round(m.get(), 4)
+    0.1438
+    """
+
+    KEY = "kl_divergence"
+
+    def __init__(self, **inputs: Unpack[LabelInputs]) -> None:
+        if not inputs.setdefault("soft", True):
+            raise ValueError("KLDivergence needs soft targets; for hard labels it is LogLoss")
+        formula = Computed(_divergence, (_log_losses(inputs), totals.FieldTotal(TRUE_ENTROPY)))
+        super().__init__({}, inputs, formula, TRUE_ENTROPY)
 
 
 def _perplexity(rows: SummarySet, context: Context, losses: Total) -> float:

@@ -8,23 +8,27 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Unpack, cast
 
 from streameval.core import options as checks
-from streameval.core.formula import Computed, Formula
+from streameval.core.formula import Computed, Formula, Quotient
 from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs
 from streameval.core.state import State
+from streameval.intake import tags
 from streameval.intake.class_scores import CLASS_MATRIX, ClassScores
 from streameval.intake.labels import TRUE_CODE
 from streameval.metrics import areas, curves, intervals
-from streameval.metrics.labels import SCORES, Confusion
+from streameval.metrics.labels import SCORES, Confusion, checked_average
 from streameval.metrics.rates import AverageKind
 from streameval.native import Array
 from streameval.rows.context import Context
+from streameval.rows.fields import Field
 from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
 from streameval.summaries import pairs
 from streameval.summaries.bins import Bins
 from streameval.summaries.histogram import ClassHistograms, Histogram
 from streameval.summaries.summary import SummarySet
+from streameval.summaries.tags import ColumnHistograms
+from streameval.summaries.totals import FieldTotal
 
 MATRIX = Schema(
     (),
@@ -40,7 +44,8 @@ def _by_label(classes: ClassHistograms, context: Context) -> dict[Any, Histogram
     """Each class's histogram. `ignore_label` may have a column of scores, and is no class."""
     labelled = zip(context.classes.labels, classes.histograms, strict=False)
     found = dict(sorted(labelled, key=lambda pair: pair[0]))
-    found.pop(context.schema.ignore_label, None)
+    for ignored in () if type(classes) is ColumnHistograms else context.schema.ignored:
+        found.pop(ignored, None)
     return found
 
 
@@ -80,7 +85,9 @@ class ScoreMetric(Metric):
 
     Args:
         average: `"binary"` takes one score a row. `"macro"`, `"weighted"`, `"micro"` and None (a
-            dict by class) take class probabilities, or logits with `from_logits=True`.
+            dict by class) take class probabilities, or logits with `from_logits=True`. With
+            `multilabel=True` they take a score for each tag, and `"samples"` is the mean over
+            the rows of how well each ranks its own tags.
         max_bins: The result is exact up to this many distinct scores; None is always exact, in
             unbounded memory. `"auto"` is 16,384, or less for each of more than 16 classes.
     """
@@ -89,6 +96,7 @@ class ScoreMetric(Metric):
     INPUTS = checks.LABEL_INPUTS
     BOUNDS = (0.0, 1.0)
     NEEDS_NEGATIVES: ClassVar[bool] = True
+    OF_A_ROW: ClassVar[tuple[Field, ...]] = ()  # its value in one row, and whether it has one
 
     def __init__(
         self,
@@ -102,22 +110,40 @@ class ScoreMetric(Metric):
     def _start(
         self, average: AverageKind, max_bins: Any, own: dict[str, Any], inputs: LabelInputs
     ) -> None:
-        checks.choice("average", average, "binary", "micro", "macro", "weighted", None)
+        checked_average(average, inputs)
         binary = average == "binary"
         if max_bins == "auto" or (binary and max_bins == 16384):
             max_bins = "auto"
         else:
             max_bins = checks.max_bins(max_bins)
         size = 16384 if max_bins == "auto" else max_bins
-        summary = Histogram(size) if binary else ClassHistograms(max_bins)
         options = {"average": average, "max_bins": max_bins, **own}
-        formula = self._formula_for(summary, options)
-        Metric.__init__(self, options, inputs, SCORES if binary else MATRIX, formula)
+        schema, tagged = SCORES if binary else MATRIX, inputs.get("multilabel")
+        if tagged:
+            schema = tags.tags_schema(tags.TAG_SCORES)
+        formula: Formula
+        if average == "samples":
+            if own or not self.OF_A_ROW:
+                raise ValueError('this metric has no average="samples"; use "micro" or "macro"')
+            schema = schema.having(tags.HAS_TAGS, *self.OF_A_ROW)
+            formula = Quotient(FieldTotal(self.OF_A_ROW[0]), FieldTotal(self.OF_A_ROW[1]))
+        elif binary:
+            formula = self._formula_for(Histogram(size), options)
+        elif tagged or inputs.get("soft"):
+            scores = tags.TAG_SCORES if tagged else CLASS_MATRIX
+            formula = self._formula_for(ColumnHistograms(max_bins, scores), options)
+        else:
+            formula = self._formula_for(ClassHistograms(max_bins), options)
+        Metric.__init__(self, options, inputs, schema, formula)
+        logits, raw = self._schema.from_logits, binary or bool(tagged)
+        self._scale = curves.Scale(logits and raw, logits and not raw)
 
-    @property
-    def _scale(self) -> curves.Scale:
-        logits, binary = self._schema.from_logits, self._options["average"] == "binary"
-        return curves.Scale(logits and binary, logits and not binary)
+    def _parts(self, state: State) -> list[Any]:
+        if self._options["average"] == "samples":
+            raise ValueError(
+                'average="samples" is exact, and keeps no curve for any tag; use "macro" for those'
+            )
+        return super()._parts(state)
 
     @staticmethod
     def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:
@@ -213,6 +239,8 @@ class ScoreMetric(Metric):
     def _draw(self, name: str, ax: Any) -> Any:
         from streameval.display.curves import legend_of
 
+        if self._options["average"] == "samples":
+            return None
         support: dict[Any, float] = {}
         for key in [None] if self._options["average"] in ("binary", "micro") else self.labels:
             positive, negative, _, _ = self.confusion_at(-math.inf, key)
@@ -245,6 +273,7 @@ class ROCAUC(ScoreMetric):
     """
 
     KEY = "roc_auc"
+    OF_A_ROW = (tags.ROW_AUC, tags.HAS_BOTH_SIDES)
 
     def __init__(
         self,
@@ -310,6 +339,7 @@ class AveragePrecision(ScoreMetric):
     """
 
     KEY = "average_precision"
+    OF_A_ROW = (tags.ROW_PRECISION, tags.HAS_TAGS)
     NEEDS_NEGATIVES = False
 
     @staticmethod
@@ -331,6 +361,7 @@ class KolmogorovSmirnov(ScoreMetric):
     """The largest gap between the true and the false positive rate at any threshold."""
 
     KEY = "kolmogorov_smirnov"
+    OF_A_ROW = (tags.ROW_SEPARATION, tags.HAS_BOTH_SIDES)
 
     @staticmethod
     def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:

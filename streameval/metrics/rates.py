@@ -11,9 +11,16 @@ from streameval.core.options import LabelInputs
 from streameval.core.plan import Plan
 from streameval.metrics import intervals
 from streameval.metrics.count_formulas import Rate
-from streameval.metrics.labels import Confusion, LabelMetric, ignored, undefined_as
+from streameval.metrics.labels import (
+    Confusion,
+    LabelMetric,
+    checked_average,
+    ignored,
+    row_mean,
+    undefined_as,
+)
 
-AverageKind = Literal["binary", "micro", "macro", "weighted"] | None
+AverageKind = Literal["binary", "micro", "macro", "weighted", "samples"] | None
 
 
 def of(tp: float = 0.0, fp: float = 0.0, fn: float = 0.0, tn: float = 0.0) -> Confusion:
@@ -28,6 +35,8 @@ def _excluded(exclude: Any, average: AverageKind, inputs: Mapping[str, Any]) -> 
     excluded = sorted(checks.labels("exclude", given))
     if average == "binary":
         raise ValueError('exclude= leaves classes out of an average; give one, as average="macro"')
+    if average == "samples":
+        raise ValueError('exclude= does not apply to average="samples"; leave those columns out')
     named = excluded if inputs.get("labels") is None else checks.labels("labels", inputs["labels"])
     if unknown := set(excluded).difference(named):
         raise ValueError(f"exclude= has {min(unknown)!r}, which is not one of labels=")
@@ -40,7 +49,7 @@ class RateMetric(LabelMetric):
     Args:
         average: `"binary"` is the positive class alone. `"macro"` is the mean over classes,
             `"weighted"` weighs them by support, `"micro"` pools their counts, and None gives a
-            dict by class.
+            dict by class. With `multilabel=True`, `"samples"` is the mean over rows.
         threshold: Take scores, and call those at or above this positive.
         zero_division: What an undefined result gives, in place of NaN. NaN itself leaves the
             classes whose rate is undefined out of an average, where they otherwise count as 0.
@@ -49,6 +58,7 @@ class RateMetric(LabelMetric):
     """
 
     BOUNDS = (0.0, 1.0)
+    TAKES_TAGS = True
     TOP: ClassVar[Confusion]
     BOTTOM: ClassVar[Confusion]
 
@@ -73,7 +83,7 @@ class RateMetric(LabelMetric):
         bottom: Confusion,
     ) -> None:
         average = options["average"]
-        checks.choice("average", average, "binary", "micro", "macro", "weighted", None)
+        checked_average(average, inputs)
         undefined = options["zero_division"] = undefined_as(options["zero_division"])
         left_out = ignored(inputs)
         if exclude is not None and (excluded := _excluded(exclude, average, inputs)):
@@ -83,7 +93,11 @@ class RateMetric(LabelMetric):
             options,
             inputs,
             average == "binary",
-            lambda counts: Rate(counts, top, bottom, average, undefined, left_out),
+            lambda counts: (
+                row_mean(counts, top, bottom, undefined)
+                if average == "samples"
+                else Rate(counts, top, bottom, average, undefined, left_out)
+            ),
         )
 
     @functools.cached_property
@@ -171,6 +185,17 @@ class FalseNegativeRate(RateMetric):
     KEY = "false_negative_rate"
     BIGGER_IS_BETTER = False
     TOP, BOTTOM = of(fn=1), of(fn=1, tp=1)
+
+
+class SelectionRate(RateMetric):
+    """(TP + FP) / all: how many rows are called positive. Compare it across groups for parity."""
+
+    KEY = "selection_rate"
+    BIGGER_IS_BETTER = None
+    TOP, BOTTOM = of(tp=1, fp=1), of(1, 1, 1, 1)
+
+    def _shortfall(self, value: Any) -> float:
+        raise TypeError("a selection rate is neither better nor worse for being higher")
 
 
 class Jaccard(RateMetric):

@@ -15,9 +15,10 @@ def table(
     counts: Mapping[Any, tuple[float, float, float, float]],
     exclude: Collection[Any],
     zero_division: float | str | None,
+    tags: bool = False,
 ) -> Table:
     """Precision, recall and F1 by class, and the accuracy beside that of the majority class."""
-    header = ["class", "precision", "recall", "f1", "support"]
+    header = ["tag" if tags else "class", "precision", "recall", "f1", "support"]
     support = {name: tp + fn for name, (tp, _, fn, _) in counts.items()}
     total = math.fsum(support.values())
     if not total:
@@ -36,7 +37,7 @@ def table(
         rated = math.fsum(weights[name] * rates[name][column] for name in defined)
         return rated / weight if weight else undefined
 
-    occur = [name for name in rates if any(counts[name][:3])]
+    occur = [name for name in rates if tags or any(counts[name][:3])]
     averages = {"macro": dict.fromkeys(occur, 1.0), "weighted": {k: support[k] for k in occur}}
     shown = count(math.fsum(averages["weighted"].values()))
     footer = [
@@ -50,4 +51,4 @@ def table(
         f"would get {number(support[majority] / total)}."
     )
     rows = [[name, *row, count(support[name])] for name, row in rates.items()]
-    return Table(title, header, rows, footer=footer, notes=[note])
+    return Table(title, header, rows, footer=footer, notes=[] if tags else [note])

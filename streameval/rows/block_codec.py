@@ -14,7 +14,8 @@ from streameval.rows.fields import ABSENT, Field, P, Y
 
 def dump_rows(block: Block, n: int) -> dict[str, Any]:
     arrays = {field: block.column(field).array for field in block.layout.fields}
-    return {f.name: codec.write_array(a[:n]) for f, a in (arrays | (block.wide or {})).items()}
+    arrays.update(sorted((block.wide or {}).items(), key=lambda item: item[0].name))
+    return {field.name: codec.write_array(array[:n]) for field, array in arrays.items()}
 
 
 def _limits(field: Field, context: Context) -> tuple[float, float]:
@@ -52,4 +53,6 @@ def load_rows(data: Any, n: int, width: int, context: Context, fields: frozenset
         if field.shared and field.whole:
             rows = values.reshape(-1, width)
             codec.require((rows == rows[:, :1]).all(), f"a row has two values of {name!r}")
+    widths = {table.shape[1] for field, table in (block.wide or {}).items() if field.codebook}
+    codec.require(len(widths) <= 1, "a window's tables differ in width")
     return block

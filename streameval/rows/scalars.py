@@ -146,7 +146,8 @@ def label(value: Any) -> int | str | None:
             "fractional_label",
             "a label cannot be a fraction",
             "Check that the truth and the prediction are not swapped. To score predictions that "
-            "are probabilities, give the label metric threshold=, and for logits from_logits=True",
+            "are probabilities, give the label metric threshold=, and for logits from_logits=True. "
+            "If it is the truth that is a probability, give the metric soft=True",
         )
     return int(value)
 

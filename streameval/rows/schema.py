@@ -118,6 +118,8 @@ class Schema(NamedTuple):
     class_axis: int | None = None
     from_logits: bool = False
     pos_label: Any = None
+    multilabel: bool = False
+    soft: bool = False
 
     column_names: tuple[Any, ...] | None = None
     max_groups: int = 0
@@ -128,6 +130,12 @@ class Schema(NamedTuple):
     wall: Callable[[], float] | None = None
     seed: int | None = None
     ordered: bool = False
+
+    @property
+    def ignored(self) -> tuple[Any, ...]:
+        """The values of `ignore_label`, which is one value or a list."""
+        given = self.ignore_label
+        return () if given is None else tuple(given) if type(given) is list else (given,)
 
     @property
     def per_column(self) -> bool:

@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t
 from streameval cimport native
 from streameval.rows.block cimport Block, Column
 from streameval.rows.context cimport Context
+from streameval.rows.fields cimport Field
 from streameval.rows.recode cimport Recode
 from streameval.rows.intmap cimport IntMap
 from streameval.summaries cimport summary
@@ -14,13 +15,14 @@ cdef int TP, FP, FN, TN
 cdef int64_t PAIR
 
 @cython.locals(bits=int64_t)
-cdef int64_t code_limit(Block block, Py_ssize_t start, Py_ssize_t stop) except -1
+cdef int64_t code_limit(Block block, Field field, Py_ssize_t start, Py_ssize_t stop) except -1
 
 @cython.no_gc
 cdef class Tallies(Summary):
     cdef cnp.ndarray array
     cdef double* sums
     cdef Py_ssize_t size
+    cdef Field field
 
     cdef void clear(self)
     cdef void _hold(self, cnp.ndarray array)
@@ -100,7 +102,7 @@ cdef class Pairs(Tallies):
     @cython.locals(place=Py_ssize_t)
     cdef Py_ssize_t _place(self, int64_t pair) except -1
     cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
-    @cython.locals(theirs=Pairs, pair=int64_t, place=Py_ssize_t)
+    @cython.locals(theirs=Pairs, pair=int64_t, predicted=int64_t, place=Py_ssize_t)
     cpdef void merge(self, other, Recode recode)
     cdef Py_ssize_t most(self, Context context) except -1
     cdef bint fits(self, double weight) except -1

@@ -12,6 +12,7 @@ from streameval.intake.scores import CONFIDENCE, HIT
 from streameval.rows import codec
 from streameval.rows.block import Block, Column
 from streameval.rows.context import Context
+from streameval.rows.fields import Field
 from streameval.rows.intmap import IntMap
 from streameval.rows.recode import Recode
 from streameval.summaries import summary
@@ -21,9 +22,9 @@ TP, FP, FN, TN = 0, 1, 2, 3
 PAIR = 1 << 20  # above the limit on classes, so truth * PAIR + pred_code names a pair
 
 
-def code_limit(block: Block, start: int, stop: int) -> int:
+def code_limit(block: Block, field: Field, start: int, stop: int) -> int:
     """A number above each of these rows' class codes, and at most twice the highest."""
-    truth, predicted, bits = block.column(TRUE_CODE).i64, block.column(PRED_CODE).i64, 0
+    truth, predicted, bits = block.column(TRUE_CODE).i64, block.column(field).i64, 0
     for i in range(start, stop):
         bits |= truth[i] | predicted[i]
     return bits + 1
@@ -34,6 +35,7 @@ class Tallies(Summary):
 
     def clear(self) -> None:
         self.size = 0
+        self.field = PRED_CODE  # where `fold` finds the predictions
         self._hold(np.zeros(16))
 
     def _hold(self, array: native.Array) -> None:
@@ -83,7 +85,7 @@ class Tallies(Summary):
         while start < stop:
             n = min(stop - start, block.room)
             self.fold_pairs(
-                block, block.column(PRED_CODE).i64, start, block.column(TRUE_CODE), start, n
+                block, block.column(self.field).i64, start, block.column(TRUE_CODE), start, n
             )
             start += n
 
@@ -228,7 +230,7 @@ class ClassCounts(Counts):
         self.grows = True
 
     def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
-        self.make_room(3 * code_limit(block, start, stop))
+        self.make_room(3 * code_limit(block, self.field, start, stop))
 
     def reserve_for(self, other: Any, recode: Recode) -> None:
         theirs: Tallies = other
@@ -291,16 +293,20 @@ class ClassCounts(Counts):
 
 
 class Pairs(Tallies):
-    """The weight of each (true, predicted) pair that has occurred."""
+    """The weight of each (true, predicted) pair that has occurred.
+
+    `args[0]`, if given, is the field of predictions that have a codebook of their own.
+    """
 
     def clear(self) -> None:
         Tallies.clear(self)
         self.grows = True
+        self.field = self.args[0] if self.args else PRED_CODE
         self.places = IntMap()
         self.pairs: list[int] = []
 
     def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
-        limit = code_limit(block, start, stop)
+        limit = code_limit(block, self.field, start, stop)
         self._expect(min(self.size + stop - start, max(self.size, limit * limit)))
 
     def reserve_for(self, other: Any, recode: Recode) -> None:
@@ -328,7 +334,13 @@ class Pairs(Tallies):
         theirs: Pairs = other
         for i in range(theirs.size):
             pair = theirs.pairs[i]
-            place = self._place(recode.label(pair // PAIR) * PAIR + recode.label(pair % PAIR))
+            predicted = pair % PAIR
+            predicted = (
+                recode.code(self.field.codebook, predicted)
+                if self.args
+                else recode.label(predicted)
+            )
+            place = self._place(recode.label(pair // PAIR) * PAIR + predicted)
             summary.add_cells(self.sums, 2 * place, theirs.sums, 2 * i)
 
     def weight_of(self, truth: int, pred_code: int) -> float:
@@ -348,8 +360,9 @@ class Pairs(Tallies):
 
     def load(self, data: Any, context: Context) -> None:
         classes = len(context.classes.labels)
+        predicted = len(context.codebooks[self.field.codebook].labels)
         for pair in codec.read_array(data, "pairs", np.int64).tolist():
-            known = 0 <= pair // PAIR < classes and pair % PAIR < classes
+            known = 0 <= pair // PAIR < classes and pair % PAIR < predicted
             codec.require(known and self.places.get(pair) < 0, "a pair of labels is unknown")
             self._place(pair)
         Tallies.load(self, data, context)

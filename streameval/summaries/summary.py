@@ -288,6 +288,13 @@ class SummarySet(Summary):
     def fold(self, block: Block, start: int, stop: int) -> None:
         if self.grows and block.capacity == 1:  # the quick way for one row reserves only here
             self.reserve(block, start, stop, block.weighted)
+        self.count(block, start, stop)
+        part = self.first
+        while part is not None:
+            part.fold(block, start, stop)
+            part = part.next
+
+    def count(self, block: Block, start: int, stop: int) -> None:
         self.n += stop - start
         if not block.weighted:
             add(self.weight, 0, stop - start)
@@ -295,10 +302,6 @@ class SummarySet(Summary):
             add_weights(self.weight, block, start, stop)
             for i in range(start, start if self.weighted else stop):
                 self.weighted |= block.w.f64[i] != 1.0
-        part = self.first
-        while part is not None:
-            part.fold(block, start, stop)
-            part = part.next
 
     def merge(self, other: Any, recode: Recode) -> None:
         summaries: SummarySet = other

@@ -14,7 +14,7 @@ NUMBERS = FORMS["numbers"].rows(30)
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_every_metric_of_a_form_gives_in_one_suite_what_it_gives_alone(form):
-    singles = [s for s in SINGLES if s.form is form]
+    singles = [s for s in SINGLES if s.form is form and s.cls is not se.KLDivergence]
     if form.classes == 2:  # a suite is binary or multiclass, and top-k is always the second
         singles = [s for s in singles if s.cls is not se.TopKAccuracy]
     members = {single.name: single.make() for single in singles}

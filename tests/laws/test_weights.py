@@ -7,6 +7,9 @@ import streameval as se
 from tests.checks import assert_close, assert_same
 from tests.subjects import SINGLES, SUBJECTS, for_each
 
+# A confusion matrix holds the weights themselves, and the others count pairs of copies of a row.
+COUNTS = {se.ConfusionMatrix, se.Rand, se.AdjustedRand, se.FowlkesMallows, se.AdjustedMutualInfo}
+
 
 @for_each([subject for subject in SUBJECTS if not subject.counts_rows])
 def test_a_weight_of_k_equals_k_copies(subject):
@@ -29,7 +32,7 @@ def test_a_row_of_weight_zero_is_absent_and_unchecked(subject):
 
 
 @pytest.mark.parametrize("unit", [2.0**-200, 2.0**200], ids=["tiny", "huge"])
-@for_each([subject for subject in SINGLES if subject.cls is not se.ConfusionMatrix][::2])
+@for_each([subject for subject in SINGLES if subject.cls not in COUNTS][::2])
 def test_the_unit_of_the_weights_does_not_matter(subject, unit):
     rows = subject.rows(24).weighted()
     scaled = rows.but(w=rows.w * unit).into(subject.make())

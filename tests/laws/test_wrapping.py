@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.checks import assert_close, unchanged
-from tests.subjects import ONE_EACH, SUITES, WRAPPERS, fits, for_each, nest
+from tests.subjects import ONE_EACH, SUITES, TABLE_NESTS, WRAPPERS, fits, for_each, nest
 
 
 def by_hand(kind, inner, rows):
@@ -27,7 +27,10 @@ def by_hand(kind, inner, rows):
     return plain(rows)
 
 
-@for_each([nest(kind, m) for kind in WRAPPERS for m in [*ONE_EACH, *SUITES[:2]] if fits(kind, m)])
+@for_each(
+    [nest(kind, m) for kind in WRAPPERS for m in [*ONE_EACH, *SUITES[:2]] if fits(kind, m)]
+    + TABLE_NESTS
+)
 def test_a_wrapped_metric_equals_the_plain_one_on_the_rows_covered(subject):
     rows = subject.rows(45).weighted()
     accumulator = rows[25:].singly_into(rows[:25].into(subject.make()))

@@ -85,7 +85,8 @@ def test_a_model_is_better_than_its_shuffled_predictions(subject):
     rows = subject.rows(120)
     model = rows.into(subject.make())
     if model.bigger_is_better is None:
-        assert subject.cls in (se.Coverage, se.MeanError, se.CalibrationRatio, se.ConfusionMatrix)
+        ideal = se.Coverage, se.MeanError, se.CalibrationRatio
+        assert subject.cls in (*ideal, se.ConfusionMatrix, se.SelectionRate)
     elif subject.cls not in (se.Mean, se.CalibrationError, se.IntervalWidth) and model.get() != 1:
         shuffled = with_shuffled_predictions(rows).into(subject.make())
         assert model.is_better_than(shuffled)

@@ -8,7 +8,7 @@ import streameval as se
 from tests.checks import assert_close
 from tests.references import REFERENCES
 from tests.rows import LARGE, Rows
-from tests.subjects import BY_CLASS, SINGLES, for_each
+from tests.subjects import BY_CLASS, SINGLES, TABLES, for_each
 
 
 def test_every_public_metric_has_a_reference_and_a_form_of_input():
@@ -18,7 +18,7 @@ def test_every_public_metric_has_a_reference_and_a_form_of_input():
     assert all(BY_CLASS.values())
 
 
-@for_each(SINGLES)
+@for_each([*SINGLES, *TABLES])
 def test_the_value_equals_the_reference(subject):
     for rows in subject.rows(150), subject.rows(150, seed=1).weighted():
         accumulator = rows.into(subject.make())
@@ -27,7 +27,7 @@ def test_the_value_equals_the_reference(subject):
         assert_close(accumulator.total_weight, rows.weights().sum())
 
 
-@for_each(SINGLES)
+@for_each([*SINGLES, *TABLES])
 def test_the_value_equals_the_reference_at_every_prefix(subject):
     # The first rows are where classes are missing and results undefined.
     rows, accumulator = subject.rows(9, seed=2), subject.make()
