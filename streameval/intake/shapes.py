@@ -26,7 +26,8 @@ def plan(y_shape: Shape, p_shape: Shape, schema: Schema) -> tuple[Shape, int | N
                 f"y_true and y_pred both have shape {y}, and pooling the columns would misreport "
                 "this metric",
                 "If the columns are tags, give the metric multilabel=True. If each row is a "
-                "probability for each class, or one-hot, give it soft=True. For several outputs, "
+                "probability for each class, or one-hot, give it soft=True; one-hot rows can "
+                "also become labels with .argmax(axis=-1). For several outputs, "
                 "use PerColumn(metric). "
                 "Only if each element is a row of its own, such as a pixel, give the metric "
                 "flatten=True",
