@@ -22,6 +22,7 @@ cdef class Run:
     @cython.locals(ascending=Py_ssize_t, n=Py_ssize_t)
     cdef void sort(self, cnp.ndarray keys, weights)
     cdef double total(self) noexcept
+    cdef inline int64_t key_after(self, Py_ssize_t rows) noexcept
     cdef double peek(self, int64_t high) noexcept
 
 @cython.final
@@ -55,11 +56,14 @@ cpdef Bins united(Bins one, Bins other)
 cdef class Compaction:
     cdef double max_bins, total, share, top_share, floor
     cdef Py_ssize_t rare
+    cdef bint has_joined
     cdef cnp.ndarray above_array
     cdef double* above
 
     cdef double limit(self, double above) noexcept
     cdef void _find_rare(self, Bins bins, Py_ssize_t positives, Py_ssize_t negatives) noexcept
+    @cython.locals(key=int64_t, stop=int64_t, high=int64_t, rows=Py_ssize_t, joins=bint, taken=double)
+    cdef double _push_rows(self, Bins out, Run positives, Run negatives, int64_t edge, double above) noexcept
     @cython.locals(alone=bint, fits=bint)
     cdef Bins with_rows(self, Bins bins, Run positives, Run negatives)
     cdef Bins fitted(self, Bins bins)

@@ -78,6 +78,9 @@ class Run:
             total += self.weights[i]
         return total
 
+    def key_after(self, rows: int) -> int:
+        return self.keys[min(self.at + rows, self.n)]
+
     def peek(self, high: int) -> float:
         """The weight of the next rows up to a key. `ahead` is then the row after them."""
         i, weight = self.at, 0.0
@@ -239,6 +242,7 @@ class Compaction:
         self.max_bins, self.total = max_bins, total
         self.share, self.top_share, self.floor = 4.0 / max_bins, 64.0 / max_bins, 0.0
         self.rare = -1  # the side that has few enough rows to keep each of their scores, if any
+        self.has_joined = False
         self.above_array = ONE
         self.above = native.f64(ONE, 0)
 
@@ -254,6 +258,36 @@ class Compaction:
         fewest, most = min(positives, negatives), max(positives, negatives)
         self.rare = int(negatives < positives) if 0 < 4 * fewest <= min(self.max_bins, most) else -1
 
+    def _push_rows(
+        self, out: Bins, positives: Run, negatives: Run, edge: int, above: float
+    ) -> float:
+        """Make bins of the rows below `edge`, and return their weight.
+
+        Once there are too many bins, `fitted` is sure to join every light subtree. Unweighted rows
+        then go straight into such subtrees, which is much quicker than a bin for each.
+        """
+        if positives.stride or self.rare >= 0:
+            return out.push_rows(positives, negatives, edge)
+        taken = 0.0
+        while True:
+            key = min(positives.key_after(0), negatives.key_after(0))
+            if key >= edge:
+                return taken
+            limit = self.limit(above - taken - self.total * self.share)
+            joins = out.size > self.max_bins and limit >= 8.0 and out.edges[2 * out.size - 1] < key
+            rows = int(0.5 * limit) if joins else 64
+            stop = min(edge, positives.key_after(rows), negatives.key_after(rows))
+            if not joins or stop == key:
+                taken += out.push_rows(positives, negatives, max(stop, key + 1))
+                continue
+            # The largest subtree around the key that holds neither the last bin nor `stop`.
+            high = key | min(half_span(out.edges[2 * out.size - 1], key), half_span(key, stop))
+            up, down = positives.peek(high), negatives.peek(high)
+            positives.at, negatives.at = positives.ahead, negatives.ahead
+            high = max(key, positives.key_after(-1)) if up else key
+            out.push(key, max(high, negatives.key_after(-1)) if down else high, up, down)
+            taken, self.has_joined = taken + up + down, True
+
     def with_rows(self, bins: Bins, positives: Run, negatives: Run) -> Bins:
         """Add rows straight into the bins that cover them and have room, and the rest beside."""
         out = Bins(bins.size + positives.n + negatives.n)
@@ -265,7 +299,7 @@ class Compaction:
             alone = (i == 0 or bins.edges[2 * i - 1] < low) and (
                 i + 1 == bins.size or bins.edges[2 * i + 2] > high
             )
-            above -= positive + negative + out.push_rows(positives, negatives, low)
+            above -= self._push_rows(out, positives, negatives, low, above) + positive + negative
             if alone or low == high:
                 up, down = positives.peek(high), negatives.peek(high)
                 fits = positive + negative + up + down <= self.limit(above - up - down)
@@ -276,7 +310,7 @@ class Compaction:
                     continue
             above -= out.push_rows(positives, negatives, position(low, high))
             out.push(low, high, positive, negative)
-        out.push_rows(positives, negatives, END)
+        self._push_rows(out, positives, negatives, END, above)
         return out
 
     def fitted(self, bins: Bins) -> Bins:
@@ -289,7 +323,8 @@ class Compaction:
         for i in range(bins.size - 1, -1, -1):
             self.above[i] = self.above[i + 1] + (bins.mass[2 * i] + bins.mass[2 * i + 1])
         self.total = self.above[0]
-        self._find_rare(bins, 0, 0)
+        if not self.has_joined:
+            self._find_rare(bins, 0, 0)
         out = Bins(bins.size)
         while True:
             self._walk(bins, out, 0, bins.size, 0.0)

@@ -245,3 +245,17 @@ def test_bounds_hold_after_decay_grouping_and_panes(name):
         groups = ORDERS["by label"](rows, se.GroupBy(wrapper).fresh)
         exact = roc_auc_score(rows.y_true, rows.y_pred, sample_weight=w)
         assert_within_bounds(groups.snapshot().total(), exact)
+
+
+@pytest.mark.parametrize("distribution", DISTRIBUTIONS)
+@pytest.mark.parametrize("ascending", [False, True])
+def test_rows_that_are_joined_on_arrival_keep_the_bins_in_order(distribution, ascending):
+    y, scores = DISTRIBUTIONS[distribution](np.random.default_rng(6), 40_000)
+    order = np.argsort(scores) if ascending else np.arange(len(y))
+    metric = se.ROCAUC(max_bins=64)
+    for part in np.array_split(order, 9):
+        metric.update(y[part], scores[part])
+        loaded = se.from_state_dict(metric.state_dict())  # which checks the order of the bins
+        assert repr(loaded.get()) == repr(metric.get())
+    assert metric.confusion_at(-math.inf)[:2] == (y.sum(), (~y).sum())
+    assert_within_bounds(metric, roc_auc_score(y, scores))
