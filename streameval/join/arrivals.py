@@ -120,7 +120,6 @@ class Arrivals:
         if not (type(id) is int or type(id) is str) or self.now == tables.NEVER:
             return False
         cell, kind = matching.id_cell(id), type(value)
-        matcher.prefetch(cell)
         if not (kind is float or kind is int or kind is bool or kind is str):
             if not isinstance(value, (np.floating, np.integer, np.bool_)):
                 return False

@@ -135,6 +135,8 @@ class Join:
     def _take(self, state: State, side: int, arguments: tuple[Any, ...]) -> None:
         id, value, w, t, by, extras = arguments
         clock, arrivals = state.context.clock, self.arrivals
+        if type(id) is int or type(id) is str:
+            self.matcher.prefetch(matching.id_cell(id))  # it arrives while the row is checked
         wall = clock.wall()
         if wall < clock.latest and clock.was_set_back(wall, t is None, min(self.ttl, clock.memory)):
             state.tidy(t is None, self.ttl)

@@ -258,3 +258,19 @@ def test_the_memory_of_a_join_is_flat_while_rows_join_long_before_ttl():
 
     assert growth(feed, 8192) < 300_000  # a leak of one half a round would be 1.6 MB
     assert len(state_of(m)) < 100_000  # all 16,384 rows would take 2 MB
+
+
+def test_a_refusal_at_max_groups_does_not_visit_the_groups():
+    """Visiting them would allocate a set of their codes, or a copy of the state."""
+    n = 20_000
+    m = se.GroupBy(se.TimeWindow(se.MAE(), 3600), max_groups=n)
+    m.update(np.ones(n), np.ones(n), t=0, by=np.arange(n))
+    m.update([1.0], [1.0], t=0, by=[0])
+    tracemalloc.start()
+    try:
+        with pytest.raises(se.InputError, match="max_groups"):
+            m.update(1.0, 1.0, t=100, by="one more")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 8 * n
