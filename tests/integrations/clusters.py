@@ -36,6 +36,8 @@ def make_table():
             **{f"p{i}": scores[:, i] for i in range(3)},
             "relevance": [(row[: 1 + i % 3] > 0.3).tolist() for i, row in enumerate(scores)],
             "ranked": [(row[: 1 + i % 3] % 0.1).tolist() for i, row in enumerate(scores)],
+            "tags": (np.eye(3)[kind] + scores > 0.4).tolist(),
+            "smoothed": (0.9 * np.eye(3)[kind] + 0.1 / 3).tolist(),
             "country": np.sort(rng.choice(["FR", "NO", "PE"], N)),
             "at": pa.array(1_700_000_000 + 60 * np.arange(N), pa.timestamp("s", "UTC")).cast(
                 pa.timestamp("us", "UTC")
@@ -62,6 +64,13 @@ CASES = {
     "ranked index": (se.MRR(), {"y_true": "kind", "y_pred": "scores", "w": "weight"}),
     "scaled": (se.Suite(se.MASE(), se.RMSSE()), {"scale": "p0", "squared_scale": "p1"}),
     "ensemble": (se.CRPS(on_invalid="skip"), {"y_true": "p", "y_pred": "some `scores`"}),
+    "tags": (
+        se.Suite.multilabel(on_invalid="skip"),
+        {"y_true": "tags", "y_pred": "some `scores`", "w": "weight"},
+    ),
+    "soft classes": (se.Suite.multiclass(soft=True), {"y_true": "smoothed", "y_pred": "scores"}),
+    "soft sides": (se.Suite.binary(soft=True), {"y_true": "p0", "y_pred": "p"}),
+    "clusters": (se.AdjustedMutualInfo(), {"y_true": "guess", "y_pred": "kind"}),
     "regression": (se.Suite.regression(), {"w": "weight"}),
     "binary": (se.Suite.binary(), CLICKS),
     "text labels": (se.ConfusionMatrix(), {"y_true": "animal", "y_pred": "guess"}),
