@@ -105,7 +105,8 @@ def table_of(source: Source, mask: RowMask, width: int) -> native.Array:
     """
     numeric = source.is_real or source.is_whole
     if numeric and source.missing is None and source.categories is None and source.ndim > 1:
-        return np.require(source.chunk(source.ndim - 1, mask.start, mask.n), np.float64, "CA")
+        rows = source.chunk(source.ndim - 1, mask.start, mask.n)
+        return np.require(rows, np.float64, ["C", "A"])
     column = Column(mask.n * width)
     source.numbers(column, mask.start * width, mask.n * width, False)
     column.keep(mask.n * width)
