@@ -10,8 +10,10 @@ import warnings
 
 from streameval.compose.bootstrap import Bootstrap
 from streameval.compose.columns import PerColumn
+from streameval.compose.compare import Compare
 from streameval.compose.delayed import DelayedLabels
 from streameval.compose.groups import GroupBy
+from streameval.compose.jackknife import Jackknife
 from streameval.compose.suite import Suite
 from streameval.compose.windows import Decayed, Rolling, TimeWindow
 from streameval.core import engine as _engine
@@ -133,6 +135,7 @@ __all__ = [
     "CalibrationError",
     "CalibrationRatio",
     "CohenKappa",
+    "Compare",
     "Completeness",
     "Concordance",
     "ConfusionMatrix",
@@ -158,6 +161,7 @@ __all__ = [
     "IntervalWidth",
     "InvalidRow",
     "Jaccard",
+    "Jackknife",
     "KLDivergence",
     "KolmogorovSmirnov",
     "LogLoss",

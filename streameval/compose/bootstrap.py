@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 
-from streameval.compose.wrapper import Pieces, Wrapper
+from streameval.compose.wrapper import Pieces, Resampled
 from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
@@ -16,9 +16,6 @@ from streameval.rows.context import Context
 from streameval.rows.fields import ROW_SEED
 from streameval.summaries.reweighting import Replicates
 from streameval.summaries.summary import Summary
-
-if TYPE_CHECKING:
-    from streameval.display.table import Table
 
 
 def _original(summary: Any) -> Summary:
@@ -51,9 +48,10 @@ def _percentiles(value: Any, resampled: list[Any], level: float, absent: float) 
     return tuple(ends)
 
 
-class Bootstrap(Wrapper):
+class Bootstrap(Resampled):
     """Gives any metric or suite a confidence interval, weighted rows included.
 
+    It also takes the metrics that `Jackknife` refuses, but costs `replicates` times as much.
     Each row enters each replicate a Poisson number of times. `get()` is the plain value.
 
     Args:
@@ -68,8 +66,6 @@ class Bootstrap(Wrapper):
     >>> low < m.get() < high
     True
     """
-
-    ALWAYS_A_TABLE = True
 
     def __init__(self, metric: Accumulator, replicates: int = 200, seed: int | None = None) -> None:
         replicates = checks.whole("replicates", replicates, 2, 100_000)
@@ -97,25 +93,8 @@ class Bootstrap(Wrapper):
         absent = 0.0 if self.bigger_is_better is None and isinstance(value, dict) else math.nan
         return _percentiles(value, resampled, level, absent)
 
-    def original(self) -> Any:
-        """A copy of the inner accumulator, with the rows as they came."""
-        return self._copy_of(lambda state: [_original(state.summary)])
-
-    def __getitem__(self, key: Any) -> Any:
-        """A copy of one member, group or column of `original()`."""
-        return self.original()[key]
-
-    __iter__ = None
-
-    def _unwrapped(self) -> Any:
-        return self.original()
-
-    def _table(self, title: str) -> Table:
-        from streameval.display.table import Table
-
-        ends = self._flat(self.interval(), "")
-        rows = [[name, value, *cast(Any, ends[name])] for name, value in self.flat().items()]
-        return Table(title, ["metric", "value", "low", "high"], rows, notes=["95% intervals."])
+    def _original(self, summary: Summary) -> Summary:
+        return _original(summary)
 
     def _pieces(self, summary: Summary, context: Context, now: float) -> Pieces:
         return self._inner._pieces(_original(summary), context, now)

@@ -106,7 +106,8 @@ class PerColumn(KeyedWrapper):
 
         if self.key_names:
             return super()._table(title)
-        columns = {column: self._inner._flat(value, "") for column, value in self.get().items()}
+        found = self._annotated()._with(self._state).get()
+        columns = {column: self._inner._flat(value, "") for column, value in found.items()}
         names = list({name: None for values in columns.values() for name in values})
         rows = [[column, *map(values.get, names)] for column, values in columns.items()]
         return Table(title, ["column", *names], rows)

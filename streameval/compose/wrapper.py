@@ -63,6 +63,7 @@ class Wrapper(Accumulator):
         options = {"metric": self._inner, **options}
         Accumulator.__init__(self, options, schema, empty, formula or self._inner._own_formula)
         self._without_windows: Accumulator | None = None
+        self._with_intervals: Accumulator | None = None
 
     @property
     def inner(self) -> Accumulator:
@@ -106,6 +107,14 @@ class Wrapper(Accumulator):
 
     def _in_a_mean(self) -> Self:
         return self._from_options({**self._options, "metric": self._inner._in_a_mean()})
+
+    def _annotated(self) -> Accumulator:
+        if not self._schema.buckets:
+            return self
+        if self._with_intervals is None:
+            options = {**self._options, "metric": self._inner._annotated()}
+            self._with_intervals = self._from_options(options)
+        return self._with_intervals
 
     def _copy_of(self, parts: Any) -> Any:
         """The template, filled with what `parts(ledger)` picks out of the state."""
@@ -191,7 +200,10 @@ class Wrapper(Accumulator):
         step = window.step if window else 0.0
         metric = self._metrics().get(name)
         shortfall = None if metric is None or metric.bigger_is_better is None else metric._shortfall
-        return records.plot(found, self.key_names, name, by_column, step, ax, shortfall, alerts)
+        parts = "model" if self._schema.models else "class"
+        return records.plot(
+            found, self.key_names, name, by_column, step, ax, shortfall, alerts, parts
+        )
 
 
 class Windowed(Wrapper):
@@ -211,6 +223,39 @@ class Windowed(Wrapper):
         return self.snapshot()[key]
 
     __iter__ = None
+
+
+class Resampled(Wrapper):
+    """A wrapper whose value is the plain one, and which adds an interval."""
+
+    ALWAYS_A_TABLE = True
+
+    def _original(self, summary: Summary) -> Summary:
+        """The inner summary, with the rows as they came. Only to be read."""
+        raise NotImplementedError
+
+    def interval(self, level: float = 0.95) -> Any:
+        raise NotImplementedError
+
+    def original(self) -> Any:
+        """A copy of the inner accumulator, with the rows as they came."""
+        return self._copy_of(lambda state: [self._original(state.summary)])
+
+    def __getitem__(self, key: Any) -> Any:
+        """A copy of one member, group or column of `original()`."""
+        return self.original()[key]
+
+    __iter__ = None
+
+    def _unwrapped(self) -> Any:
+        return self.original()
+
+    def _table(self, title: str) -> Table:
+        from streameval.display.table import Table
+
+        ends: dict[str, Any] = self._inner._flat(self.interval(), "")
+        rows = [[name, value, *ends[name]] for name, value in self.flat().items()]
+        return Table(title, ["metric", "value", "low", "high"], rows, notes=["95% intervals."])
 
 
 class KeyedWrapper(Wrapper):

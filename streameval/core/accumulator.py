@@ -202,6 +202,10 @@ class Accumulator(Readable):
         """The template without its windows."""
         return self
 
+    def _annotated(self) -> Accumulator:
+        """The template that reads the same state with intervals beside its numbers, if any."""
+        return self
+
     def _in_a_mean(self) -> Self:
         """The template that reads the same state as one of the terms of a macro average."""
         return self
@@ -247,7 +251,7 @@ class Accumulator(Readable):
             return self.copy().records(now)
         with self._state as state:
             records = []
-            for columns, leaf, summary in self._pieces(
+            for columns, leaf, summary in self._annotated()._pieces(
                 state.summary, state.context, state.now(now)
             ):
                 record = {**columns, "n": summary.rows()}

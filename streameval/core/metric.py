@@ -38,6 +38,7 @@ class Metric(Accumulator):
     BIGGER_IS_BETTER: ClassVar[bool | None] = False
     IDEAL: ClassVar[float | None] = None
     BOUNDS: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+    SMOOTH: ClassVar[bool] = True  # a smooth function of averages, so that the jackknife holds
     INPUTS: ClassVar[dict[str, Any]] = checks.NUMBER_INPUTS
 
     def __init__(

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from streameval.display import slices
 from streameval.display.canvas import unknown
 from streameval.display.table import Table
+from streameval.rows.annotated import Annotated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,6 +41,16 @@ def series(panes: Records, whole: Records, title: str) -> Table:
     return dataclasses.replace(shown, footer=footer)
 
 
+def _with_interval(record: dict[str, Any], column: str, name: str) -> Any:
+    """A record's value, such as "f1/cat", with the "f1_low/cat" and "f1_high/cat" that it has."""
+    stem = name if column.startswith(f"{name}/") or column == f"{name}_" else column.split("/")[0]
+    rest = "" if column == f"{name}_" else column[len(stem) :]
+    low, high = record.get(f"{stem}_low{rest}"), record.get(f"{stem}_high{rest}")
+    if low is None or high is None:
+        return record[column]
+    return Annotated.of(record[column], low=low, high=high)
+
+
 def plot(
     records: Records,
     key_names: Sequence[str],
@@ -49,6 +60,7 @@ def plot(
     ax: Axes | None,
     shortfall: Callable[[float], float] | None = None,
     alerts: Records = (),
+    parts_are: str = "class",
 ) -> Axes:
     """The value `name` as bars, or as lines if the records are panes of `step` seconds."""
     keys = keys_of(records, key_names)
@@ -60,10 +72,10 @@ def plot(
     if not drawn:
         raise unknown(name, values)
     groups = [key for key in keys if key != "time"]
-    within = "column" if by_column and "column" not in keys else "class"
+    within = "column" if by_column and "column" not in keys else parts_are
     by = ", ".join(groups if exact in values else [*groups, within])
     points = [
-        (record, (*(record[key] for key in groups), *part), record[column])
+        (record, (*(record[key] for key in groups), *part), _with_interval(record, column, name))
         for record in records
         for column, part in drawn.items()
     ]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streameval.display.canvas import LITERAL, MAX_LINES, axes, legend
 from streameval.display.cells import label, left_out, number
+from streameval.rows.annotated import notes_of
 from streameval.rows.scalars import Ordered, key_order
 
 if TYPE_CHECKING:
@@ -31,6 +32,12 @@ def _is_ordered(key: object) -> bool:
     if isinstance(key, tuple):
         return all(map(_is_ordered, key))
     return key is None or (isinstance(key, Ordered | date | int | float) and type(key) is not bool)
+
+
+def _ends(values: Sequence[float]) -> list[list[float]]:
+    """The lower and the upper ends of the values' intervals, or nothing if they have none."""
+    notes = [notes_of(value) for value in values]
+    return [[each.get(end, math.nan) for each in notes] for end in ("low", "high") if any(notes)]
 
 
 def _chosen(
@@ -79,7 +86,9 @@ def bars(
     ax = axes(ax, f"{name} by {by}", name, "", note)
     # An undefined or infinite value keeps its line, with its text and no bar.
     lengths = [point.value if math.isfinite(point.value) else 0.0 for point in shown]
-    drawn = ax.barh(range(len(shown)), lengths)
+    ends = _ends([point.value for point in shown])
+    reach = [[abs(end - x) for end, x in zip(side, lengths, strict=True)] for side in ends]
+    drawn = ax.barh(range(len(shown)), lengths, xerr=reach or None)
     ax.bar_label(drawn, [number(point.value) for point in shown], padding=3, fontsize="small")
     texts = [label(key, 28) + ("" if n is None else f" (n={number(n)})") for key, _, n in shown]
     ax.set_yticks(range(len(shown)), texts, fontsize="small", **LITERAL)
@@ -130,6 +139,8 @@ def over_time(
         lines += ax.plot(days, values, marker=".", markersize=4, label=label(key, 28))
         for alert in raised.get(key, ()):
             _mark(ax, alert, series[key], lines[-1].get_color())
+        if ends := _ends(values):
+            ax.vlines(days, ends[0], ends[1], color=lines[-1].get_color(), alpha=0.4)
     if ax.dataLim.width == 0:
         # matplotlib would spread a lone pane over four years.
         pane = step / timedelta(days=1)

@@ -13,9 +13,10 @@ cdef class Batch:
     cdef Context context
     cdef Source y, p, w, t, by
     cdef dict extras
+    cdef list models
     cdef object rows, reduced
     cdef Py_ssize_t n, width
-    cdef bint wide, dicts, blank, accepted
+    cdef bint wide, dicts, blank, accepted, waits
 
     cdef int hold(self, Context context, Source y, Source p, Py_ssize_t n) except -1
     @cython.locals(y=Source, p=Source)

@@ -48,6 +48,7 @@ class Batch:
         reduced: The statistics that stand in for class scores that were reduced on a GPU.
         accepted: Whether the rows' times and groups were accepted earlier, as late labels' are.
         extras: The sources of further keywords, by name.
+        models, waits: Each model's share, and whether they wait for the codes of new labels.
     """
 
     def hold(self, context: Context, y: Any, p: Any, n: int) -> None:
@@ -65,9 +66,10 @@ class Batch:
         self.t: Source = none
         self.by: Source = none
         self.extras: dict[str, Source] = none
+        self.models: list[Any] = none
         self.rows: Any = None
         self.reduced: Any = None
-        self.wide = self.dicts = self.blank = self.accepted = False
+        self.wide = self.dicts = self.blank = self.accepted = self.waits = False
 
     def plan(self) -> Any:
         """Line up a truth of one value a row. Returns the class axis of `y_pred`, if it has one."""

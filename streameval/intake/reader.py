@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from streameval.intake import batch as batches
-from streameval.intake import coding, tables
+from streameval.intake import coding, tables, units
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.kind import Kind
@@ -15,8 +15,9 @@ from streameval.intake.source import Source
 from streameval.rows import block as blocks
 from streameval.rows import scalars
 from streameval.rows.block import Block
-from streameval.rows.context import Context
+from streameval.rows.context import UNITS, Context
 from streameval.rows.errors import Flaw, InvalidRow
+from streameval.rows.fields import BUCKET
 from streameval.rows.schema import WEIGHT
 
 NO_PREDICTION = Flaw("missing", "the prediction is missing")
@@ -25,8 +26,8 @@ NO_PREDICTION = Flaw("missing", "the prediction is missing")
 class Reader(RowReader):
     """Reads any input for one accumulator. It writes only to blocks and to the draft context."""
 
-    def __init__(self, context: Context) -> None:
-        RowReader.__init__(self, context)
+    def __init__(self, context: Context, of_one_model: bool = False) -> None:
+        RowReader.__init__(self, context, of_one_model)
         self.mask = RowMask()
         self.skips = context.schema.on_invalid == "skip"
         self.unary = context.schema.unary
@@ -34,6 +35,10 @@ class Reader(RowReader):
 
     def open(self, draft: Context, y_true: Any, y_pred: Any, n: int) -> Batch:
         """Line up the truth and the prediction, or else n rows of the one that is not NOT_GIVEN."""
+        if self.compares:
+            models: Any = self.wide
+            whole: Batch = models.open(draft, y_true, y_pred, n)
+            return whole
         batch = Batch()
         y = None if y_true is scalars.NOT_GIVEN else sources.source_of("y_true", y_true)
         p = None if y_pred is scalars.NOT_GIVEN else sources.source_of("y_pred", y_pred)
@@ -79,6 +84,8 @@ class Reader(RowReader):
         clock.latest = clock.now()
 
     def _kinds(self, batch: Batch) -> list[Any]:
+        if batch.blank and self.wide is not None:
+            return []
         return [self.wide] if batch.wide else self.flat
 
     def step(self, batch: Batch) -> int:
@@ -92,7 +99,7 @@ class Reader(RowReader):
 
     def check(self, batch: Batch, block: Block, start: int, n: int) -> None:
         """Read n items into the block, and leave in `self.mask` which of them are out."""
-        mask, kinds = self.mask, self._kinds(batch)
+        mask = self.mask
         block.width = batch.width
         mask.begin(block, start, n, self.skips or block.pane is not None)
         if self.ignored and batch.y is not None and batch.y.inner is None:
@@ -104,19 +111,10 @@ class Reader(RowReader):
         self._read_weights(batch, block)
         if batch.t is not None:
             self._read_times(batch, block)
-        if batch.blank and self.wide is not None:
-            for i in range(n):
-                mask.reject(i, batch.p, NO_PREDICTION)
-            kinds = []
-        whole = batch.y is not None and batch.p is not None
-        for kind in kinds:
-            if whole:
-                kind.read_both(batch, block, mask)
-                kind.derive(batch, block, mask)
-            elif batch.y is not None:
-                kind.read_truth(batch, block, mask)
-            else:
-                kind.read_prediction(batch, block, mask)
+        unit = self._unit(batch)
+        if unit is not None:
+            units.read(unit, block.column(BUCKET), mask)
+        self.read_kinds(batch, block, mask)
         if mask.faults:
             self._refuse_or_skip(batch)
         if batch.t is not None:
@@ -124,17 +122,43 @@ class Reader(RowReader):
         mask.defers = False
         if mask.deferred is not None:
             coding.admit_deferred(block, mask)
-            for kind in kinds if whole else []:
-                kind.derive(batch, block, mask)
+            self.derive(batch, block, mask)
         if batch.by is not None:
             coding.read(self.context.keys, batch.by, block.key, block, mask, False)
+
+    def read_kinds(self, batch: Batch, block: Block, mask: RowMask) -> None:
+        """Read the truth and the prediction, or the one of them that the batch has."""
+        if batch.blank and self.wide is not None:
+            for i in range(mask.n):
+                mask.reject(i, batch.p, NO_PREDICTION)
+        for kind in self._kinds(batch):
+            if batch.y is not None and batch.p is not None:
+                kind.read_both(batch, block, mask)
+                kind.derive(batch, block, mask)
+            elif batch.y is not None:
+                kind.read_truth(batch, block, mask)
+            else:
+                kind.read_prediction(batch, block, mask)
+
+    def derive(self, batch: Batch, block: Block, mask: RowMask) -> None:
+        """Derive the fields again, now that new labels have their codes."""
+        for kind in [] if batch.y is None or batch.p is None else self._kinds(batch):
+            kind.derive(batch, block, mask)
+
+    def _unit(self, batch: Batch) -> Source | None:
+        return None if batch.extras is None or not self.buckets else batch.extras.get("unit")
 
     def read(self, batch: Batch, block: Block, start: int, n: int) -> int:
         """Fill the block with those of n items that are in, and return how many it holds."""
         self.check(batch, block, start, n)
-        draft = batch.context
+        draft, position = batch.context, batch.context.counted
         draft.counted += n - self.mask.marked
         n = self.mask.remove(block)
+        if self.buckets:
+            has_units = self._unit(batch) is not None
+            if has_units:
+                draft.settle(UNITS, "given")
+            units.deal(block, n, has_units, position, self.buckets)
         if block.row_seed is not None:
             seeds = block.row_seed.i64
             for i in range(n):

@@ -1,5 +1,6 @@
 cimport cython
 
+from streameval.intake cimport units
 from streameval.intake.kind cimport Kind
 from streameval.rows cimport block as blocks, scalars
 from streameval.rows.block cimport Block, Layout
@@ -11,7 +12,8 @@ cdef class RowReader:
     cdef list flat
     cdef Kind wide, only
     cdef Block row
-    cdef bint per_column, wrapped, takes_rows, tagged
+    cdef bint per_column, wrapped, takes_rows, tagged, compares
+    cdef Py_ssize_t buckets
     cdef tuple ignored
     cdef double heaviest, now
 

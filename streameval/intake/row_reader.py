@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from streameval.intake import units
 from streameval.intake.kind import Kind
 from streameval.intake.margins import HINGE, ClassMargins
 from streameval.intake.soft import SoftClasses, SoftSides
@@ -17,7 +18,7 @@ from streameval.rows.schema import WEIGHT
 class RowReader:
     """Holds the kinds that a schema names, and reads single rows with them."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, of_one_model: bool) -> None:
         self.context = context
         schema = context.schema
         none: Any = None
@@ -28,10 +29,14 @@ class RowReader:
         if schema.soft:
             self.flat = [SoftSides(context, kind) for kind in self.flat]
             self.wide = none if self.wide is None else SoftClasses(context, self.wide)
+        self.compares = bool(schema.models) and not of_one_model
+        if self.compares:
+            self.flat, self.wide = [], schema.model_kind(context)
         self.only: Kind = self.flat[0] if len(self.flat) == 1 else none
         self.per_column = schema.per_column
-        self.wrapped = context.clock is not None or context.keys is not None or schema.resampled
-        self.takes_rows = not (self.per_column or schema.extras)
+        self.buckets = schema.buckets
+        self.wrapped = schema.timed or schema.grouped or schema.resampled or self.buckets > 0
+        self.takes_rows = not (self.per_column or schema.extras - {"unit"})
         self.tagged = schema.multilabel
         self.ignored, self.heaviest = schema.ignored, WEIGHT[1]
         self.row: Block = none
@@ -88,6 +93,8 @@ class RowReader:
             if context.stream < 0:
                 return False
             row.row_seed.i64[0] = context.stream + context.drawn + 1
+        if self.buckets:
+            units.deal(row, 1, False, context.counted, self.buckets)
         if clock is None:
             return t is None
         moment = clock.wall() if t is None else scalars.plain_seconds(t)

@@ -28,7 +28,7 @@ def evaluate(
     metric: Accumulator,
     frame: DataFrame,
     y_true: Columns = "y",
-    y_pred: Columns = "yhat",
+    y_pred: Columns | dict[Any, Columns] = "yhat",
     w: str | None = None,
     by: Columns | None = None,
     t: str | None = None,
@@ -44,7 +44,8 @@ def evaluate(
         frame: A Dask DataFrame.
         y_true: The column of truths; a list of columns for `PerColumn`.
         y_pred: The column of predictions. Class scores are a column of lists, or a list of
-            columns in the order of the classes.
+            columns in the order of the classes. For `Compare`, a dict of those by
+            model; by default, each model has the column of its name.
         w: The column of weights.
         by: The column of group keys, or a list of such columns.
         t: The column of times.
@@ -74,12 +75,12 @@ def evaluate(
 
 def _fold(job: Job, partition: int, rows: Any, converts: bool) -> Accumulator:
     takes = job.template.takes
-    for argument in ("y_true", "y_pred", "w"):
+    for argument in [name for name in job.names if name.startswith(("y_true", "y_pred", "w"))]:
         labels = {
             "y_true": takes & {"label", "score", "class_scores"},
             "y_pred": takes & {"label"},
-        }.get(argument)
-        for name in job.names.get(argument, ()):
+        }.get(argument.partition("[")[0])
+        for name in job.names[argument]:
             text = _first_text(rows[name])
             if text is not None and (not labels or (converts and _PRINTED.fullmatch(text))):
                 raise ValueError(

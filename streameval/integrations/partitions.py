@@ -10,6 +10,7 @@ import numpy as np
 from streameval import Accumulator, InvalidRow
 from streameval.compose.suite import template
 from streameval.intake.containers import Described
+from streameval.intake.models import argument_of
 from streameval.intake.source import source_of
 from streameval.intake.vectors import is_flat
 
@@ -50,6 +51,10 @@ class Job:
         if not metric.takes:  # A plain mean has values and no predictions.
             self.arguments.pop("y_pred", None)
 
+        self.models = metric._schema.models
+        if self.models:
+            self.arguments |= _by_model(self.arguments.pop("y_pred"), self.models)
+
         self.names = {name: _names(name, c, available) for name, c in self.arguments.items()}
         self.columns = list(dict.fromkeys(n for names in self.names.values() for n in names))
 
@@ -65,10 +70,14 @@ class Job:
                 continue
             values = {n: _read(n, c, batch) for n, c in self.arguments.items()}
             rows = [values.pop(name) for name in ("y_true", "y_pred") if name in values]
+            predictions = [values.pop(argument_of(model)) for model in self.models]
+            if predictions:
+                rows.append(dict(zip(self.models, predictions, strict=True)))
             # `update` would take each batch of single scores for one query.
-            if "ranking" in state.takes and is_flat(source_of("y_pred", rows[1])):
+            if "ranking" in state.takes and is_flat(source_of("y_pred", (predictions or rows)[-1])):
+                last = argument_of(self.models[-1]) if predictions else "y_pred"
                 raise ValueError(
-                    f"column {self.arguments['y_pred']!r} has one score a row, and a row must be "
+                    f"column {self.arguments[last]!r} has one score a row, and a row must be "
                     "a whole query: group by the query, and collect its items into lists"
                 )
             try:
@@ -79,6 +88,15 @@ class Job:
                 raise InvalidRow(error.argument, start + error.row, error.value, reason) from None
             start += len(batch)
         return state
+
+
+def _by_model(y_pred: Any, models: Sequence[Any]) -> dict[str, Any]:
+    """The columns of each model of a `Compare`. By default, the column of the model's name."""
+    if y_pred == "yhat" or (isinstance(y_pred, list | tuple) and set(y_pred) == set(models)):
+        y_pred = {model: model for model in models}
+    if not isinstance(y_pred, dict) or y_pred.keys() != set(models):
+        raise TypeError(f"y_pred= must be a dict with the column of each of {list(models)}")
+    return {argument_of(model): y_pred[model] for model in models}
 
 
 def _names(argument: str, columns: Columns, available: Collection[Any]) -> list[Any]:

@@ -14,6 +14,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from streameval import Accumulator, ConfusionMatrix, GroupBy, PerColumn
 from streameval.compose.alerts import TooFewPanes, find
+from streameval.rows.annotated import notes_of
 
 __all__ = ["Collector"]
 
@@ -28,6 +29,13 @@ _TALLIES: dict[str, tuple[type[CounterMetricFamily | GaugeMetricFamily], str]] =
     "expired": (CounterMetricFamily, "Predictions and labels whose other half never came."),
     "duplicates": (CounterMetricFamily, "Predictions and labels given twice."),
 }
+_NOTES = {
+    "low": "The lower end of the 95% interval of {}.",
+    "high": "The upper end of the 95% interval of {}.",
+    "difference": "The model's {} minus the first model's.",
+    "difference_low": "The lower end of the 95% interval of the difference in {}.",
+    "difference_high": "The upper end of the 95% interval of the difference in {}.",
+}
 _OWN_LABELS = ("column", "class", "y_true", "y_pred")
 
 
@@ -37,6 +45,8 @@ class Collector(registry.Collector):
     Each metric is a gauge `<name>_<metric>`, with groups, columns and classes as labels, and
     `<name>_rows` is the number of rows behind it. With groups, `<name>_overall_<metric>` is the
     value of all their rows together, which no query could work out from the groups' values.
+    A `Jackknife` adds `<name>_<metric>_low` and `_high`, the ends of a 95% interval. A `Compare`
+    adds the label `model`, and `_difference`, `_difference_low` and `_difference_high`.
     `<name>_rows_counted_total`, `_skipped_total`, `_late_total`, `_expired_total`,
     `_duplicates_total` and `<name>_rows_pending` account for every row.
 
@@ -111,7 +121,8 @@ class Collector(registry.Collector):
         # Values and their row counts come from one snapshot, whatever other threads add meanwhile.
         moment = None if self.now is None else self.now()
         now = live.snapshot(moment)
-        keys = _identifiers(now.key_names, taken=_OWN_LABELS)
+        models = ["model"] * bool(now._schema.models)
+        keys = _identifiers(now.key_names, taken=[*_OWN_LABELS, *models])
 
         rows = self._rows()
         _fill(rows, _row_counts(now, keys))
@@ -124,7 +135,8 @@ class Collector(registry.Collector):
             keys if isinstance(wrapper, GroupBy) else ["column"]
             for wrapper in wrappers
             if isinstance(wrapper, GroupBy | PerColumn)
-        ]
+        ] + [models] * len(models)
+        now = now._annotated()._with(now._state)
         families += self._gauges("", inner, _unfold([((), now.get())], levels), families)
         if keys:
             levels.remove(keys)
@@ -173,11 +185,10 @@ class Collector(registry.Collector):
         """One family for each metric of `inner`, named apart from the `others` on the page."""
         members = inner.members
         metrics = members or {inner.name: inner}
-        names = _identifiers(
-            [f"{self.name}_{prefix}{member}" for member in metrics],
-            taken=[other.name + end for other in others for end in ("", "_total", "_created")],
-        )
+        taken = [other.name + end for other in others for end in ("", "_total", "_created")]
+        names = _identifiers([f"{self.name}_{prefix}{member}" for member in metrics], taken)
         families: list[Metric] = []
+        taken += names
         for name, (member, metric) in zip(names, metrics.items(), strict=True):
             values = [(path, result[member]) for path, result in results] if members else results
             if isinstance(metric, ConfusionMatrix):
@@ -187,7 +198,20 @@ class Collector(registry.Collector):
             family = GaugeMetricFamily(name, f"The {prefix.replace('_', ' ')}value of {member!a}.")
             _fill(family, values)
             families.append(family)
+            for note, found in _notes(values).items():
+                taken += _identifiers([f"{name}_{note}"], taken)
+                families.append(GaugeMetricFamily(taken[-1], _NOTES[note].format(name)))
+                _fill(families[-1], found)
         return families
+
+
+def _notes(values: _Results) -> dict[str, _Results]:
+    """The numbers that a `Jackknife` or a `Compare` puts beside the values, by what they are."""
+    notes: dict[str, _Results] = {}
+    for path, value in values:
+        for note, number in notes_of(value).items():
+            notes.setdefault(note, []).append((path, number))
+    return notes
 
 
 def _row_counts(snapshot: Accumulator, keys: Sequence[str]) -> _Results:
@@ -235,7 +259,7 @@ def _fill(family: Metric, results: _Results) -> None:
             # An empty label is a missing one, UTF-8 has no lone surrogates, and 1 prints as "1".
             if key is not None and (not text or (text != key and (name, text) in texts)):
                 labels[f"_{name}"] = ascii(key)
-        family.add_sample(family.name, labels, value)
+        family.add_sample(family.name, labels, float(value))
 
 
 def _identifiers(texts: Iterable[object], taken: Iterable[str]) -> list[str]:

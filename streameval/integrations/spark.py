@@ -9,6 +9,7 @@ import pickle
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 from pyspark import TaskContext, cloudpickle
@@ -32,7 +33,7 @@ def evaluate(
     metric: Accumulator,
     frame: DataFrame,
     y_true: Columns = "y",
-    y_pred: Columns = "yhat",
+    y_pred: Columns | dict[Any, Columns] = "yhat",
     w: str | None = None,
     by: Columns | None = None,
     t: str | None = None,
@@ -48,7 +49,8 @@ def evaluate(
         frame: A Spark DataFrame.
         y_true: The column of truths; a list of columns for `PerColumn`.
         y_pred: The column of predictions. Class scores are a column of arrays or of MLlib
-            vectors, or a list of columns in the order of the classes.
+            vectors, or a list of columns in the order of the classes. For `Compare`, a dict of
+            those by model; by default, each model has the column of its name.
         w: The column of weights.
         by: The column of group keys, or a list of such columns.
         t: The column of times.

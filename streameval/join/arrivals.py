@@ -8,7 +8,7 @@ import numpy as np
 
 from streameval import native
 from streameval.intake import batch as batches
-from streameval.intake import shapes
+from streameval.intake import models, shapes, units
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.source import Source
@@ -158,16 +158,22 @@ class Arrivals:
         checker, labels = self.checker, self.side == tables.LABEL
         self._rewind()
         ids = sources.source_of("id", id)
-        given = sources.source_of("y_true" if labels else "y_pred", value)
+        names = () if labels else checker.schema.models
+        parts = models.split(value, names) if names else [value]
+        each = [sources.source_of("y_true" if labels else "y_pred", part) for part in parts]
+        given = each[0]
         if ids.ragged or (ids.ndim > 1 and len(shapes.without_trailing_one(ids.shape())) > 1):
             raise InputError("shape", f"id has shape {ids.shape()}: give one id, or one a row")
         n = ids.size
         columns = Columns(n)
-        rows = values.split(given, n, ids.ndim == 0, checker.schema)
+        split = [values.split(source, n, ids.ndim == 0, checker.schema) for source in each]
+        rows = values.by_model(names, split) if names else split[0]
         columns.y_true, columns.y_pred = (
             (rows, scalars.NOT_GIVEN) if labels else (scalars.NOT_GIVEN, rows)
         )
-        batches.require_same_order(ids, given)
+        for source in each:
+            batches.require_same_order(ids, source)
+            batches.require_same_order(given, source)
         checker.begin()
         self.drafted = True
         self.matcher.undated = self.now == tables.NEVER and t is not None and not labels
@@ -236,6 +242,8 @@ class Arrivals:
                     raise error.at("by", i, keys[i]) from None
         if batch.extras is not None:
             given = {name: each.items(0, batch.n) for name, each in batch.extras.items()}
+            if "unit" in given:  # a date, say, could not be saved as it is
+                given["unit"] = list(map(units.plain, given["unit"]))
             rows = zip(*[map(values.plain, items) for items in given.values()], strict=True)
             columns.extras = [dict(zip(given, row, strict=True)) for row in rows]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.intake import models
 from streameval.intake.batch import RowKeys
 from streameval.join import table as tables
 from streameval.join import values
@@ -48,31 +49,34 @@ class Columns:
         if type(given) is not list and not several and abs(scalars.plain_number(default)) < 9e15:
             self.y_true = np.where(missing, default, given)
             return
-        rows = zip(missing.tolist(), given, self.y_pred, strict=True)
+        rows = zip(missing.tolist(), given, self._of_each_model(schema)[0], strict=True)
         self.y_true = [
             (values.filled(default, p, schema) if several else default) if lacks else y
             for lacks, y, p in rows
         ]
 
+    def _of_each_model(self, schema: Schema) -> list[Any]:
+        compares = schema.models and self.y_pred is not scalars.NOT_GIVEN and self.n
+        return models.split(self.y_pred, schema.models) if compares else [self.y_pred]
+
     def batches(self, schema: Schema, key_names: Any) -> list[tuple[Any, ...]]:
         """`(start, stop, y_true, y_pred, w, by, extras)` for each run of rows of one form."""
-        y_true, y_pred, weights, extras = self.y_true, self.y_pred, self.weights, self.extras
-        names = None if extras is None else [dict.fromkeys(each or ()) for each in extras]
+        y_true, weights, each = self.y_true, self.weights, self._of_each_model(schema)
         result = []
-        for start, stop in values.runs(schema, self.n, y_true, y_pred, names) if self.n else ():
-            given = None if extras is None else extras[start:stop]
+        for start, stop in values.runs(schema, self.n, y_true, *each) if self.n else ():
+            given = [] if self.extras is None else [row or {} for row in self.extras[start:stop]]
+            names = {name: None for row in given for name in row}
+            y_pred = [values.together(column, start, stop, schema, "y_pred") for column in each]
             keyed = key_names is not None and self.keys is not None
             result.append(
                 (
                     start,
                     stop,
                     values.together(y_true, start, stop, schema, "y_true"),
-                    values.together(y_pred, start, stop, schema, "y_pred"),
+                    dict(zip(schema.models, y_pred, strict=True)) if len(each) > 1 else y_pred[0],
                     None if weights is None else weights[start:stop],
                     RowKeys(key_names, self.keys[start:stop]) if keyed else scalars.NOT_GIVEN,
-                    {name: [row.get(name) for row in given] for name in given[0]}
-                    if given and given[0]
-                    else None,
+                    {name: [row.get(name) for row in given] for name in names} or None,
                 )
             )
         return result

@@ -107,6 +107,12 @@ def split(source: Source, n: int, single: bool, schema: Schema) -> Any:
     return items if PLAIN.issuperset(map(type, items)) else list(map(plain, items))
 
 
+def by_model(names: tuple[Any, ...], columns: list[Any]) -> list[dict[Any, Any]]:
+    """For each id, a dict of the values that `split` gave for each model."""
+    lists = [column if type(column) is list else column.tolist() for column in columns]
+    return [dict(zip(names, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
 def _form(value: Any, ragged: bool | None) -> Any:
     """What values must share to go into one batch."""
     if type(value) is Described:

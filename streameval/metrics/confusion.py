@@ -45,6 +45,7 @@ class ConfusionMatrix(LabelMetric):
     """
 
     KEY = "confusion_matrix"
+    SMOOTH = False
     BIGGER_IS_BETTER = None
 
     def __init__(self, *, threshold: float | None = None, **inputs: Unpack[LabelInputs]) -> None:

@@ -8,7 +8,7 @@ from streameval.core import options as checks
 from streameval.summaries.bins import Bins
 from streameval.summaries.summary import SummarySet
 
-USE_BOOTSTRAP = "use Bootstrap(metric).interval()"
+USE_JACKKNIFE = "use Jackknife(metric).interval()"
 
 
 def checked_level(level: float) -> float:
@@ -25,7 +25,7 @@ def z_of(level: float) -> float:
 
 def require_unweighted(rows: SummarySet, method: str) -> None:
     if rows.weighted:
-        raise ValueError(f"{method}'s interval does not hold for weighted rows; {USE_BOOTSTRAP}")
+        raise ValueError(f"{method}'s interval does not hold for weighted rows; {USE_JACKKNIFE}")
 
 
 def wilson(rows: SummarySet, hits: float, trials: float, level: float) -> tuple[float, float]:

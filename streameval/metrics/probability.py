@@ -174,6 +174,7 @@ class CalibrationError(_Probability):
     """
 
     KEY = "calibration_error"
+    SMOOTH = False
 
     def __init__(
         self,

@@ -57,6 +57,8 @@ def _quantile(q: float, rows: SummarySet, context: Context, errors: ErrorHistogr
 
 
 class _Quantile(Metric):
+    SMOOTH = False
+
     def __init__(self, q: float, options: dict[str, Any], inputs: Mapping[str, Any]) -> None:
         self._q = q
         errors = ErrorHistogram(options["max_bins"])

@@ -307,10 +307,10 @@ class ROCAUC(ScoreMetric):
 
     def _delong(self, label: Any) -> tuple[float, float]:
         if "max_fpr" in self._options:
-            raise ValueError(f"DeLong's interval is for the whole area: {intervals.USE_BOOTSTRAP}")
+            raise ValueError(f"DeLong's interval is for the whole area: {intervals.USE_JACKKNIFE}")
         if label is None and self._options["average"] != "binary":
             raise ValueError(
-                f"DeLong's interval is for one class: give label=, or {intervals.USE_BOOTSTRAP}"
+                f"DeLong's interval is for one class: give label=, or {intervals.USE_JACKKNIFE}"
             )
         with self._state as state:
             rows: Any = state.summary
@@ -362,6 +362,7 @@ class KolmogorovSmirnov(ScoreMetric):
 
     KEY = "kolmogorov_smirnov"
     OF_A_ROW = (tags.ROW_SEPARATION, tags.HAS_BOTH_SIDES)
+    SMOOTH = False
 
     @staticmethod
     def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:
@@ -382,6 +383,7 @@ class EqualErrorRate(ScoreMetric):
 
     KEY = "equal_error_rate"
     BIGGER_IS_BETTER = False
+    SMOOTH = False
 
     @staticmethod
     def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:

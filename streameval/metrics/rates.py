@@ -115,7 +115,7 @@ class RateMetric(LabelMetric):
     def _wilson(self, top: Confusion, bottom: Confusion, level: float) -> tuple[float, float]:
         if self._options["average"] != "binary":
             raise ValueError(
-                f'Wilson\'s interval needs average="binary"; {intervals.USE_BOOTSTRAP}'
+                f'Wilson\'s interval needs average="binary"; {intervals.USE_JACKKNIFE}'
             )
         with self._state as state:
             tn, fp, fn, tp = self._parts(state)[0].values().tolist()
@@ -252,5 +252,5 @@ class FBeta(RateMetric):
         return f"f{self._options['beta']:.15g}"
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        """FBeta is not a proportion, so this always raises and points to `Bootstrap`."""
-        raise ValueError(f"Wilson's interval does not hold for FBeta; {intervals.USE_BOOTSTRAP}")
+        """FBeta is not a proportion, so this always raises and points to `Jackknife`."""
+        raise ValueError(f"Wilson's interval does not hold for FBeta; {intervals.USE_JACKKNIFE}")

@@ -160,6 +160,7 @@ class MaxError(Metric):
     """The largest absolute error of any row, whatever its weight."""
 
     KEY = "max_error"
+    SMOOTH = False
 
     def __init__(self, **inputs: Unpack[NumberInputs]) -> None:
         super().__init__({}, inputs, NUMBERS, Computed(_largest, (totals.LargestError(),)))

@@ -23,6 +23,7 @@ cdef class Column:
     cdef void own(self) noexcept
     cdef void keep(self, Py_ssize_t n) noexcept
     cdef void borrow(self, cnp.ndarray array, Py_ssize_t start) noexcept
+    cdef void swap(self, Column other) noexcept
     cdef void log(self, Py_ssize_t n) noexcept
     cdef void log1p(self, Py_ssize_t n) noexcept
     cdef void exp(self, Py_ssize_t n) noexcept
@@ -60,6 +61,8 @@ cdef class Block:
     cdef Column extra(self, Py_ssize_t index)
     cdef Column _new_column(self)
     cpdef void hold(self, Field field, values)
+    @cython.locals(one=Field, other=Field)
+    cdef void swap(self, tuple pairs)
     cdef void unweight(self)
     cdef void gather(self, Block source, Column rows, Py_ssize_t n)
     cdef void copy_rows(self, Py_ssize_t at, Block source, Py_ssize_t start, Py_ssize_t n)

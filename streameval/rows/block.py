@@ -45,6 +45,13 @@ class Column:
         self.f64 = native.f64(array, start)
         self.i64 = native.i64(array, start)
 
+    def swap(self, other: Column) -> None:
+        """Trade contents with another column of the same block."""
+        self.array, other.array = other.array, self.array
+        self.lender, other.lender = other.lender, self.lender
+        self.f64, other.f64 = other.f64, self.f64
+        self.i64, other.i64 = other.i64, self.i64
+
     def log(self, n: int) -> None:
         """Replace the first n items, all positive, by their logarithms."""
         elementary.log(self.f64, n)
@@ -154,6 +161,18 @@ class Block:
     def hold(self, field: Field, values: native.Array) -> None:
         """Set a wide field to a contiguous float64 array with a row for each row."""
         self.wide = {**(self.wide or {}), field: values}
+
+    def swap(self, pairs: tuple[tuple[Field, Field], ...]) -> None:
+        """Let the two fields of each pair trade their values."""
+        for one, other in pairs:
+            if not one.wide:
+                self.column(one).swap(self.column(other))
+            elif self.wide is not None:
+                held = self.wide.pop(other, None), self.wide.pop(one, None)
+                if held[0] is not None:
+                    self.wide[one] = held[0]
+                if held[1] is not None:
+                    self.wide[other] = held[1]
 
     def unweight(self) -> None:
         if self.ones is None:

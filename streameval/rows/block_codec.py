@@ -9,7 +9,7 @@ import numpy as np
 from streameval.rows import codec
 from streameval.rows.block import Block, layout_of
 from streameval.rows.context import Context
-from streameval.rows.fields import ABSENT, Field, P, Y
+from streameval.rows.fields import ABSENT, BUCKET, Field, P, Y
 
 
 def dump_rows(block: Block, n: int) -> dict[str, Any]:
@@ -19,6 +19,10 @@ def dump_rows(block: Block, n: int) -> dict[str, Any]:
 
 
 def _limits(field: Field, context: Context) -> tuple[float, float]:
+    originals = {copy: own for pairs in context.schema.model_fields for own, copy in pairs}
+    field = originals.get(field, field)
+    if field is BUCKET:
+        return 0, context.schema.buckets - 1
     if field.codebook:
         return 0, len(context.codebooks[field.codebook].labels) - 1
     if field is Y or field is P:

@@ -19,6 +19,8 @@ from streameval.rows.schema import Schema
 NOTHING: dict[Any, Any] = {}
 REDUCTION = "reduction"
 """The fact that names an `all_reduce` whose rows a state holds. Of several, the first is kept."""
+UNITS = "units"
+"""The fact that rows have come with `unit=`, and so must stay in their buckets."""
 
 
 class Context:
@@ -95,6 +97,8 @@ class Context:
             self.key_names = None
         if self.clock is None:
             self.late = 0
+        if not self.schema.buckets and UNITS in self.facts:
+            self.facts = {fact: value for fact, value in self.facts.items() if fact != UNITS}
         if not self.schema.resampled:
             self.stream, self.drawn, self.streams = -1, 0, NOTHING
         if self.width and not self.schema.per_column:
@@ -161,6 +165,11 @@ class Context:
             self.clock.latest = max(self.clock.latest, other.clock.latest)
             self.clock.earliest = min(self.clock.earliest, other.clock.earliest)
             self.clock.follows_wall |= other.clock.follows_wall
+        if self.schema.buckets and self.counted and UNITS not in other.facts:
+            # All shards send their first rows to the same buckets, so turn those round.
+            buckets = self.schema.buckets
+            turn = int(self.counted * 0.6180339887498949 % 1.0 * buckets)
+            arrays["buckets"] = (np.arange(buckets, dtype=np.int64) + turn) % buckets
         self.counted += other.counted
         self.skipped += other.skipped
         self.late += other.late

@@ -57,6 +57,16 @@ def declare(
     return _declared[name]
 
 
+def copies(fields: list[Field], model: int) -> tuple[tuple[Field, Field], ...]:
+    """Each field, with one like it that holds its values for a later model of a `Compare`."""
+    made = []
+    for f in fields:
+        name = f"{f.name}/{model}"
+        copy = declare(name, f.low, f.high, whole=f.whole, codebook=f.codebook, wide=f.wide)
+        made.append((f, copy))
+    return tuple(made)
+
+
 Y = declare("y")  # the truth, where it is a number
 P = declare("p")  # the prediction, where it is one number or score
 W = declare("w", 0.0, 1e200)  # weights, which decay may have scaled up
@@ -64,4 +74,5 @@ T = declare("t", -1e15, 1e15, shared=True)
 PANE = declare("pane", -(2**62), 2**62, whole=True, shared=True)
 KEY = declare("key", codebook="keys", shared=True)
 ROW_SEED = declare("row_seed", 0, whole=True)  # where the row's random draws come from
+BUCKET = declare("bucket", 0, whole=True, shared=True)  # the row's bucket in a jackknife
 ABSENT = declare("absent", 0, 1, whole=True)  # 1 for an item of a `PerColumn` row that is left out

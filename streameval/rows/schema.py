@@ -95,6 +95,8 @@ class Schema(NamedTuple):
         bins: The bins of each column of the reference that values are compared with.
         elementwise: Whether arrays of several axes are pooled, with each element a row.
         ordered: Whether the result depends on the order of rows.
+        models: The names of the models that a `Compare` has. For each, `model_fields` pairs the
+            metric's fields with that model's copies, which `model_kind` fills.
     """
 
     flat: tuple[Any, ...]
@@ -130,6 +132,10 @@ class Schema(NamedTuple):
     wall: Callable[[], float] | None = None
     seed: int | None = None
     ordered: bool = False
+    buckets: int = 0
+    models: tuple[Any, ...] = ()
+    model_fields: tuple[tuple[tuple[Field, Field], ...], ...] = ()
+    model_kind: Any = None
 
     @property
     def ignored(self) -> tuple[Any, ...]:

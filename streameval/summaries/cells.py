@@ -33,6 +33,9 @@ class CellSet(SummarySet):
         SummarySet.__init__(self, parts)
         self.soft = soft
 
+    def lean(self) -> Summary:
+        return CellSet([part.lean() for part in self.parts()], self.soft)
+
     def fresh(self) -> Summary:
         return CellSet([part.fresh() for part in self.parts()], self.soft)
 

@@ -22,6 +22,7 @@ from streameval.summaries.pairs import BinIndex, PairCount
 from streameval.summaries.summary import Summary
 
 DEFAULT_BINS = 16384
+LEAN = "lean"  # as a further argument, it makes the buffer of waiting rows smaller
 INFINITY_KEY = 0x7FF0 << 48
 NO_BINS = Bins(0)
 NO_INDEX = BinIndex(NO_BINS)
@@ -107,6 +108,9 @@ class Histogram(Summary):
         self.expect(theirs.positives + theirs.negatives, theirs.weights is not None)
         self.prepared = (self.bins, theirs.bins, self._united(theirs.bins))
 
+    def lean(self) -> Summary:
+        return type(self)(*self.args, LEAN)
+
     def _lacks_room(self, n: int, weighted: bool) -> bool:
         full = self.positives + self.negatives + n > self.keys.shape[0]
         return full or (weighted and self.weights is None)
@@ -115,7 +119,8 @@ class Histogram(Summary):
         """Make room in the buffer for n more rows, first emptying it if it would pass its limit."""
         size: int = self.keys.shape[0]
         if self.positives + self.negatives + n > size:
-            limit = max(256, int(8 * min(self.max_bins, DEFAULT_BINS)), self.bins.size)
+            rows_a_bin = 2 if LEAN in self.args else 8
+            limit = max(256, int(rows_a_bin * min(self.max_bins, DEFAULT_BINS)), self.bins.size)
             if self.positives + self.negatives + n > limit and self.positives + self.negatives:
                 self.bins = self._compacted()
                 self.positives = self.negatives = 0
@@ -344,6 +349,12 @@ class ClassHistograms(Summary):
         self.reserved: list[Histogram] = []  # empty ones, for classes that are about to appear
         self.weight = [0.0, 0.0]
 
+    def lean(self) -> Summary:
+        return type(self)(*self.args, LEAN)
+
+    def _new(self, max_bins: int | None) -> Any:
+        return Histogram(max_bins, LEAN) if LEAN in self.args else Histogram(max_bins)
+
     def _extend(self, classes: int) -> None:
         if classes <= len(self.histograms):
             return
@@ -351,7 +362,7 @@ class ClassHistograms(Summary):
         if max_bins == "auto":
             max_bins = max(1024, min(262144 // classes, DEFAULT_BINS))
         while len(self.histograms) < classes:
-            histogram = self.reserved.pop(0) if self.reserved else Histogram(max_bins)
+            histogram = self.reserved.pop(0) if self.reserved else self._new(max_bins)
             histogram.add_zeros(self.weight[0] + self.weight[1])
             self.histograms.append(histogram)
         for histogram in self.histograms:
@@ -359,7 +370,7 @@ class ClassHistograms(Summary):
 
     def _expecting(self, classes: int) -> list[Histogram]:
         while len(self.histograms) + len(self.reserved) < classes:
-            self.reserved.append(Histogram(DEFAULT_BINS))
+            self.reserved.append(self._new(DEFAULT_BINS))
         return self.histograms + self.reserved
 
     def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:

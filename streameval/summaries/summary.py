@@ -162,6 +162,13 @@ class Summary:
     def fresh(self) -> Summary:
         return type(self)(*self.args)
 
+    def lean(self) -> Summary:
+        """An empty summary that merges with this one, for when there are many side by side.
+
+        It may spend time to hold fewer rows in reserve, and is as exact.
+        """
+        return self.fresh()
+
     def unwindowed(self) -> Summary:
         """An empty summary of the kind that `covered` gives."""
         return self.fresh()
@@ -251,6 +258,9 @@ class SummarySet(Summary):
                 last.next = copy
             part, last = part.next, copy
         return summaries
+
+    def lean(self) -> Summary:
+        return SummarySet([part.lean() for part in self.parts()])
 
     def select(self, other: SummarySet, slots: tuple[int, ...], recode: Recode) -> None:
         """Merge the given parts of a larger set."""
