@@ -20,6 +20,7 @@ nav:
       - Forecasts: forecasts.md
       - Tags, soft targets and clusters: tags-and-clusters.md
       - Error bars: error-bars.md
+      - Comparing models: comparing.md
       - Reports and plots: reports.md
       - Input rules and limits: input.md
       - Saving and merging: saving.md

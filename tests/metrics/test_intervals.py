@@ -72,12 +72,12 @@ def test_an_undefined_value_has_an_undefined_interval():
 
 
 @pytest.mark.parametrize("cls", [*RATES, se.ROCAUC])
-def test_weighted_rows_are_sent_to_the_bootstrap(cls):
+def test_weighted_rows_are_sent_to_the_jackknife(cls):
     # These weights add up to the number of rows, so the total cannot tell.
     weighted = LABELS.but(w=np.tile([0.5, 1.5], 45)).into(cls())
     plain = LABELS.into(cls())
     for metric in weighted, se.merge([plain, weighted]), se.from_state_dict(weighted.state_dict()):
-        with pytest.raises(ValueError, match="Bootstrap"):
+        with pytest.raises(ValueError, match="Jackknife"):
             metric.interval()
     weighted.reset()
     assert LABELS.into(weighted).interval() == plain.interval()
@@ -92,12 +92,12 @@ def test_a_mask_of_zeros_and_ones_is_not_a_weighting(cls):
 @pytest.mark.parametrize("cls", [se.Accuracy, se.ROCAUC])
 def test_decayed_rows_are_weighted_rows(cls):
     decayed = LABELS.but(t=np.arange(90.0)).into(se.Decayed(cls(), half_life=10))
-    with pytest.raises(ValueError, match="Bootstrap"):
+    with pytest.raises(ValueError, match="Jackknife"):
         decayed.snapshot().interval()
 
 
 def test_an_average_over_classes_has_no_wilson_interval():
-    with pytest.raises(ValueError, match="Bootstrap"):
+    with pytest.raises(ValueError, match="Jackknife"):
         LABELS.into(se.Recall(average="macro")).interval()
 
 

@@ -54,7 +54,7 @@ def test_a_partial_area_is_a_metric_of_its_own():
     suite = fed(se.Suite(se.ROCAUC(), se.ROCAUC(max_fpr=0.5)), [0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     assert_close(suite.get(), {"roc_auc": 0.75, "roc_auc_to_fpr_0.5": 2 / 3})
     assert se.ROCAUC(max_fpr=1).options == se.ROCAUC().options
-    with pytest.raises(ValueError, match="Bootstrap"):
+    with pytest.raises(ValueError, match="Jackknife"):
         suite["roc_auc_to_fpr_0.5"].interval()
     with pytest.raises(ValueError, match="max_fpr"):
         se.ROCAUC().merge(se.ROCAUC(max_fpr=0.5))
