@@ -135,8 +135,12 @@ class ScoreMetric(Metric):
         else:
             formula = self._formula_for(ClassHistograms(max_bins), options)
         Metric.__init__(self, options, inputs, schema, formula)
-        logits, raw = self._schema.from_logits, binary or bool(tagged)
-        self._scale = curves.Scale(logits and raw, logits and not raw)
+
+    @property
+    def _scale(self) -> curves.Scale:
+        logits, options = self._schema.from_logits, self._options
+        raw = options["average"] == "binary" or bool(options.get("multilabel"))
+        return curves.Scale(logits and raw, logits and not raw)
 
     def _parts(self, state: State) -> list[Any]:
         if self._options["average"] == "samples":
