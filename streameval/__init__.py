@@ -20,6 +20,7 @@ from streameval.core import engine as _engine
 from streameval.core.accumulator import Accumulator
 from streameval.core.metric import Metric
 from streameval.core.shards import from_state_dict, load, merge
+from streameval.kernels.threads import get_num_threads, set_num_threads
 from streameval.metrics.agreement import (
     MCC,
     Accuracy,
@@ -195,8 +196,10 @@ __all__ = [
     "WeightedQuantileLoss",
     "compiled",
     "from_state_dict",
+    "get_num_threads",
     "load",
     "merge",
+    "set_num_threads",
 ]
 
 METRICS: dict[str, type[Metric]] = {
