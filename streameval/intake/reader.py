@@ -91,7 +91,7 @@ class Reader(RowReader):
     def step(self, batch: Batch) -> int:
         """How many items to read a block: the whole batch, if it can be checked at once."""
         step = blocks.CAPACITY
-        if batch.n > step and batch.by is None:
+        if batch.n > step and batch.by is None and not batch.wide:
             step = min(step, max(blocks.STEP, 256 * batch.width))
         if batch.wide:
             step = min(step, self.wide.most_rows(batch))

@@ -2,6 +2,8 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
+from streameval cimport intrinsics
+from streameval.kernels cimport sums
 from streameval.rows.block cimport Block
 from streameval.rows.clock cimport Clock
 from streameval.rows.context cimport Context
@@ -15,9 +17,9 @@ cdef void add(double* cells, Py_ssize_t at, double x) noexcept
 cdef void add_cells(double* cells, Py_ssize_t at, double* other, Py_ssize_t source) noexcept
 cdef void add_each(double* cells, int64_t* rows, double* terms, Py_ssize_t n) noexcept
 cdef void scale_cells(double* cells, Py_ssize_t n, double factor) noexcept
-@cython.locals(lanes=double[8])
+@cython.locals(items=cython.p_double)
 cdef double total(double* x, Py_ssize_t start, Py_ssize_t n) noexcept
-@cython.locals(lanes=double[8])
+@cython.locals(weights=cython.p_double)
 cdef double dot(double* x, double* w, Py_ssize_t start, Py_ssize_t n) noexcept
 cdef void add_weights(double* cells, Block block, Py_ssize_t start, Py_ssize_t stop) noexcept
 cdef bint close_to(double value, double weight) noexcept

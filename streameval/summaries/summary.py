@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, ClassVar
 
-from streameval import native
+from streameval import intrinsics, native
+from streameval.kernels import sums
 from streameval.rows import codec
 from streameval.rows.block import Block
 from streameval.rows.clock import Clock
@@ -46,37 +47,14 @@ def scale_cells(cells: native.F64, n: int, factor: float) -> None:
 
 
 def total(x: native.F64, start: int, n: int) -> float:
-    """A sum over independent lanes, which the C compiler turns into vector code."""
-    result = 0.0
-    whole = n - n % 8
-    if whole:
-        lanes = [0.0] * 8
-        for i in range(0, whole, 8):
-            for lane in range(8):
-                lanes[lane] += x[start + i + lane]
-        for lane in range(8):
-            result += lanes[lane]
-    for i in range(whole, n):
-        result += x[start + i]
-    return result
+    items = intrinsics.after(x, start)
+    return sums.total(items, n)
 
 
 def dot(x: native.F64, w: native.F64, start: int, n: int) -> float:
     """The sum of x[i] * w[start + i]. An infinite x counts for nothing where w is 0."""
-    result = 0.0
-    whole = n - n % 8
-    if whole:
-        lanes = [0.0] * 8
-        for i in range(0, whole, 8):
-            for lane in range(8):
-                lanes[lane] += x[i + lane] * w[start + i + lane]
-        for lane in range(8):
-            result += lanes[lane]
-        if result != result:
-            result, whole = 0.0, 0
-    for i in range(whole, n):
-        result += x[i] * w[start + i] if w[start + i] > 0.0 else 0.0
-    return result
+    weights = intrinsics.after(w, start)
+    return sums.dot(x, weights, n)
 
 
 def add_weights(cells: native.F64, block: Block, start: int, stop: int) -> None:
