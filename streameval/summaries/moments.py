@@ -119,11 +119,9 @@ class Moments(Summary):
         self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
     ) -> None:
         """`absorb` for a row that is lighter than its group, without moving the cells."""
-        y, p, w = block.y.f64, block.p.f64, block.w.f64
-        of_truth, of_residual = self.of_truth, self.of_residual
+        values, w = self.values(block, start, n), block.w.f64
         for i in range(n):
-            row, at = start + i, rows[i]
-            x = y[row] if of_truth else y[row] - p[row] if of_residual else p[row]
+            x, row, at = values[i], start + i, rows[i]
             weight, before = w[row], cells[at] + cells[at + 1]
             if 0.0 < weight <= before < 1e80:  # then no total can overflow
                 gap = (x - cells[at + 2]) - cells[at + 3]
