@@ -78,7 +78,8 @@ def _two_to(k: float) -> float:
 
 
 def exp(x: native.F64, n: int) -> None:
-    if n == 1 and x[0] < 709.0:
+    """The items must be too small to overflow."""
+    if n == 1:
         x[0] = math.exp(x[0])
         return
     for i in range(n):
