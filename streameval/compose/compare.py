@@ -172,14 +172,14 @@ class Compare(Bucketed):
         rows: dict[str, list[list[Any]]] = {}
         for model, value in _with_differences(values).items():
             for name, number in self._inner._flat(value, "").items():
-                notes = [*notes_of(number).values()] or [None] * 3
+                notes: list[Any] = [*notes_of(number).values()] or [None] * 3
                 rows.setdefault(name, []).append([name, model, float(number), *notes])
         header = ["metric", "model", "value", "difference", "low", "high"]
         remarks = [f"Differences from {self.models[0]}, with 95% intervals for a single look."]
         remarks += filter(None, [self._verdict(values)])
         return Table(title, header, [row for each in rows.values() for row in each], 2, (), remarks)
 
-    def _plot(self, ax: Any, name: str | None) -> Any:
+    def _plot(self, ax: Any, name: str | None, alerts: Sequence[dict[str, Any]] = ()) -> Any:
         from streameval.display import canvas, differences
 
         values = self._read()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from streameval.compose.wrapper import Resampled, Wrapper
@@ -139,7 +139,7 @@ class Jackknife(Bucketed, Resampled):
     def _leaves(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
         return self._with_notes(value)
 
-    def _plot(self, ax: Any, name: str | None) -> Any:
+    def _plot(self, ax: Any, name: str | None, alerts: Sequence[dict[str, Any]] = ()) -> Any:
         from streameval.display import canvas, slices
 
         values = self._inner._flat(self._annotated()._with(self._state).get(), "")

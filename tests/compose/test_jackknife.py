@@ -61,7 +61,7 @@ def test_the_interval_is_that_of_leaving_out_each_bucket(make):
 @pytest.mark.large
 @pytest.mark.parametrize("clustered", [False, True])
 def test_intervals_cover_at_their_level(clustered):
-    # Three standard errors of 300 runs. benchmarks/error_bars.py has enough runs for tighter limits.
+    # Three standard errors of 300 runs. benchmarks/error_bars.py has runs for tighter limits.
     for name, shares in error_bars.coverage(300, clustered, 2000, 1_000_000).items():
         assert all(0.912 <= share <= 0.988 for share in shares), name
 
