@@ -1,41 +1,38 @@
-"""A model server with several worker processes, late labels and one merged /metrics page.
+"""A model server with late labels and one /metrics page, for any number of worker processes.
 
-    python examples/service.py state/ --port 8000 --workers 4
+    gunicorn --chdir examples --workers 4 --bind 127.0.0.1:8000 service:app
 
     curl localhost:8000/predict -d '{"id": "tx1", "country": "fr", "amount": 250}'
     curl localhost:8000/label -d '{"id": "tx1", "fraud": true}'
     curl localhost:8000/metrics
 
-The front process sends each request to the worker that owns its id, so a label finds its
-prediction. Workers save their state every few seconds and on Ctrl-C or SIGTERM, and load it when
-they start. It listens on loopback only, and needs the `prometheus` extra.
+A label can reach any worker, and any worker can be killed, so workers keep nothing in memory. Each
+request adds an event to a queue in SQLite. The worker that gets a scrape moves the queued events
+into the one saved monitor. The database is the file MONITOR_DB, by default monitor.db. It needs
+the `prometheus` extra.
 """
 
-import argparse
 import json
 import math
-import multiprocessing
-import signal
-import threading
+import os
+import sqlite3
 import time
-import zlib
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
+from contextlib import closing, contextmanager
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 import streameval as se
 from streameval.integrations.prometheus import Collector
 
-SAVE_EVERY = 5.0
-MAX_BODY = 10_000
+DATABASE = os.environ.get("MONITOR_DB", "monitor.db")
 COUNTRIES = ("de", "es", "fr", "it")
+MAX_BODY = 10_000
+BATCH = 50_000
 
 
-def new_monitor(ttl):
-    """The last hour, by country, of the predictions whose label came within `ttl` seconds."""
-    last_hour = se.TimeWindow(se.Suite.binary(), period=3600)
-    return se.DelayedLabels(se.GroupBy(last_hour), ttl=ttl)
+def new_monitor():
+    """The last hour, by country, of the predictions whose label came within ten minutes."""
+    return se.DelayedLabels(se.GroupBy(se.TimeWindow(se.Suite.binary(), "1h")), ttl="10m")
 
 
 def fraud_score(amount):
@@ -43,130 +40,101 @@ def fraud_score(amount):
     return 1 / (1 + math.exp(5 - math.log1p(amount)))
 
 
-def answer(monitor, path, request):
-    if path == "/label":
-        if not isinstance(request["fraud"], bool):
-            raise ValueError('"fraud" must be true or false')
-        monitor.label(request["id"], request["fraud"])
-        return {}
+@contextmanager
+def transaction():
+    with closing(sqlite3.connect(DATABASE, timeout=20)) as db, db:
+        db.execute("BEGIN IMMEDIATE")
+        yield db
+
+
+def enqueue(kind, id, value, country=None):
+    if not isinstance(id, str):
+        raise ValueError('"id" must be text')
+    with transaction() as db:
+        event = kind, id, value, time.time(), country
+        db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", event)
+
+
+def predict(request):
+    if not 0 <= request["amount"] < math.inf:
+        raise ValueError('"amount" must be a number, and not negative')
     score = fraud_score(request["amount"])
     # Every key becomes series in Prometheus, so callers do not get to invent them.
     country = request["country"] if request["country"] in COUNTRIES else "other"
-    monitor.predict(request["id"], score, by={"country": country})
+    enqueue("prediction", request["id"], score, country)
     return {"score": score}
 
 
-def work(pipe, file, ttl):
-    """A worker: answers what comes down its pipe, until the front process closes that."""
-    for stop in signal.SIGINT, signal.SIGTERM:
-        signal.signal(stop, signal.SIG_IGN)
-    monitor = new_monitor(ttl)
-    if file.exists():
-        monitor.merge(se.load(file))  # refuses a state that was saved with other options
-    pipe.send("ready")
-    saved = time.monotonic()
+def label(request):
+    if not isinstance(request["fraud"], bool):
+        raise ValueError('"fraud" must be true or false')
+    enqueue("label", request["id"], request["fraud"])
+    return {}
+
+
+def take_batch():
+    """Move the oldest events into the saved monitor. Returns it, and whether more may wait."""
+    with transaction() as db:
+        taken, state = db.execute("SELECT taken, state FROM monitor").fetchone()
+        events = db.execute("SELECT * FROM events ORDER BY number LIMIT ?", [BATCH]).fetchall()
+    monitor = new_monitor()
+    monitor.load_state_dict(json.loads(state))  # refuses a state that was saved with other options
+    if predictions := [event[2:] for event in events if event[1] == "prediction"]:
+        ids, scores, times, countries = zip(*predictions, strict=True)
+        monitor.predict(ids, scores, t=times, by={"country": countries})
+    if labels := [event[2:5] for event in events if event[1] == "label"]:
+        ids, truths, times = zip(*labels, strict=True)
+        monitor.label(ids, truths, t=times)
+    if events:
+        last, state = events[-1][0], json.dumps(monitor.state_dict())
+        # The state and the queue change together, so that a crash neither loses an event nor
+        # counts it twice. If another scrape has saved meanwhile, its state stands.
+        with transaction() as db:
+            save = "UPDATE monitor SET taken = ?, state = ? WHERE taken = ?"
+            if db.execute(save, [last, state, taken]).rowcount:
+                db.execute("DELETE FROM events WHERE number <= ?", [last])
+    return monitor, len(events) == BATCH
+
+
+def current_monitor():
+    more = True
+    while more:
+        monitor, more = take_batch()
+    return monitor
+
+
+def respond(method, path, body):
+    if (method, path) == ("GET", "/metrics"):
+        return "200 OK", CONTENT_TYPE_LATEST, generate_latest(page)
+    if method != "POST" or path not in ("/predict", "/label"):
+        return "404 Not Found", "text/plain", b"Try POST /predict, POST /label or GET /metrics\n"
     try:
-        while True:
-            if pipe.poll(SAVE_EVERY):
-                path, request = pipe.recv()
-                try:
-                    reply = 200, monitor if path == "/metrics" else answer(monitor, path, request)
-                except (KeyError, TypeError, ValueError, OverflowError) as error:
-                    reply = 400, {"error": f"{type(error).__name__}: {error}"}
-                pipe.send(reply)
-            if time.monotonic() - saved >= SAVE_EVERY:
-                monitor.save(file)
-                saved = time.monotonic()
-    except (EOFError, ConnectionError):
-        monitor.save(file)
+        if len(body) > MAX_BODY:
+            raise ValueError(f"the body must be at most {MAX_BODY:,} bytes")
+        status, result = "200 OK", (predict if path == "/predict" else label)(json.loads(body))
+    except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
+        status, result = "400 Bad Request", {"error": f"{type(error).__name__}: {error}"}
+    return status, "application/json", json.dumps(result).encode()
 
 
-class Worker:
-    """The front process's end of a worker."""
-
-    def __init__(self, file, ttl):
-        spawn = multiprocessing.get_context("spawn")
-        self.pipe, theirs = spawn.Pipe()
-        self.process = spawn.Process(target=work, args=(theirs, file, ttl))
-        self.process.start()
-        theirs.close()
-        self.lock = threading.Lock()
-
-    def ask(self, path, request=None):
-        with self.lock:
-            self.pipe.send((path, request))
-            return self.pipe.recv()
-
-    def stop(self):
-        with self.lock:
-            self.pipe.close()
-        self.process.join()
+def app(environ, start_response):
+    """The WSGI application. With Flask or FastAPI, only this and `respond` would differ."""
+    body = environ["wsgi.input"].read(MAX_BODY + 1)
+    status, kind, reply = respond(environ["REQUEST_METHOD"], environ["PATH_INFO"], body)
+    start_response(status, [("Content-Type", kind), ("Content-Length", str(len(reply)))])
+    return [reply]
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        if self.path != "/metrics":
-            return self.send_error(404)
-        self.reply(200, generate_latest(self.server.page), CONTENT_TYPE_LATEST)
-
-    def do_POST(self):
-        if self.path not in ("/predict", "/label"):
-            return self.send_error(404)
-        try:
-            size = int(self.headers["Content-Length"])
-            if not 0 <= size <= MAX_BODY:
-                return self.send_error(413)
-            request = json.loads(self.rfile.read(size))
-            # Python's own hash() of a string changes from one run to the next.
-            owner = zlib.crc32(request["id"].encode()) % len(self.server.workers)
-        except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
-            return self.send_error(400, 'The body must be a JSON object with a text "id"')
-        status, result = self.server.workers[owner].ask(self.path, request)
-        self.reply(status, json.dumps(result).encode(), "application/json")
-
-    def reply(self, status, body, kind):
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_request(self, code="-", size="-"):
-        """Only errors are worth a line."""
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, help="where the workers keep their states")
-    parser.add_argument("--port", type=int, default=8000, help="0 picks a free one")
-    parser.add_argument("--workers", type=int, default=4)
-    parser.add_argument("--ttl", type=float, default=600, help="seconds to wait for a label")
-    options = parser.parse_args()
-    if options.workers < 1:
-        parser.error("--workers must be at least 1")
-    files = [options.folder / f"{i}-of-{options.workers}.json" for i in range(options.workers)]
-    if not set(options.folder.glob("*-of-*.json")) <= set(files):
-        parser.error("the folder's ids were shared among another number of workers")
-    options.folder.mkdir(parents=True, exist_ok=True)
-
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with ThreadingHTTPServer(("127.0.0.1", options.port), Handler) as server:
-        server.workers = workers = [Worker(file, options.ttl) for file in files]
-        server.page = CollectorRegistry()
-        server.page.register(
-            Collector(lambda: se.merge(worker.ask("/metrics")[1] for worker in workers), "fraud")
+def create_tables():
+    with transaction() as db:
+        db.execute(
+            "CREATE TABLE IF NOT EXISTS events "
+            "(number INTEGER PRIMARY KEY AUTOINCREMENT, kind, id, value, time, country)"
         )
-        try:
-            for worker in workers:
-                worker.pipe.recv()
-            print(f"Serving on http://127.0.0.1:{server.server_port}", flush=True)
-            server.serve_forever()
-        except KeyboardInterrupt:
-            pass
-        finally:
-            for worker in workers:
-                worker.stop()
+        empty = json.dumps(new_monitor().state_dict())
+        db.execute("CREATE TABLE IF NOT EXISTS monitor AS SELECT 0 AS taken, ? AS state", [empty])
 
 
-if __name__ == "__main__":
-    main()
+create_tables()
+page = CollectorRegistry()
+page.register(Collector(current_monitor, "fraud", now=time.time))

@@ -1,11 +1,17 @@
-"""The example service, run as a user runs it, against scikit-learn on the same rows."""
+"""The example service under gunicorn on loopback, against scikit-learn on the same rows."""
 
 import http.client
 import json
+import os
+import re
+import runpy
+import signal
+import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +19,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sklearn import metrics as sk
 
-import streameval as se
-
-SERVICE = Path(__file__).parents[2] / "examples" / "service.py"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 COUNTRIES = ["fr", "de", "other"]
-
-
-def command(folder, workers=3):
-    return [sys.executable, SERVICE, folder, "--port", "0", "--workers", str(workers)]
 
 
 class Client:
@@ -46,13 +46,27 @@ class Client:
 
 
 @contextmanager
-def running(folder):
-    with subprocess.Popen(command(folder), stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield Client(int(process.stdout.readline().rpartition(":")[2]))
-        finally:
-            process.terminate()
-            assert process.wait(60) == 0
+def running(folder, workers):
+    """A client of a new gunicorn, and its workers' ids. At the end all of them are killed."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        # Whatever it keeps goes to the test's own folder.
+        places = {"MONITOR_DB": folder / "monitor.db", "HOME": folder, "XDG_RUNTIME_DIR": folder}
+        options = f"--workers {workers} --bind fd://{listener.fileno()} service:app".split()
+        with subprocess.Popen(
+            [sys.executable, "-m", "gunicorn", "--chdir", EXAMPLES, *options],
+            env={**os.environ, **places},
+            pass_fds=[listener.fileno()],
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        ) as process:
+            try:
+                boots = (re.search(r"Booting worker with pid: (\d+)", x) for x in process.stderr)
+                pids = (int(boot[1]) for boot in boots if boot)
+                yield Client(listener.getsockname()[1]), pids
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
 
 def expected(y, score):
@@ -67,7 +81,8 @@ def expected(y, score):
 
 
 @pytest.mark.large
-def test_the_page_merges_the_workers_and_survives_a_restart(tmp_path):
+@pytest.mark.skipif(sys.platform == "win32", reason="gunicorn needs fork")
+def test_no_row_is_lost_between_workers_or_when_they_are_killed(tmp_path):
     rng, n = np.random.default_rng(0), 150
     amount, country = rng.lognormal(5, 1.5, n).round(2), rng.integers(0, 3, n)
     y, order = rng.random(n) < amount / (amount + 150), rng.permutation(n).tolist()
@@ -90,11 +105,15 @@ def test_the_page_merges_the_workers_and_survives_a_restart(tmp_path):
         assert page["fraud_rows_pending", None] == n - len(labelled)
         return page
 
-    with running(tmp_path) as client, ThreadPoolExecutor(4) as pool:
+    with running(tmp_path, 4) as (client, pids), ThreadPoolExecutor(4) as pool:
+        workers = [next(pids) for _ in range(4)]
         assert client.page()["fraud_rows_counted_total", None] == 0
         list(pool.map(label, early))
         score = np.array(list(pool.map(predict, range(n))))
-        list(pool.map(label, before))
+        os.kill(workers[0], signal.SIGKILL)
+        assert next(pids) not in workers
+        # Scrapes that overlap each other and the labels must count nothing twice.
+        list(pool.map(lambda i: (label(i), i % 3 or client.page()), before))
         page = check(early + before)
         for path, body in [
             ("/label", "not JSON"),
@@ -102,6 +121,9 @@ def test_the_page_merges_the_workers_and_survives_a_restart(tmp_path):
             ("/label", {"id": f"tx{never[0]}", "fraud": "perhaps"}),
             ("/label", {"id": f"tx{never[0]}", "fraud": None}),
             ("/label", {"id": "new", "fraud": -1}),
+            ("/label", {"id": 7, "fraud": True}),
+            ("/label", {"id": "\ud800", "fraud": True}),
+            ("/label", {"id": "x" * 10_000, "fraud": True}),
             ("/predict", {"id": "new", "country": "fr"}),
             ("/predict", {"id": "new", "country": "fr", "amount": float("nan")}),
         ]:
@@ -109,15 +131,32 @@ def test_the_page_merges_the_workers_and_survives_a_restart(tmp_path):
             assert client.request("POST", path, text)[0] == 400
         assert client.request("GET", "/")[0] == 404
         assert client.page() == page
+        list(pool.map(label, after[:30]))  # no scrape has seen these when everything is killed
 
-    states = [se.load(file) for file in tmp_path.iterdir()]
-    assert len(states) == 3 and all(state.counted and state.pending for state in states)
-
-    with running(tmp_path) as client:
-        assert check(early + before) == pytest.approx(page, abs=1e-12)
-        for i in [*after, before[0]]:
+    with running(tmp_path, 2) as (client, _):
+        check(early + before + after[:30])
+        for i in [*after[30:], before[0]]:
             label(i)
         assert check(early + before + after)["fraud_rows_duplicates_total", None] == 1
 
-    other = subprocess.run(command(tmp_path, 2), capture_output=True, text=True, timeout=60)
-    assert other.returncode == 2 and "another number of workers" in other.stderr
+
+def test_a_backlog_is_joined_at_its_own_times_and_an_idle_page_ages(tmp_path, monkeypatch):
+    monkeypatch.setenv("MONITOR_DB", str(tmp_path / "monitor.db"))
+    service = runpy.run_path(str(EXAMPLES / "service.py"))
+    service["take_batch"].__globals__["BATCH"] = 2
+    now = time.time()
+
+    def ago(seconds, name, **request):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: now - seconds)
+            service[name](request)
+
+    for id in "abc":
+        ago(7200, "predict", id=id, country="fr", amount=10)
+    ago(7000, "label", id="a", fraud=True)
+    value = service["page"].get_sample_value
+    assert (value("fraud_rows_counted_total"), value("fraud_rows", {"country": "fr"})) == (1, None)
+    ago(1800, "predict", id="d", country="fr", amount=10)
+    assert (value("fraud_rows_pending"), value("fraud_rows_expired_total")) == (1, 2)
+    ago(1500, "label", id="d", fraud=False)
+    assert value("fraud_rows", {"country": "fr"}) == 1
