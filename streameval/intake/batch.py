@@ -151,7 +151,8 @@ class Batch:
         # An argument without these names pairs with a data frame by position. A dict has no
         # positions, so beside one it is in the order of the names.
         y.reorder(y_order or (None if p.from_dicts else p_order))
-        p.reorder(p_order or (None if y.from_dicts else y_order))
+        if p is not y:  # values with no prediction are held as both
+            p.reorder(p_order or (None if y.from_dicts else y_order))
 
     def beside(self, name: str, data: Any) -> Source:
         """An argument such as `w`, `t` or `by`, with one value for each item."""
