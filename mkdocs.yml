@@ -26,6 +26,7 @@ nav:
       - Saving and merging: saving.md
   - Where it runs:
       - Monitoring: monitoring.md
+      - Alerts and drift: alerts.md
       - Training loops: training-loops.md
       - Training frameworks: frameworks.md
       - Distributed: distributed.md

@@ -42,6 +42,7 @@ from streameval.metrics.clustering import (
     VMeasure,
 )
 from streameval.metrics.confusion import ConfusionMatrix
+from streameval.metrics.drift import PSI, JensenShannon
 from streameval.metrics.fit import (
     R2,
     AdjustedR2,
@@ -117,6 +118,7 @@ __all__ = [
     "MSLE",
     "NDCG",
     "NPV",
+    "PSI",
     "R2",
     "RMSE",
     "RMSLE",
@@ -163,6 +165,7 @@ __all__ = [
     "InvalidRow",
     "Jaccard",
     "Jackknife",
+    "JensenShannon",
     "KLDivergence",
     "KolmogorovSmirnov",
     "LogLoss",

@@ -14,7 +14,7 @@ from scipy import special, stats
 from sklearn import metrics as sk
 
 import streameval as se
-from tests import orders
+from tests import drift, orders
 from tests.orders import over_queries
 from tests.rows import QUANTILES
 
@@ -312,6 +312,8 @@ class Reference:
 R = Reference
 REFERENCES = {
     se.Mean: R(mean_of(lambda y, p: y)),
+    se.PSI: R(drift.psi, [{"reference": range(-5, 15)}]),
+    se.JensenShannon: R(drift.jensen_shannon, [{"reference": range(-5, 15)}]),
     se.MAE: R(sklearn(sk.mean_absolute_error)),
     se.MSE: R(sklearn(sk.mean_squared_error)),
     se.RMSE: R(sklearn(sk.root_mean_squared_error)),

@@ -46,8 +46,9 @@ class Rows:
         name = "y_true" if self.y_pred is None else "y_pred"
         column = getattr(self, name)
         text = column.dtype.kind in "UO"
-        column = column.astype(object if text else float)
-        column[index] = None if text else np.nan
+        column = column.astype(object if text or self.y_pred is None else float)
+        # A value alone may be missing, since a measure of drift counts those, but cannot be text.
+        column[index] = "n/a" if self.y_pred is None else None if text else np.nan
         return self.but(**{name: column})
 
     def into(self, accumulator, convert=lambda column: column):

@@ -35,7 +35,7 @@ class Single:
     @property
     def counts_rows(self):
         """Whether a weight of k differs from k copies of the row."""
-        return self.cls is se.AdjustedR2
+        return self.cls in (se.AdjustedR2, se.PSI, se.JensenShannon)
 
     def make(self, **options):
         return self.cls(**{**self.own, **self.form.options, **options})
@@ -240,6 +240,7 @@ _TEMPLATES = [
     Single(se.F1, FORMS["classes"], {"average": "macro"}),
     Single(se.ROCAUC, FORMS["class_scores"], {"average": "weighted"}),
     Single(se.Mean, FORMS["values"]),
+    Single(se.PSI, FORMS["values"], {"reference": range(-5, 15)}),
 ]
 _NESTS = [
     "GroupBy TimeWindow",

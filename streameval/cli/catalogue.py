@@ -8,13 +8,15 @@ from typing import Any
 
 import streameval as se
 from streameval.cli.errors import Refusal, about, quoted
+from streameval.core.engine import UnaryEngine
 from streameval.metrics import forecasts, retrieval
 
-# Mean takes one column, not a truth and a prediction. The command reads no lists or scales.
+# Mean and PSI take one column, not a truth and a prediction. The command reads no lists or scales.
 METRICS = {
     name: kind
     for name, kind in se.METRICS.items()
-    if kind is not se.Mean and kind.__module__ not in (forecasts.__name__, retrieval.__name__)
+    if not issubclass(kind, UnaryEngine)
+    and kind.__module__ not in (forecasts.__name__, retrieval.__name__)
 }
 THRESHOLD = 0.5
 _WORDS = {"true": True, "false": False, "none": None}

@@ -159,7 +159,8 @@ def _mark(ax: Axes, alert: Mapping[str, Any], panes: Sequence[Any], colour: Any)
     since, until = alert["since"], alert["until"]
     span = since.timestamp(), until.timestamp()
     bad = [(start, value) for start, value, _ in panes if span[0] <= start.timestamp() < span[1]]
-    ax.scatter(*zip(*bad, strict=True), s=70, facecolors="none", edgecolors="red", gid="alert")
+    starts, values = zip(*bad, strict=True)
+    ax.scatter(starts, values, s=70, facecolors="none", edgecolors="red", gid="alert")
     ax.hlines(alert["expected"], since, until, colors=colour, linestyles=":", linewidth=1)
 
 

@@ -87,7 +87,9 @@ def test_a_model_is_better_than_its_shuffled_predictions(subject):
     if model.bigger_is_better is None:
         ideal = se.Coverage, se.MeanError, se.CalibrationRatio
         assert subject.cls in (*ideal, se.ConfusionMatrix, se.SelectionRate)
-    elif subject.cls not in (se.Mean, se.CalibrationError, se.IntervalWidth) and model.get() != 1:
+    elif not model.takes:
+        assert not model.bigger_is_better
+    elif subject.cls not in (se.CalibrationError, se.IntervalWidth) and model.get() != 1:
         shuffled = with_shuffled_predictions(rows).into(subject.make())
         assert model.is_better_than(shuffled)
         assert not shuffled.is_better_than(model.get())

@@ -210,3 +210,16 @@ def test_the_bad_stretches_of_the_housing_data():
         bad = errors[(alert["since"] <= times) & (times < alert["until"])]
         assert (alert["n"], alert["value"]) == (len(bad), pytest.approx(bad.mean()))
         assert alert["expected"] == pytest.approx(errors[times < "2021-06-01"].mean())
+
+
+def test_intervals_and_differences_are_not_judged_as_values():
+    bad, times = np.repeat(levels((40, 59, 3)), 10), np.repeat(DAY * np.arange(60), 10)
+    bad += np.random.default_rng(0).normal(0, 0.1, 600)
+    single, race = daily(se.Jackknife(se.MAE())), daily(se.Compare(se.MAE(), ["old", "new"]))
+    single.update(0 * bad, bad, t=times)
+    race.update(0 * bad, {"old": np.repeat(levels(), 10), "new": bad}, t=times)
+    assert [alert["metric"] for alert in single.alerts(GOOD)] == ["mae"]
+    assert [alert["metric"] for alert in race.alerts(GOOD)] == ["mae/new"]
+    for window in single, race:
+        assert sum(c.get_gid() == "alert" for c in window.plot(reference=GOOD).collections) == 1
+        assert "all" in str(window)
