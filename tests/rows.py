@@ -22,6 +22,8 @@ class Rows:
     by: np.ndarray | None = None
     scale: np.ndarray | None = None
     squared_scale: np.ndarray | None = None
+    unit: np.ndarray | None = None
+    rival: np.ndarray | None = None  # for `Compare`, the predictions of a second model
 
     def __len__(self):
         return len(self.y_true)
@@ -63,7 +65,15 @@ class Rows:
         return accumulator
 
 
+def with_models(arguments):
+    """The arguments as `Compare` takes them, if there is a rival."""
+    if "rival" in arguments:
+        arguments["y_pred"] = {"old": arguments.pop("rival"), "new": arguments["y_pred"]}
+    return arguments
+
+
 def _update(accumulator, arguments):
+    arguments = with_models(arguments)
     values = [arguments.pop(name) for name in ("y_true", "y_pred") if name in arguments]
     accumulator.update(*values, **arguments)
 

@@ -153,6 +153,10 @@ class Wrapped:
         if self.kind in ("TimeWindow", "Decayed", "DelayedLabels"):
             # Out of order, and longer than the window.
             return rows.but(t=START + np.linspace(0, 80, n) + rng.uniform(0, 30, n))
+        if self.kind == "Jackknife":
+            return rows.but(unit=rng.integers(0, 9, n))
+        if self.kind == "Compare":
+            return rows.but(rival=np.roll(rows.y_pred, 1, axis=0))
         if self.kind == "PerColumn":
             other = self.inner.rows(n, seed + 1000)
             return _side_by_side(rows, other)
@@ -160,7 +164,7 @@ class Wrapped:
 
 
 def _side_by_side(rows: Rows, other: Rows):
-    names = [name for name in ("y_true", "y_pred") if name in rows.columns()]
+    names = [name for name in ("y_true", "y_pred", "rival") if name in rows.columns()]
     return rows.but(**{k: np.stack([getattr(rows, k), getattr(other, k)], 1) for k in names})
 
 
@@ -172,6 +176,8 @@ WRAPPERS = {
     "Decayed": lambda m: se.Decayed(m, half_life=25),
     "DecayedRows": lambda m: se.Decayed(m, half_life_rows=12),
     "Bootstrap": lambda m: se.Bootstrap(m, replicates=3, seed=5),
+    "Jackknife": lambda m: se.Jackknife(m, buckets=4),
+    "Compare": lambda m: se.Compare(m, ["old", "new"], buckets=4),
     "DelayedLabels": lambda m: se.DelayedLabels(m, ttl=30),
 }
 
@@ -179,6 +185,9 @@ WRAPPERS = {
 def fits(kind, subject):
     if kind == "PerColumn":
         return subject.form.gives in (None, "number", "label", "score")
+    if kind in ("Jackknife", "Compare"):
+        smooth = [metric.SMOOTH for metric in subject.make()._metrics().values()]
+        return all(smooth) if kind == "Jackknife" else smooth[0] and bool(subject.make().takes)
     if kind == "DelayedLabels":
         return bool(subject.make().takes)
     if kind.startswith("Decayed") and isinstance(subject, Single):
@@ -263,6 +272,16 @@ _NESTS = [
 ]
 WRAPPED = [nest(kind, template) for kind in WRAPPERS for template in _TEMPLATES]
 WRAPPED += [nest(kinds, _TEMPLATES[(i + j) % 4]) for i, kinds in enumerate(_NESTS) for j in (0, 2)]
+_BUCKETED = [
+    ("GroupBy TimeWindow Jackknife", SUITES[3]),
+    ("Rolling PerColumn Jackknife", SUITES[2]),
+    ("DelayedLabels Decayed Jackknife", _TEMPLATES[3]),
+    ("GroupBy TimeWindow Compare", _TEMPLATES[3]),
+    ("Rolling GroupBy Compare", _TEMPLATES[4]),
+    ("Decayed PerColumn Compare", MIXES[1]),
+    ("DelayedLabels GroupBy Compare", _TEMPLATES[4]),
+]
+WRAPPED += [nest(kinds, template) for kinds, template in _BUCKETED]
 _TABLE_SUITES = [Several(name, build, tables.FORMS[form]) for name, build, form in tables.SUITES]
 TABLE_NESTS = [nest(kind, suite) for kind in WRAPPERS for suite in _TABLE_SUITES]
 TABLE_NESTS = [subject for subject in TABLE_NESTS if subject]

@@ -10,6 +10,7 @@ import streameval as se
 from tests.checks import assert_same, state_of
 from tests.fuzzing import rounds, showing
 from tests.intake.carriers import LAYOUTS, NULLABLE
+from tests.rows import with_models
 from tests.subjects import ONE_EACH, SUITES, WRAPPED, for_each
 
 SAMPLE = [*ONE_EACH, *SUITES, *WRAPPED]
@@ -60,7 +61,7 @@ def test_fuzzed_arguments_are_counted_or_refused_cleanly(subject):
         if changes.get("t", 0) is None:
             continue  # the wall clock, by which no two readings are the same
         with showing(changes):
-            arguments = {**columns, **changes}
+            arguments = with_models({**columns, **changes})
             values = [arguments.pop(name) for name in ("y_true", "y_pred") if name in arguments]
             try:
                 accumulator.update(*values, **arguments)

@@ -147,6 +147,18 @@ class EvaluateLaws:
         with pytest.raises(TypeError, match="scale= is not used"):
             evaluate(se.MAE(), frame, scale="p")
 
+    def test_models_are_compared_with_units_that_span_partitions(self, evaluate, frame):
+        race = se.Compare(se.Brier(), ["p0", "p"])
+        found = evaluate(race, frame, "clicked", unit="weight")
+        renamed = evaluate(race, frame, "clicked", {"p0": "p", "p": "p0"}, unit="weight")
+        race.update(COLUMN["clicked"], COLUMN, unit=COLUMN["weight"])
+        assert found.interval()["p"] == pytest.approx(race.interval()["p"])
+        assert renamed.difference()["p"] == pytest.approx(-race.difference()["p"])
+        with pytest.raises(se.InvalidRow, match="in column 'y'"):
+            evaluate(race.fresh(), frame, "clicked", {"p0": "p0", "p": "y"})
+        with pytest.raises(TypeError, match="the column of each"):
+            evaluate(race.fresh(), frame, "clicked", "p")
+
     def test_several_keys(self, evaluate, frame):
         keys = ["country", "some id"]
         expected = se.GroupBy(se.MAE())

@@ -61,6 +61,9 @@ def test_halves_in_any_container_give_what_update_gives(subject, data):
     truth, prediction = held.pop("y_true"), held.pop("y_pred")
     if subject.form.name == "ranked_index" and np.ndim(truth) == 2:
         truth = rows.y_true  # as a column, the indices would be lists of one relevance
+    if "rival" in held:
+        both = {"old": held.pop("rival"), "new": prediction}
+        prediction = pd.DataFrame(both).to_dict("records") if way == "singly" else both
     expected = fed(subject.make(), truth, prediction, **held)
     m, ids = se.DelayedLabels(subject.make(), ttl=30), list(range(len(rows)))
     when = {"t": held["t"]} if "t" in held else {}

@@ -9,13 +9,15 @@ from tests.subjects import ONE_EACH, SUITES, TABLE_NESTS, WRAPPERS, fits, for_ea
 
 def by_hand(kind, inner, rows):
     def plain(part):
-        return part.but(t=None, by=None).into(inner.make()).get()
+        return part.but(t=None, by=None, unit=None, rival=None).into(inner.make()).get()
 
     if kind == "PerColumn":
         names = [name for name in ("y_true", "y_pred") if name in rows.columns()]
         return {c: plain(rows.but(**{k: getattr(rows, k)[:, c] for k in names})) for c in (0, 1)}
     if kind == "GroupBy":
         return {key: plain(rows[rows.by == key]) for key in sorted(set(rows.by.tolist()))}
+    if kind == "Compare":
+        return {"old": plain(rows.but(y_pred=rows.rival)), "new": plain(rows)}
     if kind == "Rolling":
         return plain(rows[-17:])
     if kind == "TimeWindow":
@@ -39,7 +41,7 @@ def test_a_wrapped_metric_equals_the_plain_one_on_the_rows_covered(subject):
 
 @pytest.mark.parametrize("kind", WRAPPERS)
 def test_a_wrapper_never_changes_its_template_and_refuses_one_with_rows(kind):
-    inner = SUITES[0]
+    inner = SUITES[2]
     template = inner.make()
     with unchanged(template):
         wrapper = nest(kind, inner).rows(10).into(WRAPPERS[kind](template))
