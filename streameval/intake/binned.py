@@ -52,8 +52,8 @@ def bins_of(reference: Any, quantiles: int, categorical: bool, ignored: Any) -> 
     else:
         whole: Source = sources.source_of("reference", reference)
         if whole.ndim != 2:
-            columns = {None: reference}
-        elif whole.names:
+            return [_fit(None, whole, quantiles, categorical, ignored)]
+        if whole.names:
             columns = {name: reference[name] for name in whole.names}
         else:
             columns = dict(enumerate(whole.everything().T))
@@ -62,7 +62,7 @@ def bins_of(reference: Any, quantiles: int, categorical: bool, ignored: Any) -> 
 
 def _fit(name: Any, data: Any, quantiles: int, categorical: bool, ignored: Any) -> Bins:
     title = "reference" if name is None else f"reference[{name!r}]"
-    source: Source = sources.source_of(title, data)
+    source: Source = data if type(data) is Source else sources.source_of(title, data)
     if source.ndim != 1 or source.size == 0:
         raise InputError("shape", f"{title} must be a column of values, and have rows")
     n, numeric = source.size, source.is_real or source.is_whole
@@ -95,9 +95,9 @@ def _fit(name: Any, data: Any, quantiles: int, categorical: bool, ignored: Any) 
 
 def _tally(source: Source) -> Counter[Any]:
     """How often each value comes."""
-    if source.categories is None or source.missing is not None:
+    if source.categories is None:
         return Counter(source.items(0, source.size))
-    codes = source.values
+    codes = source.values if source.missing is None else source.values[~source.missing]
     counts = np.bincount(codes[codes >= 0], minlength=len(source.categories)).tolist()
     tally: Counter[Any] = Counter({None: source.size - sum(counts)})
     for category, count in zip(source.categories, counts, strict=False):
