@@ -11,6 +11,7 @@ from benchmarks import data
 from benchmarks.harness import Case, Figures, Table
 
 TOKENS, VOCABULARY = 8192, 50_000
+PIXELS = (8, 19, 512, 1024)
 REGRESSION = {
     "rmse": partial(tm.MeanSquaredError, squared=False),
     "mae": tm.MeanAbsoluteError,
@@ -66,7 +67,7 @@ def on_device(name, ours, theirs, draw, target, calls, then=lambda value: value,
     return Case(name, with_ours, {"torchmetrics": with_torchmetrics}, target, calls, **options)
 
 
-def suite_case(name, ours, members, draw, size):
+def suite_case(name, ours, members, draw, size, target, calls):
     """torchmetrics has no class for some members, so we compute more than it does."""
 
     def theirs():
@@ -78,7 +79,7 @@ def suite_case(name, ours, members, draw, size):
     def shared(values):
         return {k: values[k] / 100 if k == "wape" else values[k] for k in sorted(members)}
 
-    return on_device(f"{name}, batches of {size:,}", ours, theirs, batch, 5, 200, shared)
+    return on_device(f"{name}, batches of {size:,}", ours, theirs, batch, target, calls, shared)
 
 
 @lru_cache(maxsize=1)
@@ -91,14 +92,14 @@ def class_scores(shape, axis, dtype=torch.float32):
     return torch.where(right, best, torch.randint_like(best, shape[axis])), scores
 
 
-def logit_cases(rows, classes, dtype, calls):
+def logit_cases(rows, classes, dtype, calls, accuracy_target):
     logits = f"({rows}, {classes}) {str(dtype).removeprefix('torch.')} logits"
     yield on_device(
         f"Accuracy, {logits}",
         se.Accuracy,
         partial(tc.MulticlassAccuracy, classes, average="micro"),
         partial(class_scores, (rows, classes), 1, dtype),
-        *(2, calls),
+        *(accuracy_target, calls),
     )
     yield on_device(
         f"Perplexity, {logits}",
@@ -111,19 +112,34 @@ def logit_cases(rows, classes, dtype, calls):
     )
 
 
+def predicted_labels():
+    masks, scores = class_scores(PIXELS, 1)
+    return masks, scores.argmax(1)
+
+
 def cases():
-    for size in (256, 8192):
-        yield suite_case("Suite.regression()", se.Suite.regression, REGRESSION, data.numbers, size)
-        yield suite_case("Suite.binary()", se.Suite.binary, BINARY, data.scores, size)
-    yield from logit_cases(256, 1000, torch.float32, 200)
-    yield from logit_cases(TOKENS, VOCABULARY, torch.float32, 10)
-    yield from logit_cases(TOKENS, VOCABULARY, torch.bfloat16, 10)
+    for size, *race in [(256, 5, 200), (8192, 5, 200), (1_000_000, 2, 10)]:
+        regression = se.Suite.regression, REGRESSION, data.numbers
+        yield suite_case("Suite.regression()", *regression, size, *race)
+        yield suite_case("Suite.binary()", se.Suite.binary, BINARY, data.scores, size, *race)
+    yield from logit_cases(256, 1000, torch.float32, 200, 2)
+    # On large logits, accuracy is one pass over the memory for both libraries.
+    yield from logit_cases(TOKENS, VOCABULARY, torch.float32, 10, 1)
+    yield from logit_cases(TOKENS, VOCABULARY, torch.bfloat16, 10, 1)
+    yield from logit_cases(TOKENS, 50_257, torch.bfloat16, 10, 1)  # rows off 16-byte boundaries
     yield on_device(
-        "Jaccard, (8, 19, 512, 1024) scores",
+        f"Jaccard, {PIXELS} scores",
         partial(se.Jaccard, average="macro", class_axis=1),
         partial(tc.MulticlassJaccardIndex, 19),
-        partial(class_scores, (8, 19, 512, 1024), 1),
-        *(None, 10),
+        partial(class_scores, PIXELS, 1),
+        *(1.5, 10),
+    )
+    yield on_device(
+        "Jaccard, the same pixels' predicted labels",
+        partial(se.Jaccard, average="macro", labels=range(19), flatten=True),
+        partial(tc.MulticlassJaccardIndex, 19),
+        predicted_labels,
+        *(1.5, 10),
     )
 
 

@@ -34,7 +34,9 @@ cdef class State(Lock):
     @cython.locals(ordinary=bint, reader=Reader)
     cdef int take(self, y_true, y_pred, w, t, by, extras) except -1
     cdef void _take_batch(self, y_true, y_pred, w, t, by, extras)
-    cpdef count(self, y_true, y_pred, w, t, by, extras, wall=*)
+    cpdef count(self, y_true, y_pred, w, t, by, extras, wall=*, partial=*)
+    @cython.locals(folded=object, scratch=SummarySet, part=Summary)
+    cdef void _count_copies(self, Batch batch, int64_t rows, dict states)
     cdef Batch open(self, y_true, y_pred, w, by, extras)
     @cython.locals(scratch=Summary, n=Py_ssize_t, crowded=bint)
     cdef int count_batch(self, Batch batch) except -1

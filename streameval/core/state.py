@@ -27,6 +27,10 @@ NDARRAY = np.ndarray
 
 
 def may_be_on_gpu(data: Any) -> bool:
+    if type(data) is dict:  # such as each model's predictions, for `Compare`
+        for value in data.values():
+            if not scalars.is_plain(value) and on_gpu(value):
+                return True
     return not (data is None or type(data) is NDARRAY or scalars.is_plain(data)) and on_gpu(data)
 
 
@@ -97,15 +101,24 @@ class State(Lock):
                 return
             from streameval.device.queue import Queue
 
-            self.queue = Queue(self.schema)
+            self.queue = Queue(self.schema, self.template)
         self.queue.submit(self.count, self.calls, [y_true, y_pred, w, t, by, extras])
 
     def count(
-        self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any, wall: Any = None
+        self,
+        y_true: Any,
+        y_pred: Any,
+        w: Any,
+        t: Any,
+        by: Any,
+        extras: Any,
+        wall: Any = None,
+        partial: Any = None,
     ) -> None:
         """Count a whole batch, or raise and count none of it.
 
         `wall` stands in for the wall clock, so that a batch that had to wait keeps its own time.
+        With a `partial` from a GPU, `w` says how many rows of weight 1 each row stands for.
         """
         if self.context.clock is not None or self.context.keys is not None:
             self.tidy(t is None, math.inf)
@@ -113,7 +126,30 @@ class State(Lock):
         if wall is not None:
             batch.context.clock.wall = wall
         self.reader.attach_times(batch, t)
-        self.count_batch(batch)
+        if partial is None:
+            self.count_batch(batch)
+        else:
+            self._count_copies(batch, int(w.sum()), partial.states)
+
+    def _count_copies(self, batch: Batch, rows: int, states: dict[int, Any]) -> None:
+        """Count a few rows that stand for this many, and give some parts their `states` whole."""
+        step = min(self.reader.step(batch), batch.n)
+        block = self.reader.layout.take(step)
+        try:
+            folded: Any = self._folded(batch, block, step)
+        finally:
+            self.reader.layout.give(block)
+        scratch: SummarySet = folded
+        scratch.n, scratch.weighted = int(scratch.total_weight()), False
+        for place, cells in states.items():
+            part: Summary = scratch.part(place)
+            part.fetch(native.f64(cells, 0), 0)
+        batch.context.counted = self.context.counted + scratch.n
+        batch.context.skipped = self.context.skipped + rows - scratch.n
+        if scratch.n:
+            self._commit(None, 0, scratch, recoding.SAME, True)
+        else:
+            self.context.skipped = batch.context.skipped
 
     def open(self, y_true: Any, y_pred: Any, w: Any, by: Any, extras: Any) -> Batch:
         """Begin to prepare a batch."""

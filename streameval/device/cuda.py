@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from collections import deque
 from collections.abc import Iterable
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, Protocol
 
 from streameval.intake import tensors
@@ -15,6 +18,7 @@ CAPTURING = (
     "update() cannot be captured in a CUDA graph, since a replay would count nothing. "
     "Call it on the graph's outputs after each replay"
 )
+NO_TRITON = "Triton failed on {}, so PyTorch's slower operations will reduce batches there: {!r}"
 
 
 class Event(Protocol):
@@ -38,6 +42,18 @@ class Transport(Protocol):
     def borrow(self, array: Any) -> Any:
         """The array's values alone, dense and with no history, to be used within this call."""
 
+    def cast(self, array: Any, dtype: Any) -> Any:
+        """The array as this type, on its own device."""
+
+    def tally(self, cells: Any, size: int) -> Any:
+        """How often each whole number below `size` occurs."""
+
+    def has_kernels(self, array: Any) -> bool:
+        """Whether `fused` is worth trying on this array's device."""
+
+    def fused(self, name: str, array: Any, *others: Any) -> Any:
+        """The result of this function of `device.fused`, or None if it cannot be had."""
+
     def fetch(self, array: Any) -> Any:
         """A host array that holds these values once the next event of its device has passed."""
 
@@ -49,6 +65,16 @@ class Transport(Protocol):
 
     def mark(self, devices: Iterable[Any]) -> list[Event]:
         """For each device, an event behind all the work given to it so far."""
+
+
+_has_kernels: dict[Any, bool] = {}  # for each device met so far
+
+
+def triton_supports(torch: Any, device: Any) -> bool:
+    """Whether Triton is installed, and this is an NVIDIA card from Ampere onwards."""
+    if device.type != "cuda" or torch.version.hip or find_spec("triton") is None:
+        return False
+    return bool(torch.cuda.get_device_capability(device)[0] >= 8)
 
 
 class Cuda:
@@ -69,6 +95,34 @@ class Cuda:
         if self.xp.cuda.is_current_stream_capturing():
             raise RuntimeError(CAPTURING)
         return tensors.plain(array).detach().to_dense()
+
+    def cast(self, array: Any, dtype: Any) -> Any:
+        return array.to(dtype)
+
+    def tally(self, cells: Any, size: int) -> Any:
+        # `bincount` would wait, to learn the highest number.
+        return cells.new_zeros(size).scatter_add_(0, cells, cells.new_ones(1).expand(len(cells)))
+
+    def has_kernels(self, array: Any) -> bool:
+        device = array.device
+        if device not in _has_kernels:
+            _has_kernels[device] = triton_supports(self.xp, device)
+        return _has_kernels[device]
+
+    def fused(self, name: str, array: Any, *others: Any) -> Any:
+        if not self.has_kernels(array):
+            return None
+        device = array.device
+        try:
+            kernels = import_module("streameval.device.fused")
+            with self.xp.cuda.device(device.index):  # Triton launches on the current device
+                return getattr(kernels, name)(array, *others)
+        except self.xp.cuda.OutOfMemoryError:
+            raise
+        except Exception as error:  # Triton needs a C compiler, which many containers lack
+            _has_kernels[device] = False
+            warnings.warn(NO_TRITON.format(device, error), RuntimeWarning, stacklevel=2)
+            return None
 
     def fetch(self, array: Any) -> Any:
         while self.spare:  # they come back in the order that the next batch asks for them

@@ -8,9 +8,11 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 from streameval.device.cuda import Cuda, Event, Transport
+from streameval.device.partials import Arriving
 from streameval.device.staging import Stager
 from streameval.rows.errors import InputError, InvalidRow
 from streameval.rows.schema import Schema
+from streameval.summaries.summary import Summary
 
 MAX_BATCHES = 256
 MAX_BYTES = 1 << 28
@@ -23,7 +25,7 @@ class Pending(NamedTuple):
     """One update. Its bytes are `start:stop` of all that the queue has held since it was empty."""
 
     call: int
-    arguments: list[Any]
+    arguments: list[Any] | Arriving
     fetched: list[Any]
     events: list[Event]
     start: int
@@ -45,16 +47,18 @@ class Queue:
     batch leaves the queue only after its fate is noted, and no total is kept beside the batches.
     """
 
-    def __init__(self, schema: Schema, transport: Transport | None = None) -> None:
+    def __init__(
+        self, schema: Schema, template: Summary, transport: Transport | None = None
+    ) -> None:
         self.transport: Transport = transport or Cuda()
-        self.stager = Stager(schema, self.transport)
+        self.stager = Stager(schema, template, self.transport)
         self.wall = schema.wall
         self.batches: deque[Pending] = deque()
         self.refused: dict[int, Exception] = {}
 
     def submit(self, count: Count, call: int, arguments: list[Any]) -> None:
         """Take one update, count those that have arrived, and report any that was refused."""
-        if self.batches or any(map(self.transport.holds, arguments)):
+        if self.batches or self.stager.has_device_arrays(*arguments):
             self._enqueue(call, arguments)
         else:
             count(*arguments)
@@ -71,14 +75,15 @@ class Queue:
             self._report(None)
 
     def _enqueue(self, call: int, arguments: list[Any]) -> None:
-        arguments = self.stager.stage(*arguments)
+        staged = self.stager.stage(*arguments)
         events = self.transport.mark(self.stager.devices)
-        if self.wall is not None:  # the batch is counted under the clock as it stands now
+        if self.wall is not None and isinstance(staged, list):
+            # The batch is counted under the clock as it stands now.
             now = self.wall()
-            arguments.append(lambda: now)
+            staged.append(lambda: now)
         start = self.batches[-1].stop if self.batches else 0
         stop = start + self.stager.size
-        self.batches.append(Pending(call, arguments, self.stager.fetched, events, start, stop, []))
+        self.batches.append(Pending(call, staged, self.stager.fetched, events, start, stop, []))
 
     def _is_over_full(self) -> bool:
         """There is always room for one batch, whatever its size."""
@@ -91,14 +96,18 @@ class Queue:
         if not batch.counted and batch.call not in self.refused:
             for event in batch.events:
                 event.synchronize()
+            arguments, partial = batch.arguments, None
+            if not isinstance(arguments, list):
+                partial = arguments()
+                arguments = partial.arguments()
             try:
                 # Python raises a pending Ctrl-C as soon as a call returns. Here C makes the call
                 # and notes its success in one step, so the batch cannot be counted a second time.
-                batch.counted.extend(starmap(count, [batch.arguments]))
+                batch.counted.extend(starmap(count, [arguments]))
             except Exception as error:
                 if batch.counted:
                     raise
-                self.refused[batch.call] = error
+                self.refused[batch.call] = error if partial is None else partial.located(error)
         self.batches.popleft()
         self.transport.release(batch.fetched)
 

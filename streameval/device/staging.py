@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 
 from streameval.device.cuda import Transport
+from streameval.device.partials import LABEL_TYPES, Arriving, Reducer, type_of
 from streameval.intake import reduction, shapes
 from streameval.intake.class_scores import CLASS_MATRIX
 from streameval.intake.containers import Described, converter
 from streameval.intake.described import Lists
 from streameval.intake.margins import HINGE
 from streameval.intake.source import source_of
+from streameval.kernels import BEST
 from streameval.rows import scalars
 from streameval.rows.errors import InputError
 from streameval.rows.schema import Schema
+from streameval.summaries.summary import Summary
 
 # With fewer scores, launching the kernels costs more than the host would spend on them; with
 # fewer classes, the statistics are no smaller than the scores.
@@ -48,10 +51,21 @@ def pieces(scores: Any, column: Any, limit: int) -> Iterator[tuple[Any, Any]]:
         yield scores[cut].reshape(-1, scores.shape[-1]), truth
 
 
+class Stacked:
+    """Statistics that travel as the rows of one array, and are told apart once it has arrived."""
+
+    def __init__(self, names: list[int], fetched: Any) -> None:
+        self.names, self.fetched = names, fetched
+
+    def items(self) -> Iterator[tuple[int, Any]]:
+        for name, values in zip(self.names, np.asarray(self.fetched), strict=True):
+            yield name, values.astype(np.int64) if name == BEST else values
+
+
 class Stager:
     """Stages the updates of one accumulator. `devices`, `fetched` and `size` are of the latest."""
 
-    def __init__(self, schema: Schema, transport: Transport) -> None:
+    def __init__(self, schema: Schema, template: Summary, transport: Transport) -> None:
         self.schema, self.transport = schema, transport
         self.wanted = reduction.Wanted.by(schema)
         self.reduces = (
@@ -62,19 +76,50 @@ class Stager:
         whole = (k for k in self.positions if isinstance(k, int) and -(2**63) <= k < 2**63)
         pairs = sorted((label, self.positions[label]) for label in whole) or [(0, 0)]
         self.table = np.array(pairs, np.int64).T.copy()  # sorted labels, and their columns
+        self.reducer = Reducer(schema, template, transport)
         self.devices: set[Any] = set()
         self.fetched: list[Any] = []
         self.size = 0
 
-    def stage(self, y_true: Any, y_pred: Any, *others: Any) -> list[Any]:
+    def has_device_arrays(self, y_true: Any, y_pred: Any, *others: Any) -> bool:
+        predictions = y_pred.values() if isinstance(y_pred, dict) else (y_pred,)
+        return any(map(self.transport.holds, (y_true, *predictions, *others)))
+
+    def stage(self, y_true: Any, y_pred: Any, *others: Any) -> list[Any] | Arriving:
         """The arguments as `count` takes them, once `devices` have done what they were given."""
         self.devices, self.fetched, self.size = set(), [], 0
-        truth = self._keep(y_true)
-        if not self.transport.holds(y_pred):
-            prediction = self._keep(y_pred)
-        else:
-            prediction = self._prediction(y_true, self.transport.borrow(y_pred))
-        return [truth, prediction, *map(self._keep, others)]
+        if all(other is None or other is scalars.NOT_GIVEN for other in others):
+            arriving = self._partial(y_true, y_pred)
+            if arriving is not None:
+                return arriving
+        return [self._keep(y_true), self._prediction(y_true, y_pred), *map(self._keep, others)]
+
+    def _partial(self, y_true: Any, y_pred: Any) -> Arriving | None:
+        """A long batch without weights as its partial state, if the accumulator can take one."""
+        reducer, transport = self.reducer, self.transport
+        given = [y_true] if self.schema.unary and y_pred is scalars.NOT_GIVEN else [y_true, y_pred]
+        if not (transport.holds(y_true) and reducer.may_fit(y_true)):
+            return None
+        if not all(transport.holds(each) and each.device == y_true.device for each in given):
+            return None
+        given = list(map(transport.borrow, given))
+        truth, prediction = given[0], given[-1]
+        rows, axis = shapes.plan(tuple(truth.shape), tuple(prediction.shape), self.schema)
+        if axis is not None:
+            classes = prediction.shape[axis]
+            if not (self._can_reduce(prediction) and reducer.fits_pairs(truth, classes)):
+                return None
+            scores = self._classes_last(prediction, rows, axis)
+            stats = self._fused(truth, scores)
+            stats = (
+                self._unfused(truth, scores) if stats is None else dict(zip(*stats, strict=True))
+            )
+            return reducer.of_scores(self._fetch, truth.reshape(-1), stats, classes)
+        if reducer.fits_labels(truth, prediction):
+            return reducer.of_labels(self._fetch, truth.reshape(-1), prediction.reshape(-1))
+        if reducer.fits_numbers(given):
+            return reducer.of_numbers(self._fetch, *(each.reshape(-1) for each in given))
+        return None
 
     def _fetch(self, array: Any) -> Any:
         self.devices.add(array.device)
@@ -116,8 +161,11 @@ class Stager:
         kept = self._keep(item)
         return source_of("a row", kept).everything() if type(kept) is Described else kept
 
-    def _prediction(self, y_true: Any, scores: Any) -> Any:
+    def _prediction(self, y_true: Any, y_pred: Any) -> Any:
         """Wide class scores as their statistics, and any other prediction as it is."""
+        if not self.transport.holds(y_pred):
+            return self._keep(y_pred)
+        scores = self.transport.borrow(y_pred)
         shape = tuple(scores.shape)
         on_device = self.transport.holds(y_true)
         y_shape = tuple(y_true.shape) if on_device else source_of("y_true", y_true).shape()
@@ -125,39 +173,70 @@ class Stager:
         if y_shape == shape or 0 in shape or self.schema.per_column or vectors:
             return self._fetch(scores)
         rows, axis = shapes.plan(y_shape, shape, self.schema)  # bad shapes are refused at once
-        xp = self.transport.xp
-        if not (
-            self.reduces
-            and axis is not None
-            and shape[axis] >= NARROWEST
-            and math.prod(shape) >= REDUCE_FROM
-            and "float" in str(scores.dtype)
-            and scores.itemsize > 1  # 8-bit floats have no argmax
-        ):
+        if axis is None or shape[axis] < NARROWEST or math.prod(shape) < REDUCE_FROM:
             return self._fetch(scores)
-        classes, rows = shape[axis], rows or (1,)
-        if shape != (*rows, classes) or axis != len(rows):
-            scores = xp.moveaxis(scores.reshape(shapes.without_trailing_one(shape)), axis, -1)
-            scores = scores.reshape((*rows, classes))
-        column = None
+        if not self._can_reduce(scores):
+            return self._fetch(scores)
+        scores = self._classes_last(scores, rows, axis)
+        stats = self._fused(y_true, scores)
+        if stats is None:
+            stats = {
+                name: self._fetch(each) for name, each in self._unfused(y_true, scores).items()
+            }
+        else:
+            stats = Stacked(stats[0], self._fetch(stats[1]))
+        return reduction.Reduced(stats, shape[axis])
+
+    def _can_reduce(self, scores: Any) -> bool:
+        """8-bit floats have no argmax."""
+        return self.reduces and "float" in str(scores.dtype) and scores.itemsize > 1
+
+    def _classes_last(self, scores: Any, rows: shapes.Shape, axis: int) -> Any:
+        """A view of the scores, with the rows in the shape of the truth."""
+        shape = tuple(scores.shape)
+        wanted = (*(rows or (1,)), shape[axis])
+        if shape == wanted and axis == len(shape) - 1:
+            return scores
+        scores = scores.reshape(shapes.without_trailing_one(shape))
+        return self.transport.xp.moveaxis(scores, axis, -1).reshape(wanted)
+
+    def _fused(self, y_true: Any, scores: Any) -> Any:
+        """The names of the statistics and an array with a row for each, if a kernel can run."""
+        transport = self.transport
+        if not transport.has_kernels(scores):
+            return None
+        if not self.wanted.truth:
+            column = None
+        elif (
+            transport.holds(y_true)
+            and y_true.device == scores.device
+            and type_of(y_true) in LABEL_TYPES
+            and not self.positions
+        ):
+            column = transport.borrow(y_true)  # the kernel keeps it within the columns
+        else:
+            column = self._true_columns(y_true, scores.shape[-1], scores.device)
+        return transport.fused("statistics", scores, column, self.wanted)
+
+    def _unfused(self, y_true: Any, scores: Any) -> dict[int, Any]:
+        """The statistics by the library's own operations, which copy a bounded piece at a time."""
+        xp, column = self.transport.xp, None
         if self.wanted.truth:
-            column = self._true_columns(y_true, classes, scores.device).reshape(rows)
+            column = self._true_columns(y_true, scores.shape[-1], scores.device)
+            column = column.reshape(scores.shape[:-1])
         makes_copies = self.wanted.truth or scores.ndim > 2
-        limit = PIECE_ITEMS if makes_copies else math.prod(shape)
+        limit = PIECE_ITEMS if makes_copies else math.prod(scores.shape)
         parts = [
             reduction.statistics(xp, piece, truth, self.wanted)
             for piece, truth in pieces(scores, column, limit)
         ]
-        columns = {index: self._gather([part[index] for part in parts]) for index in parts[0]}
-        return reduction.Reduced(columns, classes)
+        return {name: self._joined([part[name] for part in parts]) for name in parts[0]}
 
-    def _gather(self, parts: list[Any]) -> Any:
-        """Send one statistic of all the pieces to the host."""
+    def _joined(self, parts: list[Any]) -> Any:
+        """One statistic of all the pieces, in a type that NumPy has, which bfloat16 is not."""
         xp = self.transport.xp
         values = parts[0] if len(parts) == 1 else xp.concatenate(parts)
-        if values.itemsize < 4:  # NumPy has no bfloat16
-            values = xp.asarray(values, dtype=xp.float32, device=values.device)
-        return self._fetch(values)
+        return self.transport.cast(values, xp.float32) if values.itemsize < 4 else values
 
     def _true_columns(self, y_true: Any, classes: int, device: Any) -> Any:
         """The column of each row's truth, on the device.

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from streameval.device import staging
+from streameval.device import partials, staging
 
 ROOT = Path(__file__).resolve().parents[2]
 LOOPBACK = {
@@ -49,7 +49,10 @@ def cuda(torch):
         finally:
             torch.cuda.set_sync_debug_mode("default")
 
-    return SimpleNamespace(put=lambda tensor: tensor.cuda(), without_waiting=without_waiting)
+    # There the softmax is taken in float32.
+    return SimpleNamespace(
+        put=lambda tensor: tensor.cuda(), without_waiting=without_waiting, tolerance=1e-6
+    )
 
 
 @pytest.fixture
@@ -58,3 +61,11 @@ def always_reduce(monkeypatch):
     monkeypatch.setattr(staging, "REDUCE_FROM", 1)
     monkeypatch.setattr(staging, "NARROWEST", 3)
     monkeypatch.setattr(staging, "PIECE_ITEMS", 50)
+
+
+@pytest.fixture
+def always_partial(monkeypatch):
+    """Let a few rows take the path of a long batch, of which only a partial state is sent."""
+    monkeypatch.setattr(partials, "PAIRS_FROM", 1)
+    monkeypatch.setattr(partials, "SUMS_FROM", 1)
+    monkeypatch.setattr(partials, "ROWS_A_CELL", 1e-3)

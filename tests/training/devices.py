@@ -58,6 +58,18 @@ class Simulated:
     def borrow(self, array):
         return array.view(np.ndarray)
 
+    def cast(self, array, dtype):
+        return array.astype(dtype)
+
+    def tally(self, cells, size):
+        return np.bincount(cells, minlength=size)
+
+    def has_kernels(self, array):
+        return False
+
+    def fused(self, name, *arguments):
+        return None
+
     def fetch(self, array):
         return InFlight(self, array.copy())
 
@@ -88,7 +100,7 @@ class Simulated:
 def attach(accumulator, transport=None):
     """Give the accumulator the queue that its first CUDA tensor would, over another transport."""
     transport = transport or Simulated()
-    accumulator._state.queue = Queue(accumulator._schema, transport)
+    accumulator._state.queue = Queue(accumulator._schema, accumulator._template, transport)
     return transport
 
 

@@ -18,6 +18,7 @@ from streameval.device import staging
 from tests.checks import assert_same
 
 pytestmark = pytest.mark.engine
+SOFTMAX = 1e-6  # how close a softmax in float32 is to one in float64
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def posing(torch, no_driver):
     def put(tensor):
         return tensor.clone().as_subclass(Posing)
 
-    return SimpleNamespace(put=put, without_waiting=contextlib.nullcontext)
+    return SimpleNamespace(put=put, without_waiting=contextlib.nullcontext, tolerance=1e-12)
 
 
 @pytest.fixture(params=["posing", "cuda"])
@@ -88,8 +89,56 @@ WORK = {
     ),
     "tokens": (lambda: all_of_logits(class_axis=-1, ignore_label=-100), tokens),
     "pixels": (lambda: se.Jaccard(average="macro", class_axis=1, ignore_label=255), pixels),
+    "tags": (
+        lambda: se.F1(average="macro", multilabel=True, threshold=0.5),
+        lambda torch: (torch.rand(256, 200) < 0.3, torch.rand(256, 200)),
+    ),
+    "ranked lists": (
+        lambda: se.Suite.ranking(5),
+        lambda torch: (torch.randint(3, (256, 200)), torch.randn(256, 200)),
+    ),
+    "one relevant item": (lambda: se.Suite.ranking(5), classes),
 }
 each_work = pytest.mark.parametrize(("make", "draw"), WORK.values(), ids=WORK)
+
+# These reach the host as partial states, once they are long enough.
+PARTIAL = {
+    "regression": WORK["regression"],
+    "pixels": WORK["pixels"],
+    "log loss of pixels": (
+        lambda: se.Suite.multiclass(from_logits=True, class_axis=1, ignore_label=255),
+        pixels,
+    ),
+    "predicted labels": (
+        lambda: se.Jaccard(average="macro", labels=range(19), flatten=True, ignore_label=255),
+        lambda torch: (pixels(torch)[0], pixels(torch)[1].argmax(1)),
+    ),
+}
+each_partial = pytest.mark.parametrize(("make", "draw"), PARTIAL.values(), ids=PARTIAL)
+
+
+def narrowed(tensor):
+    return tensor.bfloat16() if tensor.is_floating_point() else tensor
+
+
+@each_partial
+def test_partial_states_need_no_waiting_and_name_an_invalid_row(
+    torch, gpu, always_partial, make, draw
+):
+    batch = [narrowed(tensor) for tensor in draw(torch)]
+    m, expected = make(), make()
+    expected.update(*batch)
+    good, bad = ([gpu.put(tensor) for tensor in batch] for _ in range(2))
+    with gpu.without_waiting():
+        m.update(*good)
+        for tensor in good:
+            tensor.zero_()
+    assert m._state.queue.stager.size < 4000
+    bad[1].view(-1)[200] = math.nan if bad[1].is_floating_point() else 19
+    with pytest.raises(se.InvalidRow, match="y_pred at row 200"):
+        m.update(*bad)
+        m.get()
+    assert_same(m, expected, SOFTMAX)
 
 
 @each_work
@@ -106,7 +155,7 @@ def test_update_does_not_wait_and_its_tensors_may_be_overwritten(torch, gpu, mak
             for tensor in tensors:
                 tensor.zero_()
     assert m._state.queue is not None
-    assert_same(m, expected)
+    assert_same(m, expected, gpu.tolerance)
 
 
 @pytest.mark.parametrize("labels", [None, range(199, -1, -1)])
@@ -119,7 +168,7 @@ def test_host_tensors_beside_device_ones_are_copied_at_once(torch, gpu, labels):
     with gpu.without_waiting():
         m.update(y_true, logits, w)
     y_true.zero_(), w.zero_()
-    assert_same(m, expected)
+    assert_same(m, expected, gpu.tolerance)
 
 
 def test_a_scalar_loss_is_queued_without_its_graph(torch, gpu):
@@ -146,7 +195,7 @@ def test_the_callers_modes_do_not_change_the_result(torch, gpu, mode):
     batch = [gpu.put(tensor) for tensor in batch]
     with torch.autocast(batch[0].device.type) if mode == "autocast" else torch.inference_mode():
         m.update(*batch)
-    assert_same(m, expected)
+    assert_same(m, expected, gpu.tolerance)
 
 
 @pytest.mark.parametrize("make", [se.MAE, lambda: se.Rolling(se.MedianAE(), 1000)])
@@ -232,6 +281,22 @@ def test_the_device_code_makes_no_call_that_waits(torch, meta, make, draw, truth
     with meta:
         make().update(*batch)
     assert meta.fetched > 0
+
+
+@each_partial
+def test_partial_states_make_no_call_that_waits(torch, meta, always_partial, make, draw):
+    batch = [narrowed(tensor).to("meta") for tensor in draw(torch)]
+    with meta:
+        make().update(*batch)
+    assert 0 < meta.fetched < 4000
+
+
+def test_a_batch_of_segmentation_sends_only_its_pairs(torch, meta):
+    scores = torch.empty(8, 19, 512, 1024, device="meta")
+    y_true = scores.argmax(1)
+    with meta:
+        se.Jaccard(average="macro", class_axis=1).update(y_true, scores)
+    assert meta.fetched == 8 * (19 * 19 + 4)
 
 
 WAITING = {

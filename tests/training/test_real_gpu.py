@@ -6,11 +6,26 @@ import numpy as np
 import pytest
 
 import streameval as se
+from streameval.device import cuda as transports
 from streameval.device import queue as queues
 from tests.checks import assert_same, fed
-from tests.training.test_cuda import all_of_logits, classes
+from tests.training.test_cuda import SOFTMAX, all_of_logits, classes
 
-pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("cuda")]
+pytestmark = [
+    pytest.mark.engine,
+    pytest.mark.usefixtures("cuda"),
+    pytest.mark.filterwarnings("error:Triton failed"),
+]
+
+
+@pytest.fixture(params=["Triton", "PyTorch"])
+def reduced_by(request, torch, cuda, monkeypatch):
+    device = torch.empty(0, device="cuda").device
+    if request.param == "PyTorch":
+        monkeypatch.setattr(transports, "_has_kernels", {device: False})
+    elif not transports.triton_supports(torch, device):
+        pytest.skip("Triton is absent, or does not support this card")
+    return request.param
 
 
 def test_update_returns_while_the_device_is_still_busy(torch):
@@ -35,14 +50,80 @@ def test_a_batch_follows_the_stream_that_made_it(torch):
     assert m.get() == 3
 
 
-def test_device_memory_stays_bounded_on_a_large_vocabulary(torch):
+def test_device_memory_stays_bounded_on_a_large_vocabulary(torch, reduced_by):
     logits = torch.randn(8192, 50_000, dtype=torch.bfloat16, device="cuda")
     y_true, m = logits.argmax(1), all_of_logits()
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     m.update(y_true, logits)
-    assert torch.cuda.max_memory_allocated() - before < 300e6
+    assert torch.cuda.max_memory_allocated() - before < (2e6 if reduced_by == "Triton" else 300e6)
     assert m.get()["accuracy"] == 1
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("vocabulary", [50_000, 50_257])
+def test_log_loss_over_a_large_vocabulary(torch, cuda, reduced_by, dtype, vocabulary):
+    logits = torch.randn(4, 257, vocabulary, dtype=getattr(torch, dtype), device="cuda")
+    logits = logits.mul_(3)[:, 1:]
+    y_true = torch.randint(vocabulary, (4, 256), device="cuda")
+    y_true[:, :128], y_true[0, 200:] = logits[:, :128].argmax(2), -100
+    expected = torch.nn.functional.cross_entropy(logits.double().flatten(0, 1), y_true.flatten())
+    with cuda.without_waiting():
+        m = fed(se.LogLoss(from_logits=True, class_axis=-1, ignore_label=-100), y_true, logits)
+    assert m.get() == pytest.approx(expected.item(), rel=0, abs=1e-6)
+
+
+def test_more_than_two_billion_scores(torch, reduced_by):
+    logits = torch.zeros(45_000, 50_000, dtype=torch.bfloat16, device="cuda")
+    y_true = torch.arange(45_000, device="cuda")
+    logits.diagonal().fill_(1)
+    assert fed(se.Accuracy(), y_true, logits).get() == 1
+
+
+@pytest.mark.parametrize("layout", ["contiguous_format", "channels_last"])
+def test_a_whole_batch_of_segmentation(torch, cuda, reduced_by, layout):
+    logits = torch.randn(8, 19, 512, 1024, device="cuda").to(memory_format=getattr(torch, layout))
+    masks = torch.randint(19, (8, 512, 1024), device="cuda")
+    masks[:, :100], masks[:, -9:] = 0, 255
+    m, expected = (se.ConfusionMatrix(class_axis=1, ignore_label=255) for _ in range(2))
+    with cuda.without_waiting():
+        m.update(masks, logits)
+    assert m._state.queue.stager.size < 4000
+    assert_same(m, fed(expected, masks.cpu(), logits.cpu()))
+
+
+def test_a_million_rows_of_regression(torch, cuda):
+    y_true = 1000 + torch.randn(1_000_000, device="cuda")
+    y_pred = y_true + torch.randn_like(y_true)
+    with cuda.without_waiting():
+        m = fed(se.Suite.regression(), y_true, y_pred)
+    assert m._state.queue.stager.size < 200
+    assert_same(m, fed(se.Suite.regression(), y_true.cpu(), y_pred.cpu()))
+
+
+def test_a_new_shape_is_launched_while_the_device_is_still_busy(torch):
+    m, logits = se.Perplexity(from_logits=True), torch.randn(256, 1000, device="cuda")
+    y_true = logits.argmax(1)
+    fed(m, y_true, logits).get()
+    torch.cuda._sleep(2_000_000_000)
+    busy = torch.cuda.current_stream().record_event()
+    for rows in (255, 128, 33):
+        m.update(y_true[:rows], logits[:rows])
+    assert not busy.query()
+
+
+def test_kernels_follow_the_stream_and_the_device_of_their_tensors(torch, reduced_by):
+    device = torch.device("cuda", torch.cuda.device_count() - 1)
+    y_true, logits = classes(torch)
+    m, truth, buffer = all_of_logits(), y_true.to(device), logits.to(device)
+    source = buffer.clone()
+    buffer.zero_()
+    torch.cuda.synchronize(device)
+    with torch.cuda.stream(torch.cuda.Stream(device)), torch.cuda.device(0):
+        torch.cuda._sleep(100_000_000)
+        m.update(truth, buffer.copy_(source))
+        buffer.zero_()
+    assert_same(m, fed(all_of_logits(), y_true, logits), SOFTMAX)
 
 
 def test_batches_queued_behind_a_busy_device_keep_their_own_values(torch):
@@ -129,7 +210,7 @@ def test_all_reduce_over_nccl_counts_batches_still_in_flight(torch, tmp_path, mo
         merged = all_reduce(fed(all_of_logits(), *(tensor.cuda() for tensor in batch)))
     finally:
         dist.destroy_process_group()
-    assert_same(merged, fed(all_of_logits(), *batch))
+    assert_same(merged, fed(all_of_logits(), *batch), SOFTMAX)
 
 
 @pytest.mark.parametrize("library", ["cupy", "jax.numpy"])

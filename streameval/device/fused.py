@@ -1,0 +1,223 @@
+"""Triton kernels that read their input once. Importing this module needs Triton.
+
+They only reduce. Sizes and strides are 64-bit arguments on which Triton is told not to specialise,
+so that no offset overflows and a batch of another shape needs no compiling.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+
+from streameval.intake.reduction import Wanted
+from streameval.kernels import BEST, LOW, OWN, RANK, SQUARES, TOP, TOTAL
+
+TILE = 2048  # how many scores one program holds at a time
+INF = tl.constexpr(math.inf)
+LOWEST = tl.constexpr(-3.4028234663852886e38)  # the lowest finite float32
+
+
+@triton.jit
+def _add(total: tl.tensor, excess: tl.tensor, term: tl.tensor) -> tl.tuple:
+    """One step of Kahan's sum. `excess` is how much too high the total has been rounded."""
+    term -= excess
+    new = total + term
+    return new, (new - total) - term
+
+
+@triton.jit(do_not_specialize=[*range(9)])
+def reduce_rows(
+    scores: tl.tensor,
+    truth: tl.tensor,
+    out: tl.tensor,
+    outer_rows: tl.int64,
+    inner_rows: tl.int64,
+    classes: tl.int64,
+    outer_stride: tl.int64,
+    inner_stride: tl.int64,
+    class_stride: tl.int64,
+    ADJACENT: tl.constexpr,
+    UNIT: tl.constexpr,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    SOFTMAX: tl.constexpr,
+    SUM: tl.constexpr,
+    WITH_SQUARES: tl.constexpr,
+    WITH_RANK: tl.constexpr,
+) -> None:
+    """Write the statistics of ROWS rows of (outer, inner, classes) scores, in the order of `held`.
+
+    ADJACENT names the axis whose stride is 1, if there is one. If UNIT is above 1, every row starts
+    on a 16-byte boundary, and the classes and the rows' strides are given in units of that many
+    items. From these the compiler learns that it may use wide loads.
+    """
+    tiles = (inner_rows + ROWS - 1) // ROWS
+    program = tl.program_id(0).to(tl.int64)
+    outer = program // tiles
+    inner = program % tiles * ROWS + tl.arange(0, ROWS)
+    row, exists = outer * inner_rows + inner, inner < inner_rows
+    offset = outer * outer_stride + (inner if ADJACENT == "rows" else inner * inner_stride)
+    starts, width = scores + offset * UNIT, classes.to(tl.int32) * UNIT
+    if UNIT > 1:
+        starts = tl.multiple_of(starts, 16)
+    if SOFTMAX or SUM or WITH_RANK:
+        # A truth with no column reads one that exists. The host drops or refuses that row.
+        label = tl.load(truth + row, exists, 0).to(tl.int64)
+        column = tl.minimum(tl.maximum(label, 0), width - 1)
+        own = tl.load(starts + column * class_stride, exists, 0.0).to(tl.float32)
+        true_column = column.to(tl.int32)[:, None]
+
+    # A lane is one place in the tile. It sees every COLUMNS-th score of its row.
+    lanes = tl.arange(0, COLUMNS)[None, :]
+    tops = tl.full((ROWS, COLUMNS), -INF, tl.float32)
+    lows = tl.full((ROWS, COLUMNS), INF, tl.float32)
+    bests = tl.full((ROWS, COLUMNS), 0, tl.int32)
+    ahead = tl.full((ROWS, COLUMNS), 0, tl.int32)
+    base = tl.full((ROWS,), LOWEST, tl.float32)
+    total = tl.full((ROWS,), 0.0, tl.float32)
+    total_excess, squares, squares_excess = total, total, total
+    for start in range(0, width, COLUMNS):
+        columns = start + lanes
+        inside = exists[:, None] & (columns < width)
+        steps = columns if ADJACENT == "classes" else columns.to(tl.int64) * class_stride
+        x = tl.load(starts[:, None] + steps, inside, -INF).to(tl.float32)
+        if SOFTMAX:
+            # The sums are of exp(score - base). The base rises only in whole steps, so the
+            # rounding of each rescaling has shrunk by a factor of e before the next adds to it.
+            higher = tl.maximum(base, tl.ceil(tl.max(x, 1)))
+            shrink, base = tl.exp(base - higher), higher
+            # Each lane's highest score is kept out, as it may prove to be the row's best.
+            terms = tl.exp(tl.minimum(x, tops) - base[:, None])
+            total, total_excess = _add(total * shrink, total_excess * shrink, tl.sum(terms, 1))
+            if WITH_SQUARES:
+                shrink *= shrink
+                squares, squares_excess = _add(
+                    squares * shrink, squares_excess * shrink, tl.sum(terms * terms, 1)
+                )
+        if SUM:
+            lows = tl.minimum(lows, tl.where(inside, x, INF))
+            total, total_excess = _add(total, total_excess, tl.sum(tl.where(inside, x, 0.0), 1))
+        if WITH_RANK:  # of equal scores the later class ranks higher
+            tied = (x == own[:, None]) & (columns > true_column)
+            ahead += (inside & ((x > own[:, None]) | tied)).to(tl.int32)
+        bests = tl.where(x > tops, start, bests)
+        tops = tl.maximum(tops, x, propagate_nan=tl.PropagateNan.ALL)
+
+    bests += lanes
+    has_nan = tl.max((tops != tops).to(tl.int32), 1) > 0
+    top = tl.max(tops, 1)
+    best = tl.min(tl.where(tops == top[:, None], bests, width - 1), 1)
+    n = outer_rows * inner_rows
+    tl.store(out + row, best.to(tl.float32), exists)
+    tl.store(out + n + row, tl.where(has_nan, float("nan"), top), exists)
+    at = out + 2 * n + row
+    if SOFTMAX or SUM or WITH_RANK:
+        tl.store(at, own, exists)
+        at += n
+    if WITH_RANK:
+        tl.store(at, tl.sum(ahead, 1).to(tl.float32), exists)
+        at += n
+    if SUM:
+        tl.store(at, total, exists)
+        tl.store(at + n, tl.min(lows, 1), exists)
+    if SOFTMAX:
+        rest = tl.where(bests == best[:, None], 0.0, tl.exp(tops - top[:, None]))
+        grow = tl.exp(base - top)
+        tl.store(at, total * grow + tl.sum(rest, 1), exists)
+        if WITH_SQUARES:
+            tl.store(at + n, squares * grow * grow + tl.sum(rest * rest, 1), exists)
+
+
+@triton.jit(do_not_specialize=[*range(8)])
+def count_pairs(
+    truth: tl.tensor,
+    predicted: tl.tensor,
+    top: tl.tensor,
+    table: tl.tensor,
+    n: tl.int64,
+    classes: tl.int64,
+    ignored: tl.int64,
+    copies: tl.int64,
+    IGNORES: tl.constexpr,
+    ROWS: tl.constexpr,
+) -> None:
+    """Add ROWS rows to the table that `partials.pair_table` describes."""
+    row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
+    kept = row < n
+    label = tl.load(truth + row, kept, 0).to(tl.int64)
+    if IGNORES:
+        kept &= label != ignored
+    guess = tl.load(predicted + row, kept, 0).to(tl.int64)
+    valid = (label >= 0) & (label < classes) & (guess >= 0) & (guess < classes)
+    if top is not None:
+        valid &= tl.abs(tl.load(top + row, kept, 0.0)) < INF
+    cell = tl.where(valid, label * classes + guess, classes * classes)
+    tl.atomic_add(table + cell * copies + (row & (copies - 1)), 1, kept, sem="relaxed")
+    last_cell = table + (classes * classes + 1) * copies + (row & (copies - 1))
+    tl.atomic_max(last_cell, n - row, kept & ~valid, sem="relaxed")
+
+
+def held(wanted: Wanted) -> list[int]:
+    """The statistics that `reduce_rows` writes, in its order."""
+    sums = [TOTAL] + ([SQUARES] * wanted.squares if wanted.logits else [LOW])
+    return [BEST, TOP] + [OWN] * wanted.truth + [RANK] * wanted.rank + sums * wanted.total
+
+
+def row_axes(scores: Any) -> list[tuple[int, int]]:
+    """The size and stride of each axis but the last, with neighbours joined where they can be."""
+    axes: list[tuple[int, int]] = []
+    for size, stride in zip(scores.shape[:-1], scores.stride(), strict=False):
+        if axes and axes[-1][1] == size * stride:
+            axes[-1] = axes[-1][0] * size, stride
+        elif size > 1:
+            axes.append((size, stride))
+    return axes
+
+
+def statistics(scores: Any, truth: Any, wanted: Wanted) -> tuple[list[int], Any] | None:
+    """The statistics of scores whose classes come last, as the rows of one float32 tensor.
+
+    None if the rows lie along more than two strides, or if float32 would lose digits that the
+    input has: those of float64 scores, or of the squares of stated probabilities.
+    """
+    scores = scores.resolve_neg()
+    axes = row_axes(scores)
+    if len(axes) > 2 or scores.itemsize > 4 or (wanted.squares and not wanted.logits):
+        return None
+    (outer, outer_stride), (inner, inner_stride) = [(1, 0)] * (2 - len(axes)) + axes
+    classes, class_stride, unit = scores.shape[-1], scores.stride(-1), 1
+    if class_stride == 1:
+        adjacent, columns = "classes", min(TILE, 1 << (classes - 1).bit_length())
+        if scores.data_ptr() % 16 == 0 and (classes | outer_stride | inner_stride) % 8 == 0:
+            unit = 8
+    else:
+        adjacent, columns = "rows" if inner_stride == 1 else "neither", 8 if classes <= 256 else 64
+    names, rows = held(wanted), TILE // columns
+    out = scores.new_empty((len(names), outer * inner), dtype=torch.float32)
+    reduce_rows[(outer * -(-inner // rows),)](
+        *(scores, None if truth is None else truth.contiguous(), out),
+        *(outer, inner, classes // unit, outer_stride // unit, inner_stride // unit, class_stride),
+        *(adjacent, unit, rows, columns),
+        *(wanted.total and wanted.logits, wanted.total and not wanted.logits),
+        *(wanted.squares, wanted.rank),
+        enable_fp_fusion=False,  # Kahan's sum needs each step rounded as it is written
+    )
+    return names, out
+
+
+def pair_table(
+    truth: Any, predicted: Any, top: Any, classes: int, ignored: int | None, copies: int
+) -> Any:
+    """What `partials.pair_table` gives, in one pass."""
+    n, rows = len(truth), TILE // 4
+    table = truth.new_zeros((classes * classes + 2, copies), dtype=torch.int64)
+    count_pairs[(-(-n // rows),)](
+        *(truth.contiguous(), predicted.contiguous(), top, table),
+        *(n, classes, ignored or 0, copies, ignored is not None, rows),
+        enable_fp_fusion=False,
+    )
+    return table
