@@ -27,7 +27,7 @@ NDARRAY = np.ndarray
 
 
 def may_be_on_gpu(data: Any) -> bool:
-    if type(data) is dict:  # such as each model's predictions, for `Compare`
+    if isinstance(data, dict):  # such as each model's predictions, for `Compare`
         for value in data.values():
             if not scalars.is_plain(value) and on_gpu(value):
                 return True

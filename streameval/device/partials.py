@@ -23,7 +23,6 @@ from streameval.intake.numbers import Numbers, Values
 from streameval.kernels import BEST, OWN, TOP, TOTAL
 from streameval.native import Array
 from streameval.rows.errors import InputError, InvalidRow
-from streameval.rows.scalars import NOT_GIVEN
 from streameval.rows.schema import REGRESSION, Schema
 from streameval.summaries import counts, totals
 from streameval.summaries.moments import Moments
@@ -65,7 +64,7 @@ class Partial(NamedTuple):
 
     def arguments(self) -> list[Any]:
         """As `State.count` takes them."""
-        return [self.y_true, self.y_pred, self.copies, None, NOT_GIVEN, None, None, self]
+        return [self.y_true, self.y_pred, self.copies, None, ..., None, None, self]
 
     def located(self, error: Exception) -> Exception:
         """The refusal of one of the few rows, as one of the batch."""
@@ -245,7 +244,7 @@ class Reducer:
             numbers = iter(np.asarray(fetched).tolist())
             first = int(next(numbers))
             y_true = np.array([next(numbers), 0.0])
-            y_pred = NOT_GIVEN if unary else np.array([next(numbers), 0.0])
+            y_pred = ... if unary else np.array([next(numbers), 0.0])
             count, states = next(numbers), {}
             for place, part in enumerate(self.parts):
                 if type(part) is Moments:

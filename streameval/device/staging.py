@@ -88,16 +88,24 @@ class Stager:
     def stage(self, y_true: Any, y_pred: Any, *others: Any) -> list[Any] | Arriving:
         """The arguments as `count` takes them, once `devices` have done what they were given."""
         self.devices, self.fetched, self.size = set(), [], 0
-        if all(other is None or other is scalars.NOT_GIVEN for other in others):
+        if all(other is None or other is ... for other in others):
             arriving = self._partial(y_true, y_pred)
             if arriving is not None:
                 return arriving
-        return [self._keep(y_true), self._prediction(y_true, y_pred), *map(self._keep, others)]
+        truth = self._keep(y_true)
+        if self.schema.models and isinstance(y_pred, dict):
+            given = [name for name in self.schema.models if name in y_pred]
+            # Whatever else the dict holds is not read, but its names may be quoted in an error.
+            prediction = dict.fromkeys(y_pred)
+            prediction |= {name: self._prediction(y_true, y_pred[name]) for name in given}
+        else:
+            prediction = self._prediction(y_true, y_pred)
+        return [truth, prediction, *map(self._keep, others)]
 
     def _partial(self, y_true: Any, y_pred: Any) -> Arriving | None:
         """A long batch without weights as its partial state, if the accumulator can take one."""
         reducer, transport = self.reducer, self.transport
-        given = [y_true] if self.schema.unary and y_pred is scalars.NOT_GIVEN else [y_true, y_pred]
+        given = [y_true] if self.schema.unary and y_pred is ... else [y_true, y_pred]
         if not (transport.holds(y_true) and reducer.may_fit(y_true)):
             return None
         if not all(transport.holds(each) and each.device == y_true.device for each in given):

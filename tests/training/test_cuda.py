@@ -171,6 +171,23 @@ def test_host_tensors_beside_device_ones_are_copied_at_once(torch, gpu, labels):
     assert_same(m, expected, gpu.tolerance)
 
 
+@pytest.mark.parametrize("truth_on_device", [True, False])
+@pytest.mark.parametrize("work", ["regression", "logits", "tags", "ranked lists"])
+def test_compare_does_not_wait_for_any_model(torch, gpu, work, truth_on_device):
+    make, draw = WORK[work]
+    m, expected = (se.Compare(make(), ["old", "new"]) for _ in range(2))
+    y_true, models = draw(torch)[0], {name: draw(torch)[1] for name in ("new", "old")}
+    expected.update(y_true, models)
+    y_true = gpu.put(y_true) if truth_on_device else y_true
+    models = {name: gpu.put(tensor) for name, tensor in models.items()}
+    with gpu.without_waiting():
+        m.update(y_true, models)
+        for tensor in models.values():
+            tensor.zero_()
+    assert m._state.queue.stager.size > 0
+    assert_same(m, expected, gpu.tolerance)
+
+
 def test_a_scalar_loss_is_queued_without_its_graph(torch, gpu):
     class Sentinel:
         pass

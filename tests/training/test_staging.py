@@ -142,6 +142,20 @@ def test_a_batch_of_several_blocks_with_ignored_and_invalid_rows(make, classes, 
         assert {pair: m[pair] for pair in pairs} == pairs
 
 
+def test_each_model_of_a_comparison_is_reduced_and_named_in_an_error():
+    m = se.Compare(se.Accuracy(), ["old", "new"])
+    transport = attach(m)
+    y_true, scores = logits(20, 1000)
+    m.update(y_true, {"old": on_device(scores), "new": on_device(-scores)})
+    assert (transport.bytes_fetched, transport.waits) == (2 * 20 * 16, 0)
+    spoilt = on_device(scores)
+    spoilt[17, 3] = np.nan
+    m.update(y_true, {"old": on_device(scores), "new": spoilt})
+    with pytest.raises(se.InvalidRow, match=r"y_pred\['new'\] at row 17 .*update 2 of"):
+        m.get()
+    assert m.n == 20
+
+
 def test_an_empty_batch_changes_nothing():
     m = queued(suite(from_logits=True))
     m.update(on_device(np.zeros(0, int)), on_device(np.zeros((0, 6))))
