@@ -18,7 +18,6 @@ from streameval.device import staging
 from tests.checks import assert_same
 
 pytestmark = pytest.mark.engine
-SOFTMAX = 1e-6  # how close a softmax in float32 is to one in float64
 
 
 @pytest.fixture
@@ -117,6 +116,11 @@ PARTIAL = {
 each_partial = pytest.mark.parametrize(("make", "draw"), PARTIAL.values(), ids=PARTIAL)
 
 
+def widened(tensor):
+    """In float64 the host's softmax is exact, as that of PyTorch's operations is on a device."""
+    return tensor.double() if tensor.is_floating_point() else tensor
+
+
 def narrowed(tensor):
     return tensor.bfloat16() if tensor.is_floating_point() else tensor
 
@@ -127,7 +131,7 @@ def test_partial_states_need_no_waiting_and_name_an_invalid_row(
 ):
     batch = [narrowed(tensor) for tensor in draw(torch)]
     m, expected = make(), make()
-    expected.update(*batch)
+    expected.update(*map(widened, batch))
     good, bad = ([gpu.put(tensor) for tensor in batch] for _ in range(2))
     with gpu.without_waiting():
         m.update(*good)
@@ -138,7 +142,7 @@ def test_partial_states_need_no_waiting_and_name_an_invalid_row(
     with pytest.raises(se.InvalidRow, match="y_pred at row 200"):
         m.update(*bad)
         m.get()
-    assert_same(m, expected, SOFTMAX)
+    assert_same(m, expected, gpu.tolerance)
 
 
 @each_work
@@ -148,7 +152,7 @@ def test_update_does_not_wait_and_its_tensors_may_be_overwritten(torch, gpu, mak
     batch = y_true, y_pred.to(getattr(torch, dtype)), torch.arange(len(y_true)) % 3
     m, expected = make(), make()
     for _ in range(3):
-        expected.update(*batch)
+        expected.update(*map(widened, batch))
         tensors = [gpu.put(tensor) for tensor in batch]
         with gpu.without_waiting():
             m.update(*tensors)
@@ -163,7 +167,7 @@ def test_host_tensors_beside_device_ones_are_copied_at_once(torch, gpu, labels):
     y_true, logits = classes(torch)
     w = torch.rand(256).bfloat16()
     m, expected = all_of_logits(labels=labels), all_of_logits(labels=labels)
-    expected.update(y_true, logits, w)
+    expected.update(y_true, widened(logits), w)
     logits = gpu.put(logits)
     with gpu.without_waiting():
         m.update(y_true, logits, w)
@@ -177,7 +181,7 @@ def test_compare_does_not_wait_for_any_model(torch, gpu, work, truth_on_device):
     make, draw = WORK[work]
     m, expected = (se.Compare(make(), ["old", "new"]) for _ in range(2))
     y_true, models = draw(torch)[0], {name: draw(torch)[1] for name in ("new", "old")}
-    expected.update(y_true, models)
+    expected.update(y_true, {name: widened(tensor) for name, tensor in models.items()})
     y_true = gpu.put(y_true) if truth_on_device else y_true
     models = {name: gpu.put(tensor) for name, tensor in models.items()}
     with gpu.without_waiting():
@@ -208,7 +212,7 @@ def test_a_scalar_loss_is_queued_without_its_graph(torch, gpu):
 def test_the_callers_modes_do_not_change_the_result(torch, gpu, mode):
     batch = classes(torch)
     m, expected = all_of_logits(), all_of_logits()
-    expected.update(*batch)
+    expected.update(*map(widened, batch))
     batch = [gpu.put(tensor) for tensor in batch]
     with torch.autocast(batch[0].device.type) if mode == "autocast" else torch.inference_mode():
         m.update(*batch)

@@ -9,8 +9,9 @@ import streameval as se
 from streameval.device import cuda as transports
 from streameval.device import queue as queues
 from tests.checks import assert_same, fed
-from tests.training.test_cuda import SOFTMAX, all_of_logits, classes
+from tests.training.test_cuda import all_of_logits, classes
 
+SOFTMAX = 1e-6  # how close a softmax in float32 is to one in float64
 pytestmark = [
     pytest.mark.engine,
     pytest.mark.usefixtures("cuda"),
