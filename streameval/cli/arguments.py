@@ -4,10 +4,12 @@ import argparse
 import io
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import streameval as se
 from streameval.cli.requirements import Requirement
+from streameval.core import durations
 
 _EXAMPLES = """examples:
   streameval score preds.csv --y-true price --y-pred forecast --task regression
@@ -19,7 +21,7 @@ _EXAMPLES = """examples:
   streameval score part-1.csv --y-true y --y-pred yhat --metrics mae,rmse --save 1.json
   streameval merge 1.json 2.json --report report.html"""
 
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_TASKS = ("regression", "binary", "multiclass", "multilabel", "ranking")
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -80,25 +82,43 @@ def _conflicts(o: argparse.Namespace) -> list[tuple[object, str]]:
         (o.follow and o.truth, "--follow needs the truth in the same rows, not in --truth"),
         ((o.sort or o.min_rows) and not o.by, "--sort and --min-rows apply to the groups of --by"),
         (len(set(o.y_pred)) < len(o.y_pred), "--y-pred names one model twice"),
-        (o.save and len(o.y_pred) > 1, "--save holds one model; score each in a run of its own"),
+        (
+            (o.tz or o.reference_until) and not o.time,
+            "--tz and --reference-until apply to the periods of --time",
+        ),
+        (
+            o.unit and not o.interval and len(o.y_pred) == 1,
+            "--unit applies to intervals, so it needs --interval or several models",
+        ),
+        (o.k and o.task != "ranking", "--k is for --task ranking; in --metrics, write ndcg:k=5"),
+        (o.query and o.follow, "--follow needs each query whole in one row, as lists"),
+        (
+            o.query and o.allow_unmatched,
+            "--allow-unmatched would drop items from their queries, and so change the ranks",
+        ),
     ]
 
 
 def _columns(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("columns").add_argument
-    add("--y-true", required=True, metavar="COL", help="the truth")
+    add("--y-true", required=True, metavar="COL", help="the truth; for tags, a list or columns")
     add(
         "--y-pred",
         required=True,
         action="append",
         metavar="COL",
         help="the prediction or score. Class probabilities are a list column, or several "
-        "columns: cat,dog,fox or 'p_*'. Repeat the option to score several models side by side",
+        "columns: cat,dog,fox or 'p_*'. Repeat the option to compare models with the first",
     )
     add("--weight", metavar="COL", help="the weight of each row")
     add("--by", metavar="COL", action="append", help="also score each group: country or a,b")
     add("--time", metavar="COL", help="also score each period of time")
-    add("--every", type=_duration, metavar="PERIOD", help="such as 30s, 15m, 1h, 1d or 1w")
+    add("--every", type=_duration, metavar="PERIOD", help="such as 30s, 15m, 1h, 1d, 1w or 1mo")
+    add("--tz", type=_zone, metavar="ZONE", help="of the periods, and of times with no offset")
+    add("--unit", metavar="COL", help="for intervals: marks rows that belong together, as by user")
+    add("--query", metavar="COL", help="for ranking, if each row is one item of a query")
+    add("--scale", metavar="COL", help="for mase: the naive forecast's mean absolute error")
+    add("--squared-scale", metavar="COL", help="for rmsse: its mean squared error")
 
 
 def _truth(parser: argparse.ArgumentParser) -> None:
@@ -111,7 +131,7 @@ def _truth(parser: argparse.ArgumentParser) -> None:
 def _metrics(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("metrics")
     choice = group.add_mutually_exclusive_group(required=True).add_argument
-    choice("--task", choices=("regression", "binary", "multiclass"), help="the usual metrics")
+    choice("--task", choices=_TASKS, help="the usual metrics")
     choice(
         "--metrics",
         metavar="LIST",
@@ -119,6 +139,7 @@ def _metrics(parser: argparse.ArgumentParser) -> None:
         help="such as mae,adjusted_r2:n_features=6; `streameval metrics` lists them",
     )
     add = group.add_argument
+    add("--k", type=_count, metavar="N", help="how many ranks --task ranking judges (10)")
     add("--pos-label", metavar="X", help="the positive class, unless labels are 0/1 or true/false")
     add("--threshold", type=float, metavar="T", help="a score of T or more is positive (0.5)")
     add("--labels", metavar="A,B,...", help="the classes, in the order of their probabilities")
@@ -150,6 +171,13 @@ def _outputs(parser: argparse.ArgumentParser) -> None:
         metavar="CONDITION",
         help="exit with 3 unless it holds, as in 'roc_auc>=0.8' or 'n>1000'; may be repeated",
     )
+    add("--interval", action="store_true", help="give 95%% intervals, also by group and period")
+    add(
+        "--reference-until",
+        type=_date,
+        metavar="DATE",
+        help="list alerts: later periods that are worse than those before this date",
+    )
     add("--sort", metavar="METRIC", help="list the groups from the worst to the best")
     add("--min-rows", type=_count, metavar="N", help="list only the groups with N rows or more")
     add("--save", metavar="STATE", help="save the state, for `streameval merge` or se.load()")
@@ -157,12 +185,30 @@ def _outputs(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="FILE.html", help="write a self-contained page with tables and plots")
 
 
-def _duration(text: str) -> int:
+def _duration(text: str) -> int | str:
+    """Seconds, or the text if it is in months or years, which have no fixed length."""
     # Letter case counts: 1M is a month to many, and must not pass for a minute.
-    match = re.fullmatch(r"([1-9][0-9]{0,5})(s|m|min|[hHdDwW])", text.strip())
+    match = re.fullmatch(r"([1-9][0-9]{0,5})(s|m|min|[hHdDwW])|[1-9][0-9]?(mo|y)", text.strip())
     if not match:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number and one of s, m, h, d, w")
-    return int(match[1]) * _SECONDS[match[2].lower()]
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a whole number and one of s, m, h, d, w, mo, y"
+        )
+    return match[0] if match[3] else int(durations.seconds("--every", match[0]))
+
+
+def _zone(name: str) -> str:
+    try:
+        durations.zone(name)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return name
+
+
+def _date(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a date such as 2024-03-31") from None
 
 
 def _requirement(text: str) -> Requirement:

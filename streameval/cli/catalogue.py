@@ -9,16 +9,20 @@ from typing import Any
 import streameval as se
 from streameval.cli.errors import Refusal, about, quoted
 from streameval.core.engine import UnaryEngine
-from streameval.metrics import forecasts, retrieval
 
-# Mean and PSI take one column, not a truth and a prediction. The command reads no lists or scales.
-METRICS = {
-    name: kind
-    for name, kind in se.METRICS.items()
-    if not issubclass(kind, UnaryEngine)
-    and kind.__module__ not in (forecasts.__name__, retrieval.__name__)
+# Mean and PSI take one column, not a truth and a prediction.
+METRICS = {name: kind for name, kind in se.METRICS.items() if not issubclass(kind, UnaryEngine)}
+VECTORS = {
+    "interval": "a lower and an upper bound",
+    "quantiles": "a forecast of each quantile",
+    "ensemble": "the members of an ensemble",
+    "tags": "a value for each tag",
 }
+NUMERIC = ("number", "interval", "quantiles", "ensemble")  # the truth of these is a number
+PICTURED = ("regression", "binary", "multiclass")
+RANKS = 10
 THRESHOLD = 0.5
+_FORMS = {"quantiles": "0.1/0.5/0.9"}
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -26,6 +30,19 @@ def options_of(name: str) -> dict[str, Any]:
     """A metric's own options and their defaults, `inspect.Parameter.empty` where it has none."""
     parameters = list(inspect.signature(METRICS[name].__init__).parameters.values())[1:]
     return {p.name: p.default for p in parameters if p.kind is not p.VAR_KEYWORD}
+
+
+def reads(options: Namespace) -> str:
+    """What a prediction is: one of `VECTORS`, a "ranking", a "number", or else a "class"."""
+    members = _task(options, False) if options.task else _listed(options, False)
+    takes = {form for member in members.values() for form in member.takes}
+    return next((form for form in (*VECTORS, "ranking", "number") if form in takes), "class")
+
+
+def needs_scores(member: se.Metric) -> bool:
+    """Whether the metric judges probabilities or scores of classes, and cannot take labels."""
+    scores = member.takes & {"score", "class_scores", "tags"}
+    return bool(scores) and "label" not in member.takes and "threshold" not in member.options
 
 
 def build(options: Namespace, inputs: dict[str, Any], class_scores: bool) -> se.Suite:
@@ -36,11 +53,22 @@ def build(options: Namespace, inputs: dict[str, Any], class_scores: bool) -> se.
         member.options.get("threshold") == options.threshold for member in members.values()
     ):
         raise Refusal("--threshold applies to none of these metrics")
-    if options.predicted_labels and not all("label" in kinds for kinds in takes):
+    if options.predicted_labels and not all({"label", "tags"} & kinds for kinds in takes):
         raise Refusal("--predicted-labels leaves these metrics without the numbers they need")
     for name in inputs:
         if not any(name in member.INPUTS for member in members.values()):
             raise Refusal(f"--{name.replace('_', '-')} applies to none of these metrics")
+    if options.query and not all("ranking" in kinds for kinds in takes):
+        raise Refusal("--query applies to metrics of ranked lists; for other metrics, use --by")
+    for name in "scale", "squared_scale":
+        flag = f"--{name.replace('_', '-')}"
+        needing = [title for title, member in members.items() if name in member.keywords]
+        if needing and getattr(options, name) is None:
+            raise Refusal(
+                f"{needing[0]} needs {flag} COL, the naive forecast's error on each series"
+            )
+        if getattr(options, name) is not None and not needing:
+            raise Refusal(f"{flag} applies to none of these metrics")
     with about("--task" if options.task else "--metrics"):
         return se.Suite(members, **inputs)
 
@@ -59,9 +87,13 @@ def _task(options: Namespace, class_scores: bool) -> dict[str, se.Metric]:
         suite = se.Suite.regression()
     elif options.task == "multiclass":
         suite = se.Suite.multiclass(scores=class_scores)
+    elif options.task == "ranking":
+        with about("--k"):
+            suite = se.Suite.ranking(options.k or RANKS)
     else:
+        make = se.Suite.binary if options.task == "binary" else se.Suite.multilabel
         with about("--threshold"):
-            suite = se.Suite.binary(_threshold(options), scores=not options.predicted_labels)
+            suite = make(_threshold(options), scores=not options.predicted_labels)
     return {name: member.fresh() for name, member in suite.members.items()}
 
 
@@ -119,6 +151,8 @@ def _known(name: str) -> str:
 
 
 def _value(text: str) -> object:
+    if "/" in text:  # a list, since a comma would start the next metric
+        return [_value(part) for part in text.split("/")]
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)
@@ -133,6 +167,6 @@ def metric(name: str, given: dict[str, Any]) -> se.Metric:
             raise Refusal(f"{name} has no option {quoted(key)}; {have}")
     for key, default in known.items():
         if default is inspect.Parameter.empty and key not in given:
-            raise Refusal(f"{name} needs {key}: write {name}:{key}=VALUE")
+            raise Refusal(f"{name} needs {key}: write {name}:{key}={_FORMS.get(key, 'VALUE')}")
     with about(name):
         return kind(**given)

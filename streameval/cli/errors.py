@@ -24,6 +24,8 @@ _REMEDIES = {
     "too_many_groups": "Group by a coarser column",
     "not_a_time": f"See --time-format. Otherwise f{SKIP[1:]}",
     "not_a_probability": f"Logits need --from-logits. Otherwise f{SKIP[1:]}",
+    "not_tags": SKIP,
+    "not_predicted_tags": "For probabilities, leave out --predicted-labels",
     "mixed_labels": "To take all labels as text, add --text-labels",
     "fractional_label": "Check that the columns are not swapped. Predictions that are "
     "probabilities need --threshold, and logits need --from-logits",

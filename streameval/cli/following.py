@@ -9,7 +9,7 @@ import numpy as np
 
 from streameval.cli import printing, reading
 from streameval.cli.errors import Refusal
-from streameval.cli.model import period_start
+from streameval.cli.nest import period_start
 from streameval.cli.reading.batch import Request
 from streameval.cli.reading.live import LiveText, Stopped
 from streameval.cli.results import Results
@@ -77,7 +77,7 @@ class _Reporter:
     def save(self) -> None:
         if self._options.save and not self._is_saved:
             try:
-                self._scorer.models[0].state.save(self._options.save)
+                self._scorer.state.save(self._options.save)
             except OSError as error:  # it would otherwise pass for a fault of the pipe
                 raise Refusal(f"--save failed: {error}") from None
         self._is_saved = True
@@ -86,11 +86,11 @@ class _Reporter:
         options = self._options
         if not options.every:
             return
-        open_from = period_start(self._present, options.every)
+        open_from = period_start(self._present, options)
         if not self._earliest_new < open_from:
             return
         self._earliest_new = open_from
-        results = Results(self._scorer.states, sort=options.sort, min_rows=options.min_rows)
+        results = Results(self._scorer.state, options.sort, options.min_rows, options.interval)
         write = printing.period_json if options.json else printing.period_text
         for period in results.first.periods or ():
             is_closed = period.time is not None and period.time.timestamp() < open_from

@@ -1,6 +1,5 @@
-"""One `--y-pred`, and the accumulator that scores it."""
+"""The form of one `--y-pred`, which only the files can show: one column, several, or a list."""
 
-import math
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
@@ -9,156 +8,141 @@ import numpy as np
 
 import streameval as se
 from streameval.cli import catalogue
-from streameval.cli.errors import Refusal, about, listed, quoted
+from streameval.cli.errors import Refusal, listed, quoted
 from streameval.cli.reading.batch import Batch, Cells
 from streameval.cli.values import labels, lists
 from streameval.cli.values.numbers import Floats
 
-WEEK = 7 * 86400
-A_MONDAY = 4 * 86400
-
-
-def add_skipped(state: se.Accumulator, rows: int) -> None:
-    """Count rows that were skipped before any had shown the form of `y_pred`."""
-    nothing = np.broadcast_to(np.array(None), rows)
-    state.update(nothing, nothing, **dict.fromkeys(state.keywords, nothing))
-
-
-def period_start(time: float, every: int) -> float:
-    """The start of the period of `--every` that holds this time."""
-    return time - (time - _origin(every)) % every if math.isfinite(time) else time
-
-
-def _origin(every: int) -> int:
-    return 0 if every % WEEK else A_MONDAY
-
 
 class Model:
-    """The accumulator is built for the form of `y_pred`, which only the files can show.
+    """The columns of one model. True tags have the same forms, so they are read by one too.
 
     Attributes:
-        suite: The metrics, as an empty template.
-        state: The suite inside the wrappers that `--by` and `--time` ask for.
-        pictures: The same rows without groups or periods, in the metrics that a report draws.
-        classes: What the columns of class scores stand for, if there are several.
-        width: The length of a list of class scores, or 0.
+        columns: Its cells in the latest batch, in the order of the classes.
+        classes: What the columns stand for, if there are several of class scores or tags.
+        width: The length of the lists in its one column, or 0.
     """
 
-    def __init__(self, name: str, options: Namespace, reader: labels.LabelReader) -> None:
-        self.name, self._options, self._labels = name, options, reader
+    def __init__(
+        self, role: str, name: str, options: Namespace, reader: labels.LabelReader, reads: str
+    ) -> None:
+        """`reads` is what `catalogue.reads` says of the metrics."""
+        self.role, self.name, self.reads = role, name, reads
+        self._options, self._labels = options, reader
+        self._label = labels.key if reads == "tags" else reader.label
+        self.stated = options.labels and [*map(self._label, options.labels.split(","))]
+        self.columns: list[Cells] = []
         self.classes: list[Any] | None = None
         self.width = 0
-        self._stated = options.labels and [*map(reader.label, options.labels.split(","))]
         self._only_zero_and_one = True
-        self._build()
-
-    def columns(self, batch: Batch) -> list[Cells]:
-        """This model's columns in the batch, after fitting the accumulator to them."""
-        columns = [cells for cells in batch.role("y_pred") if cells.column.wanted.text == self.name]
-        may_be_scores = not (self.has_numeric_truth or self._options.predicted_labels)
-        classes, width = None, 0
-        if len(columns) > 1:
-            if not may_be_scores:
-                raise Refusal(
-                    "--y-pred must be one column, unless it holds class scores. To compare "
-                    "models, give --y-pred once for each"
-                )
-            columns, classes = self._by_class(batch, columns)
-        elif may_be_scores:
-            width = self.width or lists.usual_length(columns[0].values)
-            if width and self._stated:
-                width = len(self._stated)
-        if (classes, width) != (self.classes, self.width):
-            if self.state.n:
-                raise Refusal(
-                    f"--y-pred changes its form here, to {listed(classes or [width])} "
-                    f"{'as classes' if classes else 'scores a row'}; all rows need the same"
-                )
-            skipped = self.state.skipped
-            self.classes, self.width = classes, width
-            with about("the classes of --y-pred"):
-                self._build()
-            add_skipped(self.state, skipped)
-        return columns
 
     @property
-    def has_number_columns(self) -> bool:
-        return not self.width and bool(self.classes or not self._takes_labels)
+    def is_vector(self) -> bool:
+        return bool(self.width) or len(self.columns) > 1
 
-    def predictions(self, batch: Batch, columns: list[Cells], numbers: list[Floats]) -> Any:
-        """`y_pred` for `update`. `numbers` are the columns as read, if they hold numbers."""
+    @property
+    def has_star(self) -> bool:
+        return "*" in self.name and len(self.columns) > 1
+
+    def fit(self, batch: Batch, is_started: bool) -> None:
+        """Find the columns in this batch. `is_started` says that rows have been scored."""
+        self.columns = [c for c in batch.role(self.role) if c.column.wanted.text == self.name]
+        are_labels = self.reads == "class" and self._options.predicted_labels
+        is_one = are_labels or self.reads in ("number", "ranking")
+        if len(self.columns) == 1:
+            width = 0 if is_one else self.width or lists.usual_length(self.columns[0].values)
+            self.classes, self.width = None, len(self.stated) if width and self.stated else width
+        elif is_one:
+            raise Refusal(
+                "--y-pred must be one column, unless it holds class scores. To compare "
+                "models, give --y-pred once for each"
+            )
+        elif self.reads in ("class", "tags"):
+            self.classes, self.width = self._by_class(batch, is_started), 0
+        elif self.has_star and self.reads != "ensemble":
+            raise Refusal("a star gives the columns of --y-pred no order. Name them one by one")
+        else:
+            self.width = 0
+
+    def follow(self, leader: "Model") -> None:
+        """Put the columns in the order of another's classes, where no `--labels` gave one."""
+        assert leader.classes is not None
+        if not self.is_vector or (self.classes and self._sorted_as(leader.classes)):
+            return
+        are_numbered = [*map(str, leader.classes)] == [*map(str, range(self.width))]
+        are_in_order = self.reads == "tags" and not (self.has_star or leader.has_star)
+        if (self.width or len(self.columns)) != len(leader.classes):
+            problem, remedy = "differ in number", "All need the same"
+        elif are_numbered or are_in_order:
+            return
+        else:
+            problem = "cannot be paired by name"
+            remedy = "Name the columns one by one in the same order, and give that in --labels"
+        raise Refusal(
+            f"the {'tags' if self.reads == 'tags' else 'classes'} of {quoted(self.name)} and of "
+            f"{quoted(leader.name)}, which are {listed(leader.classes, 10)}, {problem}. {remedy}"
+        )
+
+    def values(self, batch: Batch, numbers: list[Floats]) -> Any:
+        """The argument for `update`. `numbers` are the columns as read, if they hold numbers."""
         if self.width:
-            scores = lists.score_rows(columns[0].values, self.width)
+            scores = lists.score_rows(self.columns[0].values, self.width)
         elif numbers:
             scores = numbers[0] if len(numbers) == 1 else np.column_stack(numbers)
+        elif self.reads == "ranking":
+            return lists.of_any_length(self.columns[0].values)
         else:
-            return self._labels.read(batch, columns[0])
+            return self._labels.read(batch, self.columns[0])
         if self._only_zero_and_one:
             self._only_zero_and_one = bool(((scores == 0) | (scores == 1) | np.isnan(scores)).all())
         return scores
 
-    def notes(self) -> list[str]:
-        scored = [name for name, m in self.suite.members.items() if "label" not in m.takes]
-        if self.has_numeric_truth or not (scored and self._only_zero_and_one and self.state.n):
+    def notes(self, suite: se.Suite) -> list[str]:
+        scored = [name for name, member in suite.members.items() if catalogue.needs_scores(member)]
+        if not (scored and self._only_zero_and_one):
             return []
-        is_one_column = not (self.classes or self.width)
-        remedy = "add --predicted-labels" if is_one_column else "give one column of labels"
+        has_class_scores = self.is_vector and self.reads == "class"
+        remedy = "give one column of labels" if has_class_scores else "add --predicted-labels"
         return [
             f"Every prediction in {quoted(self.name)} is 0 or 1, so {', '.join(scored)} judge "
             f"them as certain probabilities. If they are predicted labels, {remedy}."
         ]
 
-    def _by_class(self, batch: Batch, columns: list[Cells]) -> tuple[list[Cells], list[Any]]:
-        """The columns of class scores and their classes, in the order of any `--labels`."""
-        stated, label = self._stated, self._labels.label
-        if stated and len(stated) != len(columns):
-            raise Refusal(f"there are {len(stated)} --labels for {len(columns)} columns")
-        short = [label(cells.column.label) for cells in columns]
-        whole = [label(cells.column.name) for cells in columns]
+    def _names(self) -> tuple[list[Any], list[Any]]:
+        """The classes that the columns may stand for: what a star matched, or the whole names."""
+        columns = [cells.column for cells in self.columns]
+        return [self._label(c.label) for c in columns], [self._label(c.name) for c in columns]
+
+    def _sorted_as(self, classes: list[Any]) -> bool:
+        """Put the columns in the order of these classes, if they are named for them."""
+        for named in self._names():
+            if len(set(named)) == len(named) and set(named) == set(classes):
+                by_class = dict(zip(named, self.columns, strict=True))
+                self.columns, self.classes = [by_class[each] for each in classes], classes
+                return True
+        return False
+
+    def _by_class(self, batch: Batch, is_started: bool) -> list[Any]:
+        """The classes of the columns, which are put in the order of any `--labels`."""
+        stated: list[Any] = self.stated
         if not stated:
-            return columns, whole if self._are_classes(batch, whole, short) else short
-        for named in (short, whole):
-            if len(set(named)) == len(named) and set(named) == set(stated):
-                by_class = dict(zip(named, columns, strict=True))
-                return [by_class[each] for each in stated], stated
-        starred = [cells.column for cells in columns if cells.column.name != cells.column.label]
-        if not all(column.label.isdecimal() for column in starred):
+            short, whole = self._names()
+            if is_started:
+                return whole if self.classes == whole else short
+            return whole if self._are_classes(batch, whole, short) else short
+        if len(stated) != len(self.columns):
+            raise Refusal(f"there are {len(stated)} --labels for {len(self.columns)} columns")
+        starred = [c.column.label for c in self.columns if c.column.name != c.column.label]
+        if not (self._sorted_as(stated) or all(map(str.isdecimal, starred))):
             raise Refusal(
-                f"the star in --y-pred stands for {listed([c.label for c in starred], 10)}, which "
-                "are not the --labels. Name the columns one by one, in the order of --labels"
+                f"the star in {quoted(self.name)} stands for {listed(starred, 10)}, which are not "
+                "the --labels. Name the columns one by one, in the order of --labels"
             )
-        return columns, stated
+        return stated
 
     def _are_classes(self, batch: Batch, whole: Sequence[Any], short: Sequence[Any]) -> bool:
         """Whether the truth goes by whole names such as `Iris-setosa`. The first rows decide."""
-        if self.state.n:
-            return self.classes == whole
+        if self.reads == "tags":
+            return False
         truths = self._labels.distinct(batch.role("y_true")[0].values)
         return truths.isdisjoint(short) and not truths.isdisjoint(whole)
-
-    def _build(self) -> None:
-        options = self._options
-        inputs: dict[str, Any] = {}
-        if options.skip_invalid:
-            inputs["on_invalid"] = "skip"
-        if options.from_logits:
-            inputs["from_logits"] = True
-        if options.pos_label is not None:
-            inputs["pos_label"] = self._labels.label(options.pos_label)
-            self._labels.declare([inputs["pos_label"]])
-        if self._stated or self.classes:
-            inputs["labels"] = self._stated or self.classes
-            self._labels.declare(inputs["labels"])
-        self.suite = catalogue.build(options, inputs, bool(self.classes or self.width))
-        self._takes_labels = "label" in self.suite.takes
-        self.has_numeric_truth = any("number" in m.takes for m in self.suite.members.values())
-        self.pictures = None
-        if options.report and options.task:
-            self.pictures = catalogue.for_pictures(options, self.suite, inputs)
-        self.state: se.Accumulator = self.suite.fresh()
-        if options.every:
-            self.state = se.TimeWindow(
-                self.state, None, options.every, origin=_origin(options.every), max_ahead=None
-            )
-        if options.by:
-            self.state = se.GroupBy(self.state)

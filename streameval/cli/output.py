@@ -10,7 +10,7 @@ import streameval as se
 from streameval.cli import paths, printing
 from streameval.cli.errors import Refusal, listed, quoted
 from streameval.cli.requirements import Verdict
-from streameval.cli.results import Results
+from streameval.cli.results import Results, notes_in
 from streameval.core import files
 
 TERMINAL_ROWS = 60
@@ -36,10 +36,17 @@ def check(options: Namespace, inputs: Sequence[str]) -> None:
         importlib.import_module("streameval.cli.report")
 
 
-def check_names(options: Namespace, known: Sequence[str]) -> None:
-    """Refuse a `--sort` or `--require` that names none of these metrics."""
-    named = [("--require", each.name, ["n", "skipped"]) for each in options.require]
-    for flag, name, counts in named + [("--sort", options.sort, ["n"])] * bool(options.sort):
+def check_names(options: Namespace, state: se.Accumulator, to_come: Sequence[str] = ()) -> None:
+    """Refuse a `--sort` or `--require` that names none of this state's results."""
+    leaf = state.layers[-1]
+    metrics = [*(leaf.members or [leaf.name]), *to_come]
+    bounds = [f"{name}_{note}" for name in metrics for note in notes_in(state)]
+    alerts = ["alerts"] * bool(options.reference_until)
+    named = [
+        ("--require", r.name, metrics + bounds, ["n", "skipped", *alerts]) for r in options.require
+    ]
+    named += [("--sort", options.sort, metrics, ["n"])] * bool(options.sort)
+    for flag, name, known, counts in named:
         if name not in counts and name not in known and name.partition("/")[0] not in known:
             raise Refusal(
                 f"{flag} names {quoted(name)}, which is not among the results: "
@@ -48,29 +55,31 @@ def check_names(options: Namespace, known: Sequence[str]) -> None:
 
 
 def deliver(
-    states: Mapping[str, se.Accumulator],
+    state: se.Accumulator,
     options: Namespace,
     subject: Sequence[tuple[str, Sequence[str]]],
-    pictures: Mapping[str, se.Accumulator] | None = None,
+    pictures: se.Accumulator | None = None,
     notes: Sequence[str] = (),
     unmatched: Mapping[str, int] | None = None,
 ) -> list[Verdict]:
     """Print, save and report, and return the requirements that are not met.
 
     Args:
-        states: The state of each model.
         subject: What was scored, for the report: headings, each with its names.
-        pictures: The same rows as `states`, in metrics that only the report draws.
+        pictures: The same rows as `state`, in metrics that only the report draws.
     """
-    results = Results(states, options.require, options.sort, options.min_rows, notes, unmatched)
-    state, skipped = next(iter(states.values())), results.first.uncounted["skipped"]
+    results = Results(state, options.sort, options.min_rows, options.interval, notes, unmatched)
+    if options.reference_until:
+        results.find_alerts(options.reference_until)
+    results.judge(options.require)
+    skipped = results.first.uncounted["skipped"]
     if not results.first.overall.n:
         why = "every row was skipped; run without --skip-invalid to see why"
         if not options.save:  # an empty shard is no fault, since other shards may have rows
             raise Refusal(why if skipped else "there are no rows to score")
         results.notes += [f"{why.capitalize()}."] * bool(skipped)
-    elif options.sort and options.sort not in ("n", *results.first.values):
-        raise Refusal(f"--sort needs one value: choose from {listed([*results.first.values], 20)}")
+    elif options.sort and options.sort not in ("n", *results.first.names):
+        raise Refusal(f"--sort needs one value: choose from {listed(results.first.names, 20)}")
     if options.json:
         text = printing.as_json(results)
     else:
@@ -79,7 +88,7 @@ def deliver(
     if options.report:
         from streameval.cli.report import page
 
-        html = page(results, subject, pictures or {}).encode("utf-8", "backslashreplace")
+        html = page(results, subject, pictures).encode("utf-8", "backslashreplace")
         with files.writing(options.report, html):
             if options.save:
                 state.save(options.save)

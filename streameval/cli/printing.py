@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from streameval.cli import alerts
 from streameval.cli.errors import printable
 from streameval.cli.results import Key, Results, Scores, Slice
 from streameval.display.table import Table
@@ -17,6 +18,8 @@ Record = dict[str, Any]
 def text(results: Results, max_rows: int | None) -> str:
     shown = [overall_table(results), *slice_tables(results)]
     parts = [table.text(max_rows) for table in shown]
+    if results.alerts is not None:
+        parts.append(alert_table(results).text(max_rows) if results.alerts else "No alerts.")
     if results.notes:
         parts.append("\n".join(f"Note: {printable(note)}" for note in results.notes))
     return "\n\n".join(parts)
@@ -28,14 +31,12 @@ def row_counts(scores: Scores) -> str:
 
 
 def overall_table(results: Results) -> Table:
-    """A row for each value, and a column for each model."""
-    title, models = row_counts(results.first), results.models
-    if not results.are_several:
-        table: Table = replace(results.first.overall.table(), title=title)
-        return table
-    names = dict.fromkeys(name for scores in models.values() for name in scores.values)
-    rows = [[name, *(scores.values.get(name) for scores in models.values())] for name in names]
-    return Table(title, ["metric", *models], rows)
+    table: Table = replace(results.whole.table(), title=row_counts(results.first))
+    return table
+
+
+def alert_table(results: Results) -> Table:
+    return alerts.table(results.alerts or [], results.first.by, str(results.first.zone))
 
 
 def slice_tables(results: Results) -> list[Table]:
@@ -45,9 +46,10 @@ def slice_tables(results: Results) -> list[Table]:
         order = "" if results.sort in (None, "n") else f", worst {results.sort} first"
         tables.append(slice_table(results, f"By {by}{order}", first.by, lambda s: s.groups))
     if first.periods is not None:
-        tables.append(slice_table(results, "Over time (UTC)", ["time"], lambda s: s.periods or []))
+        title = f"Over time ({first.zone})"
+        tables.append(slice_table(results, title, ["time"], lambda s: s.periods or []))
     if first.by and first.has_periods:
-        title = f"By {by}, over time (UTC)"
+        title = f"By {by}, over time ({first.zone})"
         tables.append(slice_table(results, title, [*first.by, "time"], lambda s: s.group_periods))
     return tables
 
@@ -57,7 +59,9 @@ def slice_table(
 ) -> Table:
     """A row for each slice. Where there are several models, their rows stand together."""
     listed = {name: slices(scores) for name, scores in results.models.items()}
-    names = list({name: None for own in listed.values() for each in own for name in each.values})
+    # The last model has the differences too, each beside its value.
+    everything = (each for own in reversed(listed.values()) for each in own)
+    names = list({name: None for each in everything for name in each.values})
     rows = [
         [
             *each.key,
@@ -79,6 +83,10 @@ def as_json(results: Results) -> str:
     if results.unmatched is not None:
         result["unmatched"] = results.unmatched
     result |= _by_model(results, _everything)
+    if results.are_several:
+        result["winner"] = results.winner
+    if results.alerts is not None:
+        result["alerts"] = [_alert(first, alert) for alert in results.alerts]
     if results.verdicts:
         result["requirements"] = [
             {"condition": str(verdict.requirement)}
@@ -109,7 +117,7 @@ def period_text(results: Results, period: Slice, is_revised: bool) -> str:
         whole = [each._replace(key=("(all)",) * len(scores.by)) for each in scores.periods or ()]
         return [each for each in whole + scores.group_periods if each.time == period.time]
 
-    title = "Revised period (UTC)" if is_revised else "Period (UTC)"
+    title = f"{'Revised period' if is_revised else 'Period'} ({results.first.zone})"
     return slice_table(results, title, [*results.first.by, "time"], slices).text(None) + "\n"
 
 
@@ -137,6 +145,12 @@ def _everything(scores: Scores) -> Record:
 def _group(scores: Scores, group: Slice) -> Record:
     key = dict(zip(scores.by, group.key, strict=True))
     return {"group": key, "n": group.n, "metrics": _strict(group.values)}
+
+
+def _alert(scores: Scores, alert: alerts.Alert) -> Record:
+    group = alert["group"] and dict(zip(scores.by, alert["group"], strict=True))
+    times = {name: _iso(alert[name]) for name in ("since", "detected", "until")}
+    return alert | times | {"group": group} | _strict({k: alert[k] for k in ("value", "expected")})
 
 
 def _period(period: Slice) -> Record:

@@ -1,20 +1,33 @@
 """What the accumulators have to say: in all, by group and over time."""
 
+import copy
 import math
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import streameval as se
+from streameval.cli import alerts
 from streameval.cli.errors import quoted
-from streameval.cli.requirements import Requirement
+from streameval.cli.requirements import Requirement, Verdict
 from streameval.cli.spelling import look_alikes
+from streameval.core import durations
 
 Key = tuple[Any, ...]
 
 UNCOUNTED = ("skipped", "late", "pending", "expired", "duplicates")
+BOUNDS = ("low", "high")
+DIFFERENCES = ("difference", "difference_low", "difference_high")
+
+
+def notes_in(state: se.Accumulator) -> tuple[str, ...]:
+    """What this state gives beside each value. The `low` of `mae` is called `mae_low`."""
+    kinds = set(map(type, state.layers))
+    return DIFFERENCES if se.Compare in kinds else BOUNDS if se.Jackknife in kinds else ()
 
 
 class Slice(NamedTuple):
@@ -27,31 +40,75 @@ class Slice(NamedTuple):
 
 
 class Scores:
-    """Views of one model's state.
+    """Views of a state, or of one model in it.
 
     Attributes:
         overall: An accumulator with all its rows, without groups or periods.
-        values: The overall values by their flat names.
+        values: The overall values by their flat names, with any intervals and differences.
+        names: The names of the values alone.
         by: The names of the parts of a group's key.
         periods: The periods of all groups together; None unless the state can give them.
     """
 
     def __init__(self, state: se.Accumulator) -> None:
         self.uncounted = {name: getattr(state, name, 0) for name in UNCOUNTED}
-        state = state.joined() if isinstance(state, se.DelayedLabels) else state
-        self.has_periods = any(isinstance(layer, se.TimeWindow) for layer in state.layers)
-        is_plain = all(isinstance(layer, se.GroupBy) for layer in state.layers[:-1])
+        self.state = state = state.joined() if isinstance(state, se.DelayedLabels) else state
+        windows = [layer for layer in state.layers if isinstance(layer, se.TimeWindow)]
+        self._leaf = state.layers[-1]
+        self._members = self._leaf.members
+        self.has_periods = bool(windows)
+        self.zone = zone = durations.zone(windows[0].options.get("tz") if windows else None)
+        kinds = se.GroupBy | se.Jackknife | se.Compare
+        is_plain = all(isinstance(layer, kinds) for layer in state.layers[:-1])
         covered = state if is_plain else state.snapshot()
         self.overall = covered.total() if isinstance(covered, se.GroupBy) else covered
         self.values: dict[str, float] = self.overall.flat()
+        self.names = list(self.values)
+        if notes_in(state):
+            for whole in _slices(self.overall, zone):
+                self.values = whole.values
         # records() puts an underscore after a name that it needs for itself.
         self.by = [re.sub(r"^(n|time|column)_$", r"\1", name) for name in state.key_names]
-        self.groups = _slices(covered) if self.by else []
-        self.group_periods = _slices(state) if self.by and self.has_periods else []
+        self.groups = _slices(covered, zone) if self.by else []
+        self.group_periods = _slices(state, zone) if self.by and self.has_periods else []
         self.periods = None
         if self.has_periods:
             timeline = state.total() if isinstance(state, se.GroupBy) else state
-            self.periods = None if timeline.key_names else _slices(timeline)
+            self.periods = None if timeline.key_names else _slices(timeline, zone)
+
+    def of_model(self, model: str, with_differences: bool) -> "Scores":
+        """One model of a comparison. Its slices have differences only if they are asked for."""
+        own = copy.copy(self)
+        own.overall = self.overall[model]
+        own.names = list(own.overall.flat())
+
+        def renaming(notes: Sequence[str]) -> Callable[[dict[str, float]], dict[str, float]]:
+            # The library's `recall_difference/new/cat` is this model's `recall_difference/cat`.
+            titles = {
+                f"{member}{note}/{model}{rest}": f"{member}{note}{rest}"
+                for member, rest in map(own._parts, own.names)
+                for note in ("", *(f"_{note}" for note in notes))
+            }
+            return lambda values: {new: values[old] for old, new in titles.items() if old in values}
+
+        def renamed(slices: list[Slice]) -> list[Slice]:
+            return [each._replace(values=rename(each.values)) for each in slices]
+
+        own.values = renaming(DIFFERENCES)(self.values)
+        rename = renaming(DIFFERENCES if with_differences else ())
+        own.groups, own.group_periods = renamed(self.groups), renamed(self.group_periods)
+        own.periods = self.periods and renamed(self.periods)
+        return own
+
+    def noted(self, name: str, note: str) -> str:
+        """The name of a value's `low`, `difference` or other note."""
+        member, rest = self._parts(name)
+        return f"{member}_{note}{rest}"
+
+    def _parts(self, name: str) -> tuple[str, str]:
+        """`recall/cat` is the member `recall`, and `/cat`."""
+        member = name if name in self._members else name.partition("/")[0]
+        return member, name[len(member) :]
 
     def badness(self, name: str) -> Callable[[float], float]:
         """Turns the values of a metric into numbers that are higher where it is worse."""
@@ -67,9 +124,7 @@ class Scores:
         return {True: "higher is better", False: "lower is better", None: ""}[is_bigger_better]
 
     def _aim(self, name: str) -> tuple[float | None, bool | None]:
-        leaf = self.overall.layers[-1]
-        members = leaf.members
-        metric = members.get(name if name in members else name.partition("/")[0], leaf)
+        metric = self._members.get(self._parts(name)[0], self._leaf)
         return getattr(metric, "IDEAL", None), metric.bigger_is_better
 
     def worst_first(self, slices: Sequence[Slice], name: str) -> list[Slice]:
@@ -89,33 +144,37 @@ class Results:
     """Every model's scores, with the groups chosen and ordered alike for all of them.
 
     Attributes:
+        whole: The overall accumulator, with any intervals or comparison.
         first: The scores of the first model, by which groups are ordered.
         notes: What a reader should know before trusting the values.
+        winner: The model that beats every other, if one does.
+        alerts: What `find_alerts` found; None unless periods were judged.
         verdicts: The outcome of each requirement for each model.
         unmatched: Under `--truth`, how many rows of each side had no partner.
     """
 
     def __init__(
         self,
-        states: Mapping[str, se.Accumulator],
-        requirements: Sequence[Requirement] = (),
-        sort: str | None = None,
-        min_rows: int | None = None,
+        state: se.Accumulator,
+        sort: str | None,
+        min_rows: int | None,
+        with_intervals: bool,
         notes: Sequence[str] = (),
         unmatched: Mapping[str, int] | None = None,
     ) -> None:
-        self.models = {name: Scores(state) for name, state in states.items()}
+        scores = Scores(state)
+        self.whole, self.models, self.winner = scores.overall, {"": scores}, None
+        self.are_several = isinstance(self.whole, se.Compare)
+        if isinstance(self.whole, se.Compare):
+            self.models = {str(name): scores.of_model(name, with_intervals) for name in self.whole}
+            with suppress(TypeError):  # the first metric is not one number with a better side
+                self.winner = self.whole.winner()
+        elif isinstance(self.whole, se.Jackknife):
+            scores.overall = self.whole.original()
         self.first = first = next(iter(self.models.values()))
-        self.are_several = len(self.models) > 1
         self.sort, self.min_rows, self.unmatched = sort, min_rows, unmatched
-        self.verdicts = [
-            requirement.judge(
-                {**scores.values, "n": scores.overall.n, "skipped": scores.uncounted["skipped"]},
-                name if self.are_several else None,
-            )
-            for requirement in requirements
-            for name, scores in self.models.items()
-        ]
+        self.alerts: list[alerts.Alert] | None = None
+        self.verdicts: list[Verdict] = []
         self.notes = [*notes, *self._remarks()]
         listed = [group for group in first.groups if group.n >= (min_rows or 0)]
         if hidden := len(first.groups) - len(listed):
@@ -125,6 +184,33 @@ class Results:
             )
         listed.sort(key=lambda group: "\0".join(map(_natural, group.key)))
         self.order_groups(first.worst_first(listed, sort) if sort else listed)
+
+    def find_alerts(self, until: datetime) -> None:
+        """Groups that are not listed raise no alerts."""
+        first = self.first
+        latest = first.periods[-1].time if first.periods else None
+        until = until.replace(tzinfo=until.tzinfo or first.zone)
+        try:
+            found = alerts.find(first.state, until, latest)
+        except alerts.NotJudged as reason:
+            self.notes.append(str(reason))
+        else:
+            listed = {None, *(group.key for group in first.groups)}
+            self.alerts = [alert for alert in found if alert["group"] in listed]
+
+    def judge(self, requirements: Sequence[Requirement]) -> None:
+        first = self.first
+        counts = {"n": first.overall.n, "skipped": first.uncounted["skipped"]}
+        if self.alerts is not None:
+            counts["alerts"] = len(self.alerts)
+        # The first model has no difference from itself, so only the others are held to one.
+        differences = {first.noted(name, note) for name in first.names for note in DIFFERENCES}
+        self.verdicts = [
+            requirement.judge(scores.values | counts, name if self.are_several else None)
+            for requirement in requirements
+            for name, scores in self.models.items()
+            if not (self.are_several and scores is first and requirement.name in differences)
+        ]
 
     def order_groups(self, order: Sequence[Slice]) -> None:
         """Keep only these groups, in this order, for every model."""
@@ -151,30 +237,33 @@ class Results:
         return remarks
 
 
-def _slices(state: se.Accumulator) -> list[Slice]:
+def _slices(state: se.Accumulator, zone: tzinfo) -> list[Slice]:
     """One slice for each key and time. The values of a `PerColumn` are named as in `mae/0`."""
-    keys = state.key_names
-    records = state.records()
-    first = records[0] if records else {}
-    # A metric may be called `time` or `column` too, but then it holds a float.
-    labels = [name for name in ("time", "column") if not isinstance(first.get(name, 0.0), float)]
-    taken = {*keys, *labels, "n"}
-    names = {
-        name: name[:-1] if name.endswith("_") and name[:-1] in taken else name
-        for name in first
-        if name not in taken
-    }
-    slices: dict[tuple[Key, Any], Slice] = {}
-    for record in records:
-        key = tuple([record[name] for name in keys])
-        time = record["time"] if "time" in labels else None
-        suffix = f"/{record['column']}" if "column" in labels else ""
-        values = {title + suffix: record[name] for name, title in names.items()}
-        if (key, time) in slices:
-            slices[key, time].values.update(values)
-        else:
-            slices[key, time] = Slice(key, time, record["n"], values)
-    return list(slices.values())
+    arrays = state.columns()
+    if not arrays:
+        return []
+    # A metric may be called `time` or `column` too, but then it holds floats.
+    labels = [name for name in ("time", "column") if name in arrays and arrays[name].dtype != float]
+    taken = {name: arrays.pop(name).tolist() for name in (*state.key_names, *labels, "n")}
+    names = [name[:-1] if name.endswith("_") and name[:-1] in taken else name for name in arrays]
+    parts = [taken[name] for name in state.key_names]
+    keys = zip(*parts, strict=True) if parts else repeat(())
+    times = [_dated(time, zone) for time in taken["time"]] if "time" in labels else repeat(None)
+    rows = zip(*(array.tolist() for array in arrays.values()), strict=True) if names else repeat(())
+    slices = list(map(Slice, keys, times, taken["n"], map(dict, map(zip, repeat(names), rows))))
+    if "column" not in labels:
+        return slices
+    joined: dict[tuple[Key, Any], Slice] = {}
+    for each, column in zip(slices, taken["column"], strict=True):
+        values = joined.setdefault((each.key, each.time), each._replace(values={})).values
+        values.update({f"{name}/{column}": value for name, value in each.values.items()})
+    return list(joined.values())
+
+
+def _dated(utc: datetime, zone: tzinfo) -> datetime:
+    """With a fixed offset, since in a zone the two hours that clocks repeat compare as equal."""
+    time = utc.replace(tzinfo=UTC).astimezone(zone)
+    return time.astimezone(timezone(time.utcoffset() or timedelta()))
 
 
 def _natural(key: object) -> str:

@@ -18,7 +18,7 @@ from streameval.cli.values import labels
 from streameval.cli.values.numbers import plain
 
 _SEPARATOR = "\x1f"  # between the parts of an id of several columns
-_EITHER = ("w", "t", "by")  # the roles that may be in either file
+_EITHER = ("w", "t", "by", "unit", "query", "scale", "squared_scale")  # may be in either file
 
 
 class Truth:

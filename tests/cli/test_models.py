@@ -15,12 +15,17 @@ def test_each_model_gets_the_values_it_would_get_alone(cli):
     models = cli.score(TWO, BOTH, job)["models"]
     assert list(models) == ["a", "b"]
     for name, values in models.items():
-        assert {"n": 3, "skipped": 0, **values} == cli.score(TWO, "--y-pred", name, job)
+        alone = cli.score(TWO, "--y-pred", name, job)
+        own = {key: value for key, value in values["metrics"].items() if "_difference" not in key}
+        assert own == pytest.approx(alone["metrics"])
+        for kind in "groups", "series":
+            for found, expected in zip(values[kind], alone[kind], strict=True):
+                assert found["metrics"] == pytest.approx(expected["metrics"])
 
 
-def test_the_table_has_a_column_for_each_model(cli):
+def test_the_table_has_a_line_for_each_model(cli):
     text = cli.text("score", cli.write(TWO), "--y-true y --metrics roc_auc --by g", BOTH)
-    assert re.search(r"metric +a +b\n.*\nroc_auc +1\.0000 +0\.5000", text)
+    assert re.search(r"roc_auc +a +1\.0000\nroc_auc +b +0\.5000 +-0\.5000", text)
     assert re.search(r"^x +a +2 +1\.0000\nx +b +2 +0\.0000", text, re.MULTILINE)
 
 
@@ -31,6 +36,21 @@ def test_a_comma_list_is_one_model_of_class_columns(cli):
         "cat,dog": 1,
         "guess": 0.5,
     }
+
+
+CLASSES = 'y,a_cat,a_dog,dog,cat,fox,list\ncat,.9,.1,.1,.9,.1,"[.9,.1]"\n'
+
+
+@pytest.mark.parametrize("other", ["dog,cat", "list --labels cat,dog"])
+def test_the_class_columns_of_models_are_paired_by_name(cli, other):
+    models = cli.score(CLASSES, "--metrics accuracy --y-pred a_* --y-pred", other)["models"]
+    assert [model["metrics"]["accuracy"] for model in models.values()] == [1, 1]
+
+
+@pytest.mark.parametrize("other", ["fox,cat", "list"])
+def test_models_whose_classes_may_differ_are_refused(cli, other):
+    job = "--metrics accuracy --y-pred a_* --y-pred"
+    assert "cannot be paired by name" in cli.refuses(CLASSES, job, other)
 
 
 def test_a_row_that_one_model_cannot_score_is_skipped_for_all(cli):
@@ -47,7 +67,6 @@ def test_a_row_that_one_model_cannot_score_is_skipped_for_all(cli):
         ("--y-pred a --weight a --weight b", "--weight is given twice"),
         ("--y-pred a --task regression", "--task is given twice"),
         ("--y-pred a --y-pred a", "one model twice"),
-        (f"{BOTH} --save s.json", "--save holds one model"),
     ],
 )
 def test_nothing_that_was_asked_for_is_dropped(cli, arguments, message):

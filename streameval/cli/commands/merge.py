@@ -6,7 +6,7 @@ from contextlib import suppress
 import streameval as se
 from streameval.cli import output, paths
 from streameval.cli.errors import Refusal, about, listed
-from streameval.cli.model import add_skipped
+from streameval.cli.nest import add_skipped
 from streameval.cli.requirements import Verdict
 from streameval.cli.spelling import look_alikes
 
@@ -21,11 +21,12 @@ def run(options: Namespace) -> list[Verdict]:
         shard = _load(path)
         with about(f"{path} does not merge with {first}"):
             total = _merged(total, shard)
-    leaf = total.layers[-1]
-    output.check_names(options, list(leaf.members) or [leaf.name])
+    output.check_names(options, total)
     if (options.sort or options.min_rows) and "by" not in total.keywords:
         raise Refusal("--sort and --min-rows apply to groups, and these states have none")
-    return output.deliver({"": total}, options, [("States", states)], notes=_notes(total))
+    if options.interval and "unit" not in total.keywords:
+        raise Refusal("these states hold no intervals; give --interval to the jobs that save them")
+    return output.deliver(total, options, [("States", states)], notes=_notes(total))
 
 
 def _notes(total: se.Accumulator) -> list[str]:

@@ -26,7 +26,7 @@ def run(options: Namespace) -> list[Verdict]:
     scorer = Scorer(options)
     # Only the files can show whether a multiclass task has the scores that log loss needs.
     to_come = ["log_loss"] if options.task == "multiclass" else []
-    output.check_names(options, [*scorer.names, *to_come])
+    output.check_names(options, scorer.state, to_come)
     request, unmatched = _request(options), None
     if options.follow:
         follow(files, request, scorer, options)
@@ -38,17 +38,20 @@ def run(options: Namespace) -> list[Verdict]:
     else:
         for batch in _with_progress(reading.read_all(files, request), files):
             scorer.add(batch)
+    scorer.finish()
 
-    output.check_names(options, scorer.names)
+    output.check_names(options, scorer.state)
     subject = [
         ("Files", [*map(paths.shown, files)]),
         ("Truth", [options.y_true]),
         ("from", truth_files),
         ("Prediction" + "s" * (len(options.y_pred) > 1), options.y_pred),
         ("Weight", [options.weight] if options.weight else []),
+        ("Query", [options.query] if options.query else []),
+        ("Unit", [options.unit] if options.unit else []),
     ]
-    pictures = {model.name: model.pictures for model in scorer.models if model.pictures is not None}
-    return output.deliver(scorer.states, options, subject, pictures, scorer.notes(), unmatched)
+    notes = scorer.notes()
+    return output.deliver(scorer.state, options, subject, scorer.pictures, notes, unmatched)
 
 
 def _request(options: Namespace) -> Request:
@@ -58,6 +61,7 @@ def _request(options: Namespace) -> Request:
         ("w", options.weight),
         ("t", options.time),
         ("by", options.by and ",".join(options.by)),
+        *((role, getattr(options, role)) for role in ("unit", "query", "scale", "squared_scale")),
     ]
     return Request(
         [Wanted(role, text) for role, text in columns if text is not None],

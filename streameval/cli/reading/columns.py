@@ -14,8 +14,12 @@ FLAGS = {
     "t": "--time",
     "by": "--by",
     "id": "--on",
+    "unit": "--unit",
+    "query": "--query",
+    "scale": "--scale",
+    "squared_scale": "--squared-scale",
 }
-_SEVERAL = ("y_pred", "by", "id")
+_SEVERAL = ("y_true", "y_pred", "by", "id")
 
 
 class Wanted(NamedTuple):
@@ -27,7 +31,7 @@ class Column(NamedTuple):
     wanted: Wanted
     name: str  # as the user spelled it, so that files with other letter cases agree
     positions: tuple[int, ...]  # several if the header repeats the name; none if it lacks it
-    label: str  # the class it scores, if it is one of several in --y-pred
+    label: str  # its class or tag, if it is one of several
 
 
 class MissingColumn(Refusal):
@@ -54,7 +58,7 @@ def locate(
             positions = _positions(name, header, places)
             if positions or fold(name) in others:
                 columns.append(Column(each, name, positions, name))
-            elif role == "y_pred" and (starred := _starred(each, name, header)):
+            elif role in ("y_true", "y_pred") and (starred := _starred(each, name, header)):
                 columns += starred
             else:
                 raise MissingColumn(

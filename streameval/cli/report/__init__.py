@@ -1,6 +1,6 @@
 """One HTML page that starts with the conclusions, and loads nothing from anywhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from html import escape
 
@@ -35,13 +35,13 @@ _PAGE = """<!doctype html>
 def page(
     results: Results,
     subject: Sequence[tuple[str, Sequence[str]]],
-    drawn: Mapping[str, se.Accumulator],
+    drawn: se.Accumulator | None,
 ) -> str:
     """The report. It leaves the groups of `results` in its own order, the worst first.
 
     Args:
         subject: What was scored: headings, each with its names. The first is the inputs.
-        drawn: For each model, what to draw in place of its overall result.
+        drawn: What to draw in place of the overall result.
     """
     first = results.first
     lead = summary.lead_metric(results)
@@ -57,7 +57,7 @@ def page(
     sections = [
         ("Summary", "", head + summary.html(results, lead)),
         ("Groups", f"By {by}", charts.groups(results, lead, order, MAX_ROWS)),
-        ("Time", "Over time (UTC)", charts.periods(results)),
+        ("Time", f"Over time ({first.zone})", charts.periods(results)),
         ("Diagnostics", "Diagnostics", _diagnostics(results, drawn)),
         ("Tables", "All values", _tables(results)),
     ]
@@ -80,10 +80,11 @@ def _some(names: Sequence[str], most: int = MAX_NAMED) -> str:
     return ", ".join(label(name, 80) for name in names[:most]) + more
 
 
-def _diagnostics(results: Results, drawn: Mapping[str, se.Accumulator]) -> str:
+def _diagnostics(results: Results, drawn: se.Accumulator | None) -> str:
     parts = []
     for name, scores in results.models.items():
-        figures = "".join(pictures.images(drawn.get(name, scores.overall)))
+        own = drawn[name] if isinstance(drawn, se.Compare) else drawn
+        figures = "".join(pictures.images(scores.overall if own is None else own))
         body = figures and f'<div class="plots">{figures}</div>'
         with suppress(ValueError):  # there are no label metrics
             body += scores.overall.report().html(MAX_ROWS)
@@ -99,5 +100,6 @@ def _tables(results: Results) -> str:
         for title, table in [
             ("Overall", printing.overall_table(results)),
             *((table.title, table) for table in printing.slice_tables(results)),
+            *([("Alerts", printing.alert_table(results))] if results.alerts else []),
         ]
     )

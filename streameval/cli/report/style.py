@@ -31,6 +31,9 @@ h3 { font-size: 1rem; margin: 1rem 0 .3rem }
              overflow-wrap: anywhere }
 .cards h3 { font-size: .8rem; font-weight: 400; margin: 0 }
 .cards p { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 .5rem; margin: 0 }
+.cards .interval { font-size: 12px; color: #57606a; font-variant-numeric: tabular-nums }
+.cards p[class^=model] + .interval { justify-content: end; text-align: right }
+.cards + .hint { margin-top: .3rem }
 .cards strong { font-size: 1.35rem; font-weight: 600 }
 .worst { display: flex; flex-wrap: wrap; gap: 0 3rem; margin-top: 1rem }
 

@@ -5,19 +5,21 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from html import escape
 
+from streameval.cli import alerts
 from streameval.cli.errors import printable
-from streameval.cli.results import Results, Scores, Slice
+from streameval.cli.results import BOUNDS, DIFFERENCES, Results, Scores, Slice
 from streameval.display.cells import label, numbers
 from streameval.display.table import Table
 
 MAX_VALUES = 8
 MAX_WORST = 5
+MAX_ALERTS = 4
 ENOUGH_ROWS = 30  # the extremes among smaller slices are mostly noise
 
 
 def main_names(results: Results) -> list[str]:
     """The values that get a card and a chart. Those by class come last, since they may be many."""
-    names = {name: None for scores in results.models.values() for name in scores.values}
+    names = {name: None for scores in results.models.values() for name in scores.names}
     return sorted(names, key=lambda name: (name != results.sort, "/" in name))[:MAX_VALUES]
 
 
@@ -48,7 +50,7 @@ def html(results: Results, lead: str) -> str:
     cards = "".join(_card(results, name) for name in main_names(results))
     return (
         f'<ul class="findings">{"".join(_findings(results))}</ul>'
-        f'<div class="cards">{cards}</div><div class="worst">{"".join(worst)}</div>'
+        f'<div class="cards">{cards}</div>{_key(results)}<div class="worst">{"".join(worst)}</div>'
     )
 
 
@@ -56,6 +58,7 @@ def _findings(results: Results) -> list[str]:
     """One line for each thing that a reader may have to act on, the most pressing first."""
     verdicts = sorted(results.verdicts, key=lambda verdict: verdict.met)
     found = [("good" if each.met else "bad", f"The requirement {each}.") for each in verdicts]
+    found += _winner(results) + _alerts(results)
     found += [("note", note) for note in results.notes]
     for name, scores in results.models.items():
         with suppress(ValueError):  # there are no label metrics
@@ -64,14 +67,60 @@ def _findings(results: Results) -> list[str]:
     return [f'<li class="{kind}">{escape(printable(text))}</li>' for kind, text in found]
 
 
+def _winner(results: Results) -> list[tuple[str, str]]:
+    if not (results.are_several and results.first.names):
+        return []
+    judge = results.first.names[0]
+    if results.winner is None:
+        return [("plain", f"No model is clearly the best by {judge} on these rows.")]
+    return [("good", f"{results.winner} is the best model by {judge}, with 95% confidence.")]
+
+
+def _alerts(results: Results) -> list[tuple[str, str]]:
+    """Those that are still active come first. The rest are counted, and listed with the tables."""
+    if results.alerts is None:
+        return []
+    ranked = sorted(results.alerts, key=lambda alert: not alert["active"])
+    found = [("bad" if a["active"] else "note", alerts.sentence(a)) for a in ranked[:MAX_ALERTS]]
+    if len(ranked) > MAX_ALERTS:
+        found.append(("note", f"All {len(ranked):,} alerts are listed under Tables."))
+    return found or [("good", "No alerts: no period is clearly worse than the reference.")]
+
+
+def _key(results: Results) -> str:
+    """What the small figures on the cards are."""
+    if results.are_several:
+        first = escape(label(next(iter(results.models))))
+        text = (
+            f"Under each later model are its difference from {first} and that one's 95% interval."
+        )
+    elif len(results.first.values) > len(results.first.names):
+        text = "Under each value is its 95% interval."
+    else:
+        return ""
+    return f'<p class="hint">{text}</p>'
+
+
+def _interval(scores: Scores, name: str) -> str:
+    """The interval of a value, or its difference from the first model with that one's interval."""
+    for notes in BOUNDS, DIFFERENCES:
+        found = [scores.values.get(scores.noted(name, note)) for note in notes]
+        if None not in found:
+            *difference, low, high = numbers(found)
+            ends = "no interval" if "nan" in (low, high) else f"{low} to {high}"
+            signed = "".join(f"<b>{'+' * d[0].isdigit()}{d}</b><br>" for d in difference)
+            return f'<p class="interval"><span>{signed}{ends}</span></p>'
+    return ""
+
+
 def _card(results: Results, name: str) -> str:
     values = numbers([scores.values.get(name) for scores in results.models.values()])
-    lines = (
-        f'<p class="model{index}"><span>{escape(label(model, 24))}</span><b>{value}</b></p>'
-        if results.are_several
-        else f"<p><strong>{value}</strong></p>"
-        for index, (model, value) in enumerate(zip(results.models, values, strict=True))
-    )
+    lines = []
+    for index, (model, scores) in enumerate(results.models.items()):
+        shown = f"<span>{escape(label(model, 24))}</span><b>{values[index]}</b>"
+        alone = f"<p><strong>{values[index]}</strong></p>"
+        lines.append(f'<p class="model{index}">{shown}</p>' if results.are_several else alone)
+        lines.append(_interval(scores, name))
     direction = results.first.direction(name)
     return (
         f"<div><h3>{escape(label(name, 40))}</h3>{''.join(lines)}<small>{direction}</small></div>"

@@ -1,4 +1,4 @@
-"""Class scores in a list column, or in text such as `[0.2, 0.8]` or NumPy's `[0.2 0.8]`.
+"""Numbers in a list column, or in text such as `[0.2, 0.8]` or NumPy's `[0.2 0.8]`.
 
 Spark's vectors count as lists.
 """
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streameval.cli.values.numbers import Floats, floats, holds, is_text, plain
+from streameval.cli.values.numbers import Floats, floats, holds, is_text, plain, to_numpy
 
 _FORMS = (
     r"\[\s*[-+.0-9][^\]]*[,\s][^\]]*\]",
@@ -48,6 +48,19 @@ def score_rows(values: pa.Array, width: int) -> Floats:
     rows = np.full((len(lists), width), np.nan)
     rows[fits] = floats(plain(lists.filter(pa.array(fits)).flatten())).reshape(-1, width)
     return rows
+
+
+def of_any_length(values: pa.Array) -> pa.Array:
+    """Each row's list of numbers, or null where it has no list."""
+    values = _unpacked(values)
+    if is_text(values):
+        values = pc.if_else(pc.match_substring_regex(values, r"^\s*\[.*\]\s*$"), values, None)
+        is_empty = pc.match_substring_regex(values, r"^\s*\[\s*\]")
+        values = pc.if_else(is_empty, pa.scalar([], _lists(values[:0]).type), _lists(values))
+    lists = _lists(values)
+    offsets = np.append(0, np.cumsum(to_numpy(pc.list_value_length(lists).fill_null(0))))
+    items = floats(plain(lists.flatten()))
+    return pa.LargeListArray.from_arrays(offsets, pa.array(items), mask=lists.is_null())
 
 
 def _is_list(values: pa.Array) -> bool:

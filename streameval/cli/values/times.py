@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 
 import numpy as np
@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 from streameval.cli.errors import Refusal
 from streameval.cli.reading.batch import Batch, Cells, as_text
 from streameval.cli.values.numbers import Floats, floats, is_text, plain
+from streameval.core import durations
+from streameval.rows.calendar import offsets_of
 
 UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 # Only forms with a full year and no doubt about which number is the day.
@@ -25,37 +27,51 @@ _EXCEL_1970 = 25569
 _EARLIEST, _LATEST = -6e10, 1e11  # the years 68 and 5138; milliseconds since 1973 lie beyond
 
 
-def seconds(batch: Batch, cells: Cells, form: str | None) -> Floats:
-    """`form` is an epoch unit, `excel` or a `strptime` format; None is ISO 8601 or seconds."""
-    values = plain(cells.values)
+def seconds(batch: Batch, cells: Cells, form: str | None, tz: str | None) -> Floats:
+    """`form` is an epoch unit, `excel` or a `strptime` format; None is ISO 8601 or seconds.
+
+    A date, or a time with no offset, is what the clocks of the zone `tz` show.
+    """
+    values, zone = plain(cells.values), durations.zone(tz)
     if pa.types.is_nested(values.type):
         return np.full(len(values), np.nan)
     if pa.types.is_date(values.type):
         values = values.cast(pa.timestamp("ms"))
     if pa.types.is_timestamp(values.type):
-        times = _from_timestamps(values)
+        times = _from_timestamps(values, zone)
     elif form in UNITS:
         times = np.floor(floats(values) / UNITS[form])
     elif form == "excel":
-        times = np.round((floats(values) - _EXCEL_1970) * 86400)
+        times = _from_local(np.round((floats(values) - _EXCEL_1970) * 86400), zone)
     elif form:
-        times = _from_text(values, form)
+        times = _from_text(values, form, zone)
     elif (stamps := _iso_timestamps(values)) is not None:
-        times = _from_timestamps(stamps)
+        times = _from_timestamps(stamps, zone)
     else:
         times = floats(values)
         _refuse_other_units(batch, cells, times)
         if is_text(values) and np.isnan(times).any():
             rest = pc.if_else(pa.array(np.isnan(times)), values, None)
-            times = np.where(np.isnan(times), _from_text(rest, None), times)
+            times = np.where(np.isnan(times), _from_text(rest, None, zone), times)
     return np.where((times > _EARLIEST) & (times < _LATEST), times, np.nan)
 
 
-def _from_timestamps(stamps: pa.Array) -> Floats:
+def _from_local(times: Floats, zone: tzinfo) -> Floats:
+    """In an hour that the clocks repeat, the first is taken."""
+    if zone is UTC:
+        return times
+    starts, offsets, ends = offsets_of(zone)
+    spans = np.searchsorted(ends[:-1], times, "right")
+    moved: Floats = np.maximum(times - offsets[spans], starts[spans])
+    return moved
+
+
+def _from_timestamps(stamps: pa.Array, zone: tzinfo) -> Floats:
     # Panes are whole seconds, and a float would round the last nanosecond of one into the next.
     ticks = stamps.cast(pa.int64())
     whole = ticks.fill_null(0).to_numpy() // UNITS[stamps.type.unit]
-    return np.where(ticks.is_null().to_numpy(zero_copy_only=False), np.nan, whole)
+    times = np.where(ticks.is_null().to_numpy(zero_copy_only=False), np.nan, whole)
+    return times if stamps.type.tz else _from_local(times, zone)
 
 
 def _iso_timestamps(values: pa.Array) -> pa.Array | None:
@@ -68,24 +84,29 @@ def _iso_timestamps(values: pa.Array) -> pa.Array | None:
     return None
 
 
-def _from_text(values: pa.Array, form: str | None) -> Floats:
+def _from_text(values: pa.Array, form: str | None, zone: tzinfo) -> Floats:
     encoded = pc.dictionary_encode(values, null_encoding="encode")
-    distinct = [_parse(as_text(value) or "", form) for value in encoded.dictionary.to_pylist()]
-    times: Floats = np.array(distinct, np.float64)[encoded.indices.to_numpy()]
+    texts = [as_text(value) or "" for value in encoded.dictionary.to_pylist()]
+    parsed = [_parse(text.strip(), form) for text in texts]
+    distinct = np.array([seconds for seconds, _ in parsed], np.float64)
+    distinct = np.where([is_local for _, is_local in parsed], _from_local(distinct, zone), distinct)
+    times: Floats = distinct[encoded.indices.to_numpy()]
     return times
 
 
-def _parse(text: str, form: str | None) -> float:
+def _parse(text: str, form: str | None) -> tuple[float, bool]:
+    """The seconds since 1970, and whether the text names no zone."""
     try:
         if form:
-            time = datetime.strptime(text.strip(), form)
+            time = datetime.strptime(text, form)
         else:
-            time = _unambiguous(text.strip().removesuffix(" UTC").removesuffix(" GMT"))
+            time = _unambiguous(text.removesuffix(" UTC").removesuffix(" GMT"))
     except ValueError:
-        return math.nan
+        return math.nan, False
     except re.error:
         raise Refusal("--time-format names a field twice; %m is the month, %M the minute") from None
-    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+    is_local = not (time.tzinfo or text.endswith(("UTC", "GMT", "Z")))
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp(), is_local
 
 
 def _unambiguous(text: str) -> datetime:
