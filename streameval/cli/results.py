@@ -61,7 +61,7 @@ class Scores:
         kinds = se.GroupBy | se.Jackknife | se.Compare
         is_plain = all(isinstance(layer, kinds) for layer in state.layers[:-1])
         covered = state if is_plain else state.snapshot()
-        self.overall = covered.total() if isinstance(covered, se.GroupBy) else covered
+        self.overall: Any = covered.total() if isinstance(covered, se.GroupBy) else covered
         self.values: dict[str, float] = self.overall.flat()
         self.names = list(self.values)
         if notes_in(state):

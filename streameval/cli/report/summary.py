@@ -77,13 +77,21 @@ def _winner(results: Results) -> list[tuple[str, str]]:
 
 
 def _alerts(results: Results) -> list[tuple[str, str]]:
-    """Those that are still active come first. The rest are counted, and listed with the tables."""
+    """A line for each group, since its metrics tend to fail together. Active alerts come first."""
     if results.alerts is None:
         return []
-    ranked = sorted(results.alerts, key=lambda alert: not alert["active"])
-    found = [("bad" if a["active"] else "note", alerts.sentence(a)) for a in ranked[:MAX_ALERTS]]
-    if len(ranked) > MAX_ALERTS:
-        found.append(("note", f"All {len(ranked):,} alerts are listed under Tables."))
+    lead = lead_metric(results)
+    by_group: dict[object, list[alerts.Alert]] = {}
+    for alert in sorted(
+        results.alerts, key=lambda each: (not each["active"], each["metric"].split("/")[0] != lead)
+    ):
+        by_group.setdefault(alert["group"], []).append(alert)
+    found = []
+    for first, *others in list(by_group.values())[:MAX_ALERTS]:
+        more = f" Further alerts for these rows: {len(others):,}." * bool(others)
+        found.append(("bad" if first["active"] else "note", alerts.sentence(first) + more))
+    if len(by_group) > MAX_ALERTS:
+        found.append(("note", f"All {len(results.alerts):,} alerts are listed under Tables."))
     return found or [("good", "No alerts: no period is clearly worse than the reference.")]
 
 
