@@ -18,7 +18,7 @@ import streameval as se
 from streameval.device import cuda as transports
 from streameval.device import partials
 from streameval.intake.reduction import Wanted, statistics
-from streameval.kernels import BEST, RANK, TOP, TOTAL
+from streameval.kernels import BEST, SQUARES, TOP, TOTAL
 from tests.checks import assert_same, fed
 from tests.training.conftest import ROOT
 from tests.training.devices import Simulated, attach
@@ -62,7 +62,7 @@ def test_the_kernels_pass_in_the_interpreter():
 
 
 def assert_as_in_float64(fused, scores, truth, wanted=WANTED["all"]):
-    """Sums must be within a millionth of their size, and everything else exact."""
+    """Terms must be right to a millionth, which squaring doubles, and all else exact."""
     names, table = fused.statistics(scores, truth, wanted)
     rows = scores.double().cpu().numpy().reshape(-1, scores.shape[-1])
     column = np.clip(truth.cpu().numpy().ravel().astype(int), 0, rows.shape[1] - 1)
@@ -73,7 +73,7 @@ def assert_as_in_float64(fused, scores, truth, wanted=WANTED["all"]):
     np.testing.assert_array_equal(actual[TOP], expected[TOP])
     assert (actual[BEST] >= 0).all() and (actual[BEST] < rows.shape[1]).all()
     for name in names:
-        tolerance = 1e-6 if TOTAL <= name < RANK else 0
+        tolerance = {TOTAL: 1e-6, SQUARES: 2e-6}.get(name, 0)
         np.testing.assert_allclose(actual[name][valid], expected[name][valid], tolerance)
 
 
