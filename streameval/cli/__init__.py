@@ -1,5 +1,6 @@
 """The `streameval` command: score prediction files, and merge saved states."""
 
+import gc
 import importlib
 import io
 import os
@@ -17,6 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label must not cost the result
     options = arguments.parse(argv)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)  # many groups make many objects, and none is in a cycle
     try:
         # Imported only now, so that --help is quick and `merge` needs no file reader.
         command = importlib.import_module(f"streameval.cli.commands.{options.command}")
@@ -41,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _fail("interrupted")
         return 130
+    finally:
+        gc.set_threshold(*thresholds)
     for requirement in unmet or ():
         _fail(str(requirement))
     return 3 if unmet else 0

@@ -9,6 +9,7 @@ import numpy as np
 from streameval import native
 from streameval.intake import containers, shapes
 from streameval.intake import source as sources
+from streameval.intake.described import Described, combined
 from streameval.intake.reduction import Reduced
 from streameval.intake.source import Source
 from streameval.rows import names as naming
@@ -191,6 +192,11 @@ class Batch:
         if names is None or by.keys() != set(names):
             names = tuple(by)
         context.settle_key_names(names)
-        source = sources.source_of("by", None)
-        source.parts = [self.beside("by", by[name]) for name in names]
+        parts, coded = [self.beside("by", by[name]) for name in names], []
+        for source in parts:
+            if source.categories is not None and source.missing is None and source.ndim == 1:
+                coded.append(Described(source.values, None, source.categories))
+        joint = combined(coded) if len(coded) == len(parts) else None
+        source = sources.source_of("by", joint)
+        source.parts = parts if joint is None else None
         return source

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from streameval.native import Array
 
@@ -19,6 +23,18 @@ class Described(NamedTuple):
     categories: list[Any] | None = None
     names: list[Any] | None = None
     bfloat: bool = False
+
+
+def combined(columns: list[Described]) -> Described | None:
+    """Categorical columns as one whose categories are tuples, if those are fewer than the rows."""
+    if math.prod(len(c.categories or ()) + 1 for c in columns) > len(columns[0].values):
+        return None
+    # A missing value has the code -1, so None goes first.
+    choices = [[None, *(column.categories or ())] for column in columns]
+    codes = np.add(columns[0].values, 1, dtype=np.int64)
+    for column, own in zip(columns[1:], choices[1:], strict=True):
+        codes = codes * len(own) + np.add(column.values, 1, dtype=np.int64)
+    return Described(codes, categories=list(itertools.product(*choices)))
 
 
 class Lists(NamedTuple):

@@ -226,3 +226,13 @@ def test_any_number_of_shards_of_late_labels_merge(count):
     merged = se.merge(iter(shards))
     assert (merged.n, merged.pending, merged.get()) == (count, 0, (count - 1) / 2)
     assert [shard.pending for shard in shards] == [2] * count
+
+
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_categorical_keys_give_the_groups_that_lists_give(names):
+    keys = {"a": ["x", None, "z", "x"] * 15, "b": ["u", "v", None] * 20}
+    y = np.arange(60.0)
+    listed, coded = se.GroupBy(se.MAE()), se.GroupBy(se.MAE())
+    listed.update(y, 2 * y, by={name: keys[name] for name in names})
+    coded.update(y, 2 * y, by={name: pd.Categorical(keys[name], list("zyxvu")) for name in names})
+    assert coded.records() == listed.records()
