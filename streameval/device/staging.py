@@ -118,10 +118,8 @@ class Stager:
             if not (self._can_reduce(prediction) and reducer.fits_pairs(truth, classes)):
                 return None
             scores = self._classes_last(prediction, rows, axis)
-            stats = self._fused(truth, scores)
-            stats = (
-                self._unfused(truth, scores) if stats is None else dict(zip(*stats, strict=True))
-            )
+            fused = self._fused(truth, scores)
+            stats = dict(zip(*fused, strict=True)) if fused else self._unfused(truth, scores)
             return reducer.of_scores(self._fetch, truth.reshape(-1), stats, classes)
         if reducer.fits_labels(truth, prediction):
             return reducer.of_labels(self._fetch, truth.reshape(-1), prediction.reshape(-1))
@@ -196,7 +194,7 @@ class Stager:
         return reduction.Reduced(stats, shape[axis])
 
     def _can_reduce(self, scores: Any) -> bool:
-        """8-bit floats have no argmax."""
+        # 8-bit floats have no argmax.
         return self.reduces and "float" in str(scores.dtype) and scores.itemsize > 1
 
     def _classes_last(self, scores: Any, rows: shapes.Shape, axis: int) -> Any:
