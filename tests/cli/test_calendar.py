@@ -105,3 +105,10 @@ def test_alerts_need_periods(cli):
     assert "--time" in cli.refuses(days(9), "--metrics mae", UNTIL)
     cli.score(days(9), "--metrics mae --save s.json")
     assert "these states have none" in cli.refusal("merge s.json", UNTIL)
+
+
+def test_a_followed_month_closes_at_midnight_in_the_zone(cli):
+    content = "y,p,t\n1,2,2024-03-31T12:00Z\n1,4,2024-04-01T01:00Z\n1,1,2024-04-01T05:00Z\n"
+    job = "--y-true y --y-pred p --follow --json"
+    first = cli.text("score", cli.write(content), job, NEW_YORK, "1mo").splitlines()[0]
+    assert first == '{"time": "2024-03-01T00:00:00-05:00", "n": 2, "metrics": {"mae": 2.0}}'
