@@ -9,6 +9,7 @@ cdef void require_same_order(Source one, Source other)
 
 @cython.final
 @cython.no_gc
+@cython.freelist(2)
 cdef class Batch:
     cdef Context context
     cdef Source y, p, w, t, by

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from streameval.intake import coding, labels
+from streameval.intake import coding
 from streameval.intake.batch import Batch
 from streameval.intake.labels import Classified
 from streameval.intake.mask import RowMask
@@ -27,5 +27,6 @@ class Clusters(Classified):
         coding.read(self.clusters, batch.p, block.column(CLUSTER_CODE), block, mask, True)
 
     def read_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
-        found = labels.find_code(self.clusters, y_pred, row, CLUSTER_CODE)
-        return found and self.find_truth(row, y_true)
+        code = 0 if y_pred is ... else self.clusters.find_plain(y_pred)
+        row.column(CLUSTER_CODE).i64[0] = code
+        return code >= 0 and self.find_truth(row, y_true)

@@ -1,3 +1,6 @@
+cimport cython
+cimport numpy as cnp
+from streameval cimport native
 from streameval.intake.batch cimport Batch
 from streameval.intake.mask cimport RowMask
 from streameval.intake.source cimport Source
@@ -15,4 +18,5 @@ cdef class Kind:
     cdef int derive(self, Batch batch, Block block, RowMask mask) except -1
     cdef int read_both(self, Batch batch, Block block, RowMask mask) except -1
     cdef bint read_row(self, Block row, y_true, y_pred) except -1
+    cdef bint read_arrays(self, Block block, cnp.ndarray y_true, cnp.ndarray y_pred) except -1
     cdef shown(self, Batch batch, Source source, Py_ssize_t row)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from streameval import native
 from streameval.intake.batch import Batch
 from streameval.intake.mask import RowMask
 from streameval.intake.source import Source
@@ -67,6 +68,10 @@ class Kind:
         Returns False for anything else, such as a batch, a new label or an invalid value, which
         then goes through the steps above. It changes nothing but `row`.
         """
+        return False
+
+    def read_arrays(self, block: Block, y_true: native.Array, y_pred: native.Array) -> bool:
+        """Likewise for two short, flat arrays of the same length, all of whose rows are ordinary."""
         return False
 
     def shown(self, batch: Batch, source: Source, row: int) -> Any:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+from streameval import native
 from streameval.intake import coding
 from streameval.intake.batch import Batch
 from streameval.intake.kind import Kind
 from streameval.intake.mask import RowMask
+from streameval.kernels import sums
 from streameval.rows import scalars
-from streameval.rows.block import Block
+from streameval.rows.block import Block, Column
 from streameval.rows.codebook import Codebook
 from streameval.rows.context import Context
-from streameval.rows.fields import Field, declare
+from streameval.rows.fields import declare
 
 TRUE_CODE = declare("true_code", codebook="classes")
 PRED_CODE = declare("pred_code", codebook="classes")
@@ -20,12 +22,11 @@ IS_POSITIVE = declare("is_positive", 0, 1, whole=True)
 PRED_POSITIVE = declare("pred_positive", 0, 1, whole=True)
 
 
-def find_code(codebook: Codebook, value: Any, row: Block, field: Field) -> bool:
-    """Put the code of a known label in a single row, and say whether it is one."""
-    if value is scalars.NOT_GIVEN:
-        return True
-    code = row.column(field).i64[0] = codebook.find_plain(value)
-    return code >= 0
+def copy_codes(codebook: Codebook, labels: native.Array, codes: Column) -> bool:
+    """Copy an array of labels that are all known and their own codes, or say that it is not one."""
+    return native.holds_i64(labels) and sums.copy_codes(
+        native.i64(labels, 0), codes.i64, labels.shape[0], codebook.identity
+    )
 
 
 class Classified(Kind):
@@ -38,6 +39,8 @@ class Classified(Kind):
         self.true_sides = context.sides is not None
         # Where probabilities or ranks are read, a class stands for a column, so none is made up.
         self.fills_gaps = bool(schema.flat) and not schema.probabilities
+        none: Any = None
+        self.row: Block = none
 
     def read_truth(self, batch: Batch, block: Block, mask: RowMask) -> None:
         if self.true_codes:
@@ -46,10 +49,31 @@ class Classified(Kind):
         if self.true_sides:
             coding.read(self.context.sides, batch.y, block.column(IS_POSITIVE), block, mask, False)
 
+    def _aim_at_row(self, row: Block) -> None:
+        """Find the columns of the reader's single row, once and for all."""
+        self.true_code, self.pred_code_of_row = row.column(TRUE_CODE), row.column(PRED_CODE)
+        self.true_side, self.pred_side = row.column(IS_POSITIVE), row.column(PRED_POSITIVE)
+        self.row = row
+
     def find_truth(self, row: Block, y_true: Any) -> bool:
-        if self.true_codes and not find_code(self.context.classes, y_true, row, TRUE_CODE):
+        """Put the code of a known label in a single row, and say whether it is one."""
+        if row is not self.row:
+            self._aim_at_row(row)
+        code = side = 0
+        if self.true_codes and y_true is not scalars.NOT_GIVEN:
+            code = self.true_code.i64[0] = self.context.classes.find_plain(y_true)
+        if self.true_sides and y_true is not scalars.NOT_GIVEN:
+            side = self.true_side.i64[0] = self.context.sides.find_plain(y_true)
+        return code >= 0 and side >= 0
+
+    def copy_truth(self, block: Block, y_true: native.Array) -> bool:
+        if self.true_codes and not copy_codes(
+            self.context.classes, y_true, block.column(TRUE_CODE)
+        ):
             return False
-        return not self.true_sides or find_code(self.context.sides, y_true, row, IS_POSITIVE)
+        return not self.true_sides or copy_codes(
+            self.context.sides, y_true, block.column(IS_POSITIVE)
+        )
 
 
 class Labels(Classified):
@@ -69,8 +93,19 @@ class Labels(Classified):
             coding.read(self.context.sides, batch.p, sides, block, mask, False)
 
     def read_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
-        if self.pred_codes and not find_code(self.context.classes, y_pred, row, PRED_CODE):
+        if not self.find_truth(row, y_true):
             return False
-        if self.pred_sides and not find_code(self.context.sides, y_pred, row, PRED_POSITIVE):
+        code = side = 0
+        if self.pred_codes and y_pred is not scalars.NOT_GIVEN:
+            code = self.pred_code_of_row.i64[0] = self.context.classes.find_plain(y_pred)
+        if self.pred_sides and y_pred is not scalars.NOT_GIVEN:
+            side = self.pred_side.i64[0] = self.context.sides.find_plain(y_pred)
+        return code >= 0 and side >= 0
+
+    def read_arrays(self, block: Block, y_true: native.Array, y_pred: native.Array) -> bool:
+        classes, sides = self.context.classes, self.context.sides
+        if type(self) is not Labels or not self.copy_truth(block, y_true):
             return False
-        return self.find_truth(row, y_true)
+        if self.pred_codes and not copy_codes(classes, y_pred, block.column(PRED_CODE)):
+            return False
+        return not self.pred_sides or copy_codes(sides, y_pred, block.column(PRED_POSITIVE))

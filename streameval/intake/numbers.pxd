@@ -1,6 +1,8 @@
+cimport numpy as cnp
 cimport cython
 
 from streameval cimport native
+from streameval.intake cimport mask as masks
 from streameval.intake.batch cimport Batch
 from streameval.intake.kind cimport Kind
 from streameval.intake.mask cimport RowMask
@@ -33,6 +35,7 @@ cdef class Numbers(Values):
 
     cdef int read_prediction(self, Batch batch, Block block, RowMask mask) except -1
     cdef int read_both(self, Batch batch, Block block, RowMask mask) except -1
+    cdef bint read_arrays(self, Block block, cnp.ndarray y_true, cnp.ndarray y_pred) except -1
     cdef int derive(self, Batch batch, Block block, RowMask mask) except -1
     @cython.locals(y=double, p=double, whole=bint)
     cdef bint read_row(self, Block row, y_true, y_pred) except -1

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.intake import mask as masks
 from streameval.intake.batch import Batch
 from streameval.intake.kind import Kind
 from streameval.intake.mask import RowMask
@@ -106,6 +107,14 @@ class Numbers(Values):
         if not (self.unbounded and mask.both_pass(block.y, block.p)):
             mask.check(block.y, batch.y, self.y_range)
             mask.check(block.p, batch.p, self.p_range)
+
+    def read_arrays(self, block: Block, y_true: native.Array, y_pred: native.Array) -> bool:
+        n = y_true.shape[0]
+        if self.losses or not (block.y.take_floats(y_true) and block.p.take_floats(y_pred)):
+            return False
+        return masks.all_within(block.y.f64, n, self.y_low, self.y_high) and masks.all_within(
+            block.p.f64, n, self.p_low, self.p_high
+        )
 
     def derive(self, batch: Batch, block: Block, mask: RowMask) -> None:
         for index in range(len(self.losses)):

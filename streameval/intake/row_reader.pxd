@@ -1,3 +1,5 @@
+cimport numpy as cnp
+from streameval cimport native
 cimport cython
 
 from streameval.intake cimport units
@@ -23,6 +25,9 @@ cdef class RowReader:
     @cython.locals(kind=Kind)
     @cython.final
     cdef inline bint read_values(self, y_true, y_pred, w) except -1
+    @cython.locals(kind=Kind, plain=bint)
+    @cython.final
+    cdef Block read_arrays(self, cnp.ndarray y_true, cnp.ndarray y_pred)
     @cython.final
     cdef bint read_key(self, by) except -1
     @cython.locals(moment=double, wall=double, ordinary=bint)

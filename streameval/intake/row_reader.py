@@ -1,9 +1,10 @@
-"""The quick way in for one ordinary row."""
+"""The quick ways in, for one ordinary row and for two short arrays of them."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from streameval import native
 from streameval.intake import units
 from streameval.intake.kind import Kind
 from streameval.intake.margins import HINGE, ClassMargins
@@ -75,6 +76,22 @@ class RowReader:
                 if not kind.read_row(row, y_true, y_pred):
                     return False
         return not self.ignored or y_true not in self.ignored
+
+    def read_arrays(self, y_true: native.Array, y_pred: native.Array) -> Block | None:
+        """A block of the layout with these rows, or None unless `read_row` would take them all."""
+        plain = self.takes_rows and not (self.wrapped or self.ignored) and len(self.flat) > 0
+        if not (plain and y_true.ndim == y_pred.ndim == 1):
+            return None
+        if not 0 < y_true.shape[0] == y_pred.shape[0] <= blocks.CAPACITY:
+            return None
+        block = self.layout.take(blocks.CAPACITY)
+        for kind in self.flat:
+            if not kind.read_arrays(block, y_true, y_pred):
+                self.layout.give(block)
+                return None
+        block.width = 1
+        block.unweight()
+        return block
 
     def read_key(self, by: Any) -> bool:
         keys, names = self.context.keys, self.context.key_names

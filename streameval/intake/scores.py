@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from streameval import native
+from streameval.intake import mask as masks
 from streameval.intake.batch import Batch
 from streameval.intake.labels import IS_POSITIVE, Classified
 from streameval.intake.mask import RowMask
@@ -56,12 +58,26 @@ class Scores(Classified):
         if not (self.p_low <= p <= self.p_high and self.find_truth(row, y_true)):
             return False
         (row.column(P) if row.p is None else row.p).f64[0] = p
+        return self._finish(row, 1)
+
+    def read_arrays(self, block: Block, y_true: native.Array, y_pred: native.Array) -> bool:
+        if type(self) is not Scores:
+            return False
+        scores, n = block.column(P), y_pred.shape[0]
+        if not (
+            scores.take_floats(y_pred) and masks.all_within(scores.f64, n, self.p_low, self.p_high)
+        ):
+            return False
+        return self.copy_truth(block, y_true) and self._finish(block, n)
+
+    def _finish(self, block: Block, n: int) -> bool:
+        """The last step of the quick ways, which cannot settle the form of the scores."""
         if self.stated:
             if self.context.facts is not self.agreeing:
                 if self.context.facts.get(FORM) != ONE_SCORE:
                     return False
                 self.agreeing = self.context.facts
-            self._spell_out(row, 1)
+            self._spell_out(block, n)
         return True
 
     def _spell_out(self, block: Block, n: int) -> None:

@@ -11,6 +11,7 @@ cdef dict TICKS_PER_SECOND
 
 @cython.final
 @cython.no_gc
+@cython.freelist(4)
 cdef class Source:
     cdef readonly str name
     cdef readonly cnp.ndarray values

@@ -21,6 +21,7 @@ cdef class Column:
     cdef bint shared
 
     cdef void own(self) noexcept
+    cdef bint take_floats(self, cnp.ndarray array) noexcept
     cdef void keep(self, Py_ssize_t n) noexcept
     cdef void borrow(self, cnp.ndarray array, Py_ssize_t start) noexcept
     cdef void swap(self, Column other) noexcept
@@ -58,6 +59,7 @@ cdef class Block:
     cdef void _chain(self)
     @cython.locals(column=Column)
     cpdef Column column(self, Field field)
+    cdef int _add(self, Field field) except -1
     cdef Column extra(self, Py_ssize_t index)
     cdef Column _new_column(self)
     cpdef void hold(self, Field field, values)

@@ -32,6 +32,18 @@ class Column:
         if self.lender is not self.array:
             self.borrow(self.array, 0)
 
+    def take_floats(self, array: native.Array) -> bool:
+        """Become a flat array of float64 or float32, or say that it is not one."""
+        if native.holds_f64(array):
+            self.borrow(array, 0)
+        elif native.holds_f32(array):
+            given, out = native.f32(array, 0), self.f64
+            for i in range(array.shape[0]):
+                out[i] = given[i]
+        else:
+            return False
+        return True
+
     def keep(self, n: int) -> None:
         """Copy the first n items into the column's own array, if they are borrowed."""
         values = self.i64
@@ -142,10 +154,13 @@ class Block:
     def column(self, field: Field) -> Column:
         """A field's column. For a field outside the layout it is scratch, and is never copied."""
         if field.slot >= len(self.slots) or self.slots[field.slot] is None:
-            self.slots.extend([None] * (field.slot + 1 - len(self.slots)))
-            self.slots[field.slot] = self._new_column()
+            self._add(field)
         column: Column = self.slots[field.slot]
         return column
+
+    def _add(self, field: Field) -> None:
+        self.slots.extend([None] * (field.slot + 1 - len(self.slots)))
+        self.slots[field.slot] = self._new_column()
 
     def extra(self, index: int) -> Column:
         """A full-length scratch column for whoever is filling this block."""

@@ -11,6 +11,8 @@ from streameval.rows.intmap cimport IntMap
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 
+cdef Field CONFIDENCE, HIT, IS_POSITIVE, PRED_POSITIVE, TRUE_CODE
+
 cdef int TP, FP, FN, TN
 cdef int64_t PAIR
 

@@ -160,10 +160,14 @@ class BinaryCounts(Counts):
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         side = block.column(IS_POSITIVE).i64
+        if stop - start == 1:
+            called = self._predicted(block, start, 1).i64[0 if self.cuts else start]
+            self.add_pair(side[start], called, block.w.f64[start])
+            start = stop
         while start < stop:
             n = min(stop - start, block.room)
             pred_positive, at = self._predicted(block, start, n).i64, 0 if self.cuts else start
-            if block.weighted or n == 1:
+            if block.weighted:
                 self.fold_pairs(block, pred_positive, at, block.column(IS_POSITIVE), start, n)
             else:
                 actual = predicted = both = 0

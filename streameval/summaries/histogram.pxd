@@ -11,6 +11,9 @@ from streameval.summaries cimport bins as binning, pairs, summary
 from streameval.summaries.bins cimport Bins, Compaction, Run
 from streameval.summaries.pairs cimport BinIndex, PairCount
 from streameval.summaries.summary cimport Summary
+from streameval.rows.fields cimport Field
+
+cdef Field CONFIDENCE, HIT, IS_POSITIVE, TRUE_CODE
 
 cdef Py_ssize_t DEFAULT_BINS
 cdef Bins NO_BINS

@@ -7,6 +7,9 @@ from streameval.rows.block cimport Block, Column
 from streameval.rows.recode cimport Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
+from streameval.rows.fields cimport Field
+
+cdef Field BRIER_TERM, IS_POSITIVE, PRED_CODE, P_TRUE, RANK_OF_TRUTH, TRUE_CODE
 
 cdef double EPSILON
 cdef int64_t ONE_BITS
