@@ -18,6 +18,8 @@ cdef Field IS_POSITIVE, P
 cdef class Scores(Classified):
     cdef object p_range, agreeing
     cdef double p_low, p_high
+    cdef Block target
+    cdef Column score, positive, p_true, brier_term
     cdef bint logits, stated, squares, confidences
 
     cdef int begin(self, Batch batch) except -1
@@ -28,6 +30,8 @@ cdef class Scores(Classified):
     cdef bint read_arrays(self, Block block, cnp.ndarray y_true, cnp.ndarray y_pred) except -1
     @cython.final
     cdef bint _finish(self, Block block, Py_ssize_t n) except -1
+    @cython.final
+    cdef void _aim(self, Block block)
     @cython.locals(wrong=bint, column=Column)
     @cython.final
     cdef int _spell_out(self, Block block, Py_ssize_t n) except -1

@@ -38,6 +38,7 @@ class Scores(Classified):
         self.p_low, self.p_high = self.p_range[0], self.p_range[1]
         self.stated, self.squares = P_TRUE in schema.fields, BRIER_TERM in schema.fields
         self.confidences = CONFIDENCE in schema.fields
+        self.target: Block | None = None  # the block whose columns were last looked up
         self.agreeing: Any = None  # the context's facts, when they were last seen to fit this form
 
     def begin(self, batch: Batch) -> None:
@@ -57,7 +58,9 @@ class Scores(Classified):
         p = y_pred if type(y_pred) is float else scalars.plain_number(y_pred)
         if not (self.p_low <= p <= self.p_high and self.find_truth(row, y_true)):
             return False
-        (row.column(P) if row.p is None else row.p).f64[0] = p
+        if row is not self.target:
+            self._aim(row)
+        self.score.f64[0] = p
         return self._finish(row, 1)
 
     def read_arrays(self, block: Block, y_true: native.Array, y_pred: native.Array) -> bool:
@@ -80,10 +83,18 @@ class Scores(Classified):
             self._spell_out(block, n)
         return True
 
+    def _aim(self, block: Block) -> None:
+        self.score, self.positive = block.column(P), block.column(IS_POSITIVE)
+        if self.stated:
+            self.p_true, self.brier_term = block.column(P_TRUE), block.column(BRIER_TERM)
+        self.target = block
+
     def _spell_out(self, block: Block, n: int) -> None:
         """Fill the fields of probabilities."""
-        column = block.column(P_TRUE)
-        score, positive, p_true = block.column(P).f64, block.column(IS_POSITIVE).i64, column.f64
+        if block is not self.target:
+            self._aim(block)
+        column = self.p_true
+        score, positive, p_true = self.score.f64, self.positive.i64, column.f64
         logits = self.logits
         # Until the last step, `p_true` holds the clipped probability, or the odds of the less
         # likely side.
@@ -95,7 +106,7 @@ class Scores(Classified):
             for i in range(n):
                 p_true[i] = min(max(score[i], 0.0), 1.0)
         if self.squares:
-            terms = block.column(BRIER_TERM).f64
+            terms = self.brier_term.f64
             for i in range(n):
                 if logits:
                     wrong = (score[i] >= 0.0) != (positive[i] == 1)

@@ -21,6 +21,7 @@ cdef void reduce(real* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own, int
 cdef void _best(real* x, Py_ssize_t rows, Py_ssize_t classes, double* best, double* tops) noexcept nogil
 @cython.locals(absent=double)
 cdef void _of_truth(real* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own, int wanted, double* out, Py_ssize_t stride) noexcept nogil
+@cython.locals(low=cython.p_double, few=bint)
 cdef void _lowest(real* x, Py_ssize_t rows, Py_ssize_t classes, double* out, Py_ssize_t stride) noexcept nogil
 cdef void _add_terms(real* x, Py_ssize_t rows, Py_ssize_t width, int wanted, double* out, Py_ssize_t stride) noexcept nogil
 @cython.locals(top=real, start=Py_ssize_t, width=Py_ssize_t, best=Py_ssize_t)

@@ -126,9 +126,17 @@ def _of_truth(
 
 
 def _lowest(x: Reals, rows: int, classes: int, out: native.F64, stride: int) -> None:
+    """Short rows go a column at a time, so that no comparison waits for the one before."""
+    low, few = intrinsics.after(out, kernels.LOW * stride), classes < kernels.LANES
     for row in range(rows):
-        out[kernels.LOW * stride + row] = _extreme(x, classes, False)
-        x = intrinsics.after(x, classes)
+        low[row] = (
+            x[row * classes]
+            if few
+            else _extreme(intrinsics.after(x, row * classes), classes, False)
+        )
+    for j in range(1, classes if few else 0):
+        for row in range(rows):
+            low[row] = min(low[row], x[row * classes + j])
 
 
 def _softmax(

@@ -274,13 +274,19 @@ class SummarySet(Summary):
             mine, theirs = mine.next, theirs.next
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        if self.grows and block.capacity == 1:  # the quick way for one row reserves only here
+        # The quick way for one row reserves only here. A lone part allocates before it changes.
+        if (
+            self.grows
+            and block.capacity == 1
+            and self.first is not None
+            and self.first.next is not None
+        ):
             self.reserve(block, start, stop, block.weighted)
-        self.count(block, start, stop)
         part = self.first
         while part is not None:
             part.fold(block, start, stop)
             part = part.next
+        self.count(block, start, stop)
 
     def count(self, block: Block, start: int, stop: int) -> None:
         self.n += stop - start
