@@ -58,8 +58,7 @@ class Clock:
 
     def pane(self, t: float) -> int:
         if self.calendar is not None and -2.0 * FURTHEST <= t <= FURTHEST:
-            index = self.calendar.pane(t)
-            return int(index)
+            return int(self.calendar.pane(t))
         # Multiplying first keeps edges exact where the step itself is not, as with 10 s / 60.
         position = (t - self.origin) * (self.count or 1) / self.period
         index = math.floor(max(-LAST_PANE, min(position, LAST_PANE)))

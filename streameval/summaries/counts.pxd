@@ -3,6 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
+from streameval.rows cimport _cells
 from streameval.rows.block cimport Block, Column
 from streameval.rows.context cimport Context
 from streameval.rows.fields cimport Field
@@ -34,7 +35,7 @@ cdef class Tallies(Summary):
     cdef int extend(self, Py_ssize_t size) except -1
     cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
     @cython.locals(bits=int64_t, side=int64_t, cells=int64_t)
-    cdef void fold_pairs(self, Block block, int64_t* pred_code, Py_ssize_t at, Column truth, Py_ssize_t start, Py_ssize_t n)
+    cdef void fold_pairs(self, Block block, int64_t* pred_code, Py_ssize_t at, int64_t* codes, Py_ssize_t start, Py_ssize_t n)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef double tally(self, Py_ssize_t index) noexcept
     cpdef values(self)

@@ -9,7 +9,7 @@ import numpy as np
 from streameval import native
 from streameval.intake.labels import IS_POSITIVE, PRED_CODE, PRED_POSITIVE, TRUE_CODE
 from streameval.intake.scores import CONFIDENCE, HIT
-from streameval.rows import codec
+from streameval.rows import _cells, codec
 from streameval.rows.block import Block, Column
 from streameval.rows.context import Context
 from streameval.rows.fields import Field
@@ -24,7 +24,7 @@ PAIR = 1 << 20  # above the limit on classes, so truth * PAIR + pred_code names 
 
 def code_limit(block: Block, field: Field, start: int, stop: int) -> int:
     """A number above each of these rows' class codes, and at most twice the highest."""
-    truth, predicted, bits = block.column(TRUE_CODE).i64, block.column(field).i64, 0
+    truth, predicted, bits = _cells.i64(block, TRUE_CODE), block.column(field).i64, 0
     for i in range(start, stop):
         bits |= truth[i] | predicted[i]
     return bits + 1
@@ -55,10 +55,10 @@ class Tallies(Summary):
         raise NotImplementedError
 
     def fold_pairs(
-        self, block: Block, pred_code: native.I64, at: int, truth: Column, start: int, n: int
+        self, block: Block, pred_code: native.I64, at: int, codes: native.I64, start: int, n: int
     ) -> None:
         """Add n (truth, pred_code) pairs. Those of few classes go through a small table first."""
-        codes, w = truth.i64, block.w.f64
+        w = block.w.f64
         bits = -1
         if n >= 128:
             bits = 0
@@ -85,7 +85,7 @@ class Tallies(Summary):
         while start < stop:
             n = min(stop - start, block.room)
             self.fold_pairs(
-                block, block.column(self.field).i64, start, block.column(TRUE_CODE), start, n
+                block, _cells.i64(block, self.field), start, _cells.i64(block, TRUE_CODE), start, n
             )
             start += n
 
@@ -159,16 +159,20 @@ class BinaryCounts(Counts):
         return block.work
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        side = block.column(IS_POSITIVE).i64
+        side = _cells.i64(block, IS_POSITIVE)
         if stop - start == 1:
-            called = self._predicted(block, start, 1).i64[0 if self.cuts else start]
+            called = (
+                block.p.f64[start] >= self.threshold
+                if self.cuts
+                else _cells.i64(block, PRED_POSITIVE)[start]
+            )
             self.add_pair(side[start], called, block.w.f64[start])
             start = stop
         while start < stop:
             n = min(stop - start, block.room)
             pred_positive, at = self._predicted(block, start, n).i64, 0 if self.cuts else start
             if block.weighted:
-                self.fold_pairs(block, pred_positive, at, block.column(IS_POSITIVE), start, n)
+                self.fold_pairs(block, pred_positive, at, side, start, n)
             else:
                 actual = predicted = both = 0
                 for i in range(n):
@@ -198,7 +202,7 @@ class BinaryCounts(Counts):
     def scatter(
         self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
     ) -> None:
-        side, w = block.column(IS_POSITIVE).i64, block.w.f64
+        side, w = _cells.i64(block, IS_POSITIVE), block.w.f64
         pred_positive, at = self._predicted(block, start, n).i64, 0 if self.cuts else start
         for i in range(n):
             cell = rows[i] + 2 * ((2 * side[start + i] + pred_positive[at + i]) & 3)
@@ -390,7 +394,7 @@ class Reliability(Tallies):
         self.make_room(3 * self.bins)
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        stated, hit, w = block.column(CONFIDENCE).f64, block.column(HIT).i64, block.w.f64
+        stated, hit, w = _cells.f64(block, CONFIDENCE), _cells.i64(block, HIT), block.w.f64
         self.extend(3 * self.bins)
         width = 1.0 / self.bins
         for i in range(start, stop):

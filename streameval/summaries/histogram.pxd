@@ -4,6 +4,7 @@ from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval cimport native
+from streameval.rows cimport _cells
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 from streameval.rows.recode cimport Recode

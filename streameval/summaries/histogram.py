@@ -11,7 +11,7 @@ from streameval import native
 from streameval.intake.class_scores import CLASS_MATRIX
 from streameval.intake.labels import IS_POSITIVE, TRUE_CODE
 from streameval.intake.scores import CONFIDENCE, HIT
-from streameval.rows import codec
+from streameval.rows import _cells, codec
 from streameval.rows.block import Block
 from streameval.rows.context import Context
 from streameval.rows.recode import Recode
@@ -61,7 +61,7 @@ class Histogram(Summary):
         self.count: PairCount | None = None  # from the latest reading of the AUC
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        self.add(block.p.i64, block.column(IS_POSITIVE).i64, start, block, start, stop - start)
+        self.add(block.p.i64, _cells.i64(block, IS_POSITIVE), start, block, start, stop - start)
 
     def add(
         self, scores: native.I64, sides: native.I64, at: int, block: Block, start: int, n: int
@@ -331,7 +331,7 @@ class ConfidenceHistogram(Histogram):
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         self.add(
-            block.column(CONFIDENCE).i64, block.column(HIT).i64, start, block, start, stop - start
+            _cells.i64(block, CONFIDENCE), _cells.i64(block, HIT), start, block, start, stop - start
         )
 
 
@@ -387,7 +387,7 @@ class ClassHistograms(Summary):
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         classes = block.wide[CLASS_MATRIX].shape[1]
-        matrix, truth = native.f64(block.wide[CLASS_MATRIX], 0), block.column(TRUE_CODE).i64
+        matrix, truth = native.f64(block.wide[CLASS_MATRIX], 0), _cells.i64(block, TRUE_CODE)
         scores, sides = block.work.f64, block.more_work.i64
         self._extend(classes)
         summary.add_weights(self.weight, block, start, stop)

@@ -67,7 +67,8 @@ cdef class SummarySet(Summary):
     cpdef Summary fresh(self)
     cdef void select(self, SummarySet other, tuple slots, Recode recode)
     @cython.final
-    cdef void count(self, Block block, Py_ssize_t start, Py_ssize_t stop) noexcept
+    @cython.final
+    cdef inline void count(self, Block block, Py_ssize_t start, Py_ssize_t stop) noexcept
     cdef void _merge_counts(self, SummarySet other) noexcept
     cdef void clear(self)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1

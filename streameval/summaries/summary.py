@@ -290,8 +290,8 @@ class SummarySet(Summary):
 
     def count(self, block: Block, start: int, stop: int) -> None:
         self.n += stop - start
-        if not block.weighted:
-            add(self.weight, 0, stop - start)
+        if not (block.weighted or self.weighted):
+            self.weight[0] += stop - start  # whole numbers add up exactly
         else:
             add_weights(self.weight, block, start, stop)
             for i in range(start, start if self.weighted else stop):

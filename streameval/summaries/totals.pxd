@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics, kernels
 from streameval.kernels cimport losses, sums
+from streameval.rows cimport _cells
 from streameval.rows.block cimport Block, Column
 from streameval.rows.recode cimport Recode
 from streameval.summaries cimport summary

@@ -10,6 +10,7 @@ from streameval.intake.class_scores import RANK_OF_TRUTH
 from streameval.intake.labels import IS_POSITIVE, PRED_CODE, TRUE_CODE
 from streameval.intake.scores import BRIER_TERM, P_TRUE
 from streameval.kernels import losses, sums
+from streameval.rows import _cells
 from streameval.rows.block import Block, Column
 from streameval.rows.fields import Field
 from streameval.rows.recode import Recode
@@ -197,8 +198,8 @@ class FieldTotal(Total):
 class Correct(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
         truth, predicted, out = (
-            block.column(TRUE_CODE).i64,
-            block.column(PRED_CODE).i64,
+            _cells.i64(block, TRUE_CODE),
+            _cells.i64(block, PRED_CODE),
             block.work.i64,
         )
         one = ONE_BITS
@@ -208,7 +209,7 @@ class Correct(Total):
 
 class WithinTop(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        rank, out, k = block.column(RANK_OF_TRUTH).f64, block.work.f64, self.a
+        rank, out, k = _cells.f64(block, RANK_OF_TRUTH), block.work.f64, self.a
         for i in range(n):
             out[i] = 1.0 if rank[start + i] < k else 0.0
 
@@ -217,7 +218,7 @@ class NegLogLikelihood(Total):
     """Minus the log of the true class's probability. `a` is 1 if the column holds logs."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        p_true, out = block.column(P_TRUE).f64, block.work.f64
+        p_true, out = _cells.f64(block, P_TRUE), block.work.f64
         if self.a:
             for i in range(n):
                 out[i] = 0.0 - p_true[start + i]
@@ -225,7 +226,7 @@ class NegLogLikelihood(Total):
             self._of_probabilities(block, start, n)
 
     def _of_probabilities(self, block: Block, start: int, n: int) -> None:
-        p_true, out = block.column(P_TRUE).f64, block.work.f64
+        p_true, out = _cells.f64(block, P_TRUE), block.work.f64
         low = EPSILON
         for i in range(n):
             out[i] = min(max(p_true[start + i], low), 1.0 - low)
@@ -236,7 +237,7 @@ class NegLogLikelihood(Total):
 
 class SquaredDistance(Total):
     def terms(self, block: Block, start: int, n: int) -> None:
-        square, out = block.column(BRIER_TERM).f64, block.work.f64
+        square, out = _cells.f64(block, BRIER_TERM), block.work.f64
         for i in range(n):
             out[i] = square[start + i]
 
@@ -245,7 +246,7 @@ class OnSide(Total):
     """The weight of the rows whose truth is side `a`."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        side, out, wanted = block.column(IS_POSITIVE).i64, block.work.i64, int(self.a)
+        side, out, wanted = _cells.i64(block, IS_POSITIVE), block.work.i64, int(self.a)
         one = ONE_BITS
         for i in range(n):
             out[i] = one_if_equal(side[start + i], wanted, one)
