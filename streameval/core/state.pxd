@@ -33,7 +33,9 @@ cdef class State(Lock):
     cdef Reader ready_reader(self)
     @cython.locals(ordinary=bint, reader=Reader)
     cdef int take(self, y_true, y_pred, w, t, by, extras) except -1
+    @cython.locals(alone=bint)
     cdef void _take_batch(self, y_true, y_pred, w, t, by, extras)
+    cdef bint _count_arrays(self, y_true, y_pred) except -1
     cpdef count(self, y_true, y_pred, w, t, by, extras, wall=*, partial=*)
     @cython.locals(folded=object, scratch=SummarySet, part=Summary)
     cdef void _count_copies(self, Batch batch, int64_t rows, dict states)

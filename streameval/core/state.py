@@ -11,7 +11,7 @@ from streameval import native
 from streameval.core.formula import Formula
 from streameval.core.lock import Lock
 from streameval.intake.batch import Batch
-from streameval.intake.containers import on_gpu
+from streameval.intake.containers import on_gpu, viewed
 from streameval.intake.reader import Reader
 from streameval.rows import codec, context_codec, scalars
 from streameval.rows import recode as recoding
@@ -83,9 +83,12 @@ class State(Lock):
                 and type(y_true) is not NDARRAY
                 and reader.read_row(y_true, y_pred, w, t, by)
             ):
-                self.begin_commit()
+                if self.summary.grows:  # no other fold lets go of the GIL
+                    self.begin_commit()
                 self.summary.fold(reader.row, 0, 1)
-                reader.commit_row()
+                self.context.counted += 1
+                if reader.wrapped:
+                    reader.commit_row()
             else:
                 self._take_batch(y_true, y_pred, w, t, by, extras)
         finally:
@@ -97,12 +100,31 @@ class State(Lock):
             return
         if self.queue is None:
             if not (may_be_on_gpu(y_pred) or may_be_on_gpu(y_true) or may_be_on_gpu(w)):
-                self.count(y_true, y_pred, w, t, by, extras)
+                if type(y_true) is not NDARRAY and type(y_true) is not list:
+                    y_true, y_pred = viewed(y_true), viewed(y_pred)
+                alone = w is None and t is None and by is scalars.NOT_GIVEN and extras is None
+                if not (alone and self._count_arrays(y_true, y_pred)):
+                    self.count(y_true, y_pred, w, t, by, extras)
                 return
             from streameval.device.queue import Queue
 
             self.queue = Queue(self.schema, self.template)
         self.queue.submit(self.count, self.calls, [y_true, y_pred, w, t, by, extras])
+
+    def _count_arrays(self, y_true: Any, y_pred: Any) -> bool:
+        """Count two short arrays the quick way, if their rows are all ordinary."""
+        if type(y_true) is not NDARRAY or type(y_pred) is not NDARRAY:
+            return False
+        block = self.reader.read_arrays(y_true, y_pred)
+        if block is None:
+            return False
+        try:
+            draft = self.context.begin()
+            draft.counted += len(y_true)
+            self._commit(block, len(y_true), None, recoding.SAME, True)
+        finally:
+            self.reader.layout.give(block)
+        return True
 
     def count(
         self,

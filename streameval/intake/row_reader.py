@@ -135,11 +135,9 @@ class RowReader:
         return moment == now or block.pane.i64[row] >= clock.first_pane(now)
 
     def commit_row(self) -> None:
-        """Note in the context that the row has been counted."""
+        """Move the random stream and the clock over a row that has been counted."""
         context = self.context
-        context.counted += 1
-        if self.wrapped:
-            context.drawn += self.row.row_seed is not None
-            if context.clock is not None:
-                context.clock.note(self.row.t.f64[0])
-                context.clock.latest = self.now
+        context.drawn += self.row.row_seed is not None
+        if context.clock is not None:
+            context.clock.note(self.row.t.f64[0])
+            context.clock.latest = self.now
