@@ -30,8 +30,9 @@ demo: .venv/has-demo build
 	$(BIN)/python examples/score_file.py
 
 test: .venv/has-test build
-	$(BIN)/python -m pytest -q -m "not engine"
-	$(BIN)/python -m pytest -q -m "not engine and not large" --interpreted $(CORE_TESTS)
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 -m "not engine"
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 -m "not engine and not large" \
+		--interpreted $(CORE_TESTS)
 
 # Needs Java 17 or later, for Spark.
 test-all: test .venv/has-engines

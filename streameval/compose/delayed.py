@@ -100,7 +100,7 @@ class DelayedLabels(JoinEngine, Windowed):
     ) -> None:
         schema = self._take(metric)
         if not self._inner.takes:
-            raise ValueError("Mean has no predictions, so there is nothing to join labels to")
+            raise ValueError(f"{metric!r} has no predictions, so there are no labels to join")
         options: dict[str, Any] = {
             "ttl": durations.seconds("ttl", ttl),
             "default_label": None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from streameval.core import durations
@@ -34,14 +34,10 @@ def date_of(t: float, zone: tzinfo) -> datetime:
 
 def instant(name: str, value: Any, zone: tzinfo) -> float:
     """A time in epoch seconds. A date, or a time that names no zone, is read in this zone."""
-    t = scalars.seconds(value)
+    t = scalars.seconds_in(value, zone)
     if not -1e15 <= t <= 1e15:
         raise ValueError(f"{name} must be a finite number, a date or a time, not {value!r}")
-    value = scalars.unwrapped(value)
-    value = datetime.fromisoformat(value) if isinstance(value, str) else value
-    if zone is UTC or not isinstance(value, date) or getattr(value, "tzinfo", None):
-        return t
-    return date_of(t, UTC).replace(tzinfo=zone).timestamp()
+    return t
 
 
 def _lengths(period: Any, step: Any, zone: tzinfo) -> tuple[float | None, float, bool]:

@@ -108,7 +108,8 @@ def _joint_schema(members: dict[str, Metric]) -> Schema:
     for other in each[1:]:
         schema = schema.joined(other)
     if len({other.unary for other in each}) > 1:
-        raise ValueError("Mean takes values and no predictions, so it cannot share a suite")
+        alone = next(type(m).__name__ for m in members.values() if m._schema.unary)
+        raise ValueError(f"{alone} takes values and no predictions, so it cannot share this suite")
     if Y in schema.fields and agreed["from_logits"]:
         raise ValueError("regression metrics cannot share a suite with logits")
     if not schema.flat and schema.wide is None:

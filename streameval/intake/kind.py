@@ -71,7 +71,7 @@ class Kind:
         return False
 
     def read_arrays(self, block: Block, y_true: native.Array, y_pred: native.Array) -> bool:
-        """Likewise for two short, flat arrays of the same length, all of whose rows are ordinary."""
+        """Likewise for two short, flat arrays of one length, whose rows are all ordinary."""
         return False
 
     def shown(self, batch: Batch, source: Source, row: int) -> Any:

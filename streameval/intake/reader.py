@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from streameval.intake import batch as batches
-from streameval.intake import coding, tables, units
+from streameval.intake import coding, tables, units, zones
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.kind import Kind
@@ -81,6 +81,8 @@ class Reader(RowReader):
                 clock.require_present(t, clock.memory)
             clock.follows_wall = True
         batch.t = batch.beside("t", t)
+        if clock.zone is not None:
+            batch.t = batch.beside("t", zones.placed(t, batch.t, clock.zone))
         clock.latest = clock.now()
 
     def _kinds(self, batch: Batch) -> list[Any]:

@@ -114,7 +114,7 @@ class RowReader:
             units.deal(row, 1, False, context.counted, self.buckets)
         if clock is None:
             return t is None
-        moment = clock.wall() if t is None else scalars.plain_seconds(t)
+        moment = clock.wall() if t is None else clock.plain_time(t)
         ordinary = clock.follows_wall if t is None else clock.flaw(moment) is None
         if not ordinary:
             return False

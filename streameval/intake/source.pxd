@@ -56,6 +56,7 @@ cdef class Source:
     cpdef list items(self, Py_ssize_t start, Py_ssize_t n)
     @cython.locals(direct=bint)
     cdef item(self, Py_ssize_t row)
+    cpdef bint holds_numbers(self) noexcept
     cdef void numbers(self, Column column, Py_ssize_t start, Py_ssize_t n, bint times)
     cdef void tokens(self, Column column, Py_ssize_t start, Py_ssize_t n)
 

@@ -307,6 +307,9 @@ class Source:
             return native.i64(values, row)[0]
         return self.items(row, 1)[0]
 
+    def holds_numbers(self) -> bool:
+        return (self.is_real or self.is_whole) and self.categories is None
+
     def numbers(self, column: Column, start: int, n: int, times: bool) -> None:
         """Put n rows in the column as floats, with NaN for whatever is not a number or time."""
         values = self.values
@@ -324,7 +327,7 @@ class Source:
             f32 = native.f32(values, start)
             for i in range(n):
                 out[i] = f32[i]
-        elif (self.is_real or self.is_whole) and self.categories is None:
+        elif self.holds_numbers():
             column.array[:n] = self.chunk(self.ndim, start, n)
         elif times and values is not None and values.dtype.kind == "M":
             moments = self.chunk(self.ndim, start, n)

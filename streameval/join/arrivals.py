@@ -8,7 +8,7 @@ import numpy as np
 
 from streameval import native
 from streameval.intake import batch as batches
-from streameval.intake import models, shapes, units
+from streameval.intake import models, shapes, units, zones
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.source import Source
@@ -124,7 +124,7 @@ class Arrivals:
             if not isinstance(value, (np.floating, np.integer, np.bool_)):
                 return False
             value = values.plain(value) if kind is not np.float64 else float(value)
-        moment = self._stamp() if t is None else scalars.plain_seconds(t)
+        moment = self._stamp() if t is None else self.clock.plain_time(t)
         if t is not None and self._time_flaw(moment) is not None:
             return False
         if side == tables.LABEL:
@@ -182,6 +182,8 @@ class Arrivals:
         if not labels:
             checker.reader.attach(batch, w, by, extras)
         batch.t = batch.beside("t", self._stamp() if t is None else t)
+        if t is not None and self.clock.zone is not None:
+            batch.t = batch.beside("t", zones.placed(t, batch.t, self.clock.zone))
         incoming = Incoming(columns)
         self._read_weights(batch, incoming)
         self._read_ids(ids, incoming)

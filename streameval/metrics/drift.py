@@ -68,6 +68,7 @@ def _restored(saved: Any) -> list[Bins]:
 
 class _Drift(UnaryEngine, Metric):
     DISTANCE: ClassVar[Callable[..., float]]
+    SMOOTH = False  # without drift it lies at its lower bound
 
     def __init__(
         self,

@@ -16,6 +16,7 @@ cdef class Clock:
     cdef double max_ahead, horizon, period, lag, origin, half_life, memory
     cdef int64_t count
     cdef Calendar calendar
+    cdef object zone
 
     cdef void adopt(self, Clock other) noexcept
     cdef void note(self, double t) noexcept
@@ -28,6 +29,7 @@ cdef class Clock:
     @cython.locals(too_old=bint)
     cdef bint was_set_back(self, double wall, bint stamping, double memory) noexcept
     cdef void require_present(self, double wall, double memory)
+    cdef double plain_time(self, t) except? -1
     cpdef flaw(self, double t)
     @cython.locals(wall=double)
     cpdef double now(self) except? -1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from datetime import UTC
 from typing import Any
 
 from streameval.rows import scalars
@@ -40,6 +41,7 @@ class Clock:
         window = schema.window or NO_WINDOW
         self.period, self.count, self.lag, self.origin = window[:4]
         self.calendar: Calendar | None = window.calendar
+        self.zone = None if window.zone is UTC else window.zone
         # After this many seconds with no rows, nothing that was counted matters any more.
         self.memory = min(
             self.period + self.lag if self.count else math.inf, FADED * self.half_life
@@ -108,6 +110,12 @@ class Clock:
                 "t=time.time() once",
             )
 
+    def plain_time(self, t: Any) -> float:
+        """One row's time in epoch seconds, or NaN if it needs a closer look."""
+        if self.zone is not None and type(t) is not float and scalars.zoneless(t) is not None:
+            return scalars.NAN
+        return scalars.plain_seconds(t)
+
     def flaw(self, t: float) -> Flaw | None:
         """Why a row at this time is invalid, if it is."""
         if not -FURTHEST <= t <= FURTHEST:
@@ -126,7 +134,7 @@ class Clock:
         """The time to read at: the clock's own, or a later one that the caller names."""
         if now is None:
             return self.now()
-        t = scalars.seconds(now)
+        t = scalars.seconds_in(now, self.zone)
         if not -FURTHEST <= t <= FURTHEST:
             raise ValueError(f"now is {now!r}: {NOT_A_TIME.problem}")
         # Rows may be stamped a little ahead of the wall clock, and asking for the present is fine.

@@ -14,6 +14,8 @@ cpdef unwrapped(value)
 cdef bint is_missing(value) except -1
 cdef double plain_seconds(value) except? -1
 cpdef double seconds(value) except? -1
+cpdef zoneless(value)
+cpdef double seconds_in(value, zone) except? -1
 cpdef as_text(value)
 cpdef label(value)
 @cython.locals(real=double)

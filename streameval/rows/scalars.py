@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import math
 import sys
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, tzinfo
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ def plain_number(value: Any) -> float:
         return value
     if type(value) is int and -(2**30) < value < 2**30:
         small = value
-        return small
+        return float(small)
     if isinstance(value, (int, float, floating, integer)) or type(value) is NUMPY_BOOL:
         try:
             return NAN if isinstance(value, DURATION) else float(value)
@@ -114,6 +115,25 @@ def seconds(value: Any) -> float:
         return plain_seconds(datetime.fromisoformat(value) if isinstance(value, str) else value)
     except ValueError:
         return NAN
+
+
+def zoneless(value: Any) -> date | None:
+    """The date or datetime that a value stands for, if it is one that names no time zone."""
+    value = unwrapped(value)
+    if isinstance(value, str):
+        for kind in (date, datetime):
+            with contextlib.suppress(ValueError):
+                return zoneless(kind.fromisoformat(value))
+    return value if isinstance(value, date) and getattr(value, "tzinfo", None) is None else None
+
+
+def seconds_in(value: Any, zone: tzinfo | None) -> float:
+    """Like `seconds`, but a date, or a time that names no zone, is read in this zone."""
+    local = None if zone is None else zoneless(value)
+    if local is None:
+        return seconds(value)
+    of_day = local.time() if isinstance(local, datetime) else time()
+    return datetime.combine(local, of_day, zone).timestamp()
 
 
 def as_text(value: Any) -> str | None:

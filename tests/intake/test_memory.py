@@ -15,6 +15,14 @@ from tests.intake.carriers import LAYOUTS, each_size
 from tests.rows import FORMS, Rows
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """A helper thread may hold one block while the next is read, which moves the peak by chance."""
+    se.set_num_threads(1)
+    yield
+    se.set_num_threads(None)
+
+
 def peak_bytes(action):
     tracemalloc.start()
     try:

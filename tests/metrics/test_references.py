@@ -65,4 +65,5 @@ def test_any_number_of_classes_equals_the_reference(subject, classes, n, dtype):
         rows = rows.weighted()
     expected = subject.expected(rows)
     assert_close(rows.into(subject.make()).get(), expected)
-    assert_close(rows.but(y_pred=z).into(subject.make(from_logits=True)).get(), expected)
+    if "from_logits" in subject.cls.INPUTS:
+        assert_close(rows.but(y_pred=z).into(subject.make(from_logits=True)).get(), expected)

@@ -84,5 +84,5 @@ def test_rows_that_are_not_soft_targets_are_refused(y, p):
 
 
 def test_closed_form_intervals_are_refused():
-    with pytest.raises(ValueError, match="Bootstrap"):
+    with pytest.raises(ValueError, match="Jackknife"):
         fed(se.Accuracy(soft=True), [0.5, 1.0], [1, 1]).interval()

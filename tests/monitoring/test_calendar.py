@@ -1,5 +1,6 @@
 """Durations as text, and panes that follow a calendar, against `datetime` and `zoneinfo`."""
 
+import math
 import pickle
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
@@ -163,3 +164,53 @@ def test_a_printed_window_shows_its_series():
         ["all", "3", "3.0000"],
     ]
     assert window.plot().get_xlabel() == "Time (Europe/Paris)"
+
+
+NEW_YORK = ZoneInfo("America/New_York")
+DAYS = [date(2024, 3, 10), date(2024, 3, 11)]
+TIMES = [datetime(2024, 3, 10, 23, 30), datetime(2024, 3, 11, 23, 30)]
+COLUMNS = {
+    "list": list,
+    "text": lambda times: [each.isoformat() for each in times],
+    "pandas": lambda times: pytest.importorskip("pandas").Series(times),
+    "polars": lambda times: pytest.importorskip("polars").Series(times),
+    "arrow": lambda times: pytest.importorskip("pyarrow").array(times),
+}
+
+
+def new_york_days():
+    return se.TimeWindow(se.MAE(), "7d", "1d", tz=NEW_YORK)
+
+
+def days_of(window):
+    return [(record["time"].date(), record["n"]) for record in window.records()]
+
+
+@pytest.mark.parametrize("column", COLUMNS.values(), ids=COLUMNS)
+@pytest.mark.parametrize("times", [DAYS, [each.replace(tzinfo=NEW_YORK) for each in TIMES]])
+def test_a_date_or_a_time_with_a_zone_lands_on_its_local_day(column, times):
+    batched, single, late = new_york_days(), new_york_days(), new_york_days()
+    late = se.DelayedLabels(late, ttl="3d")
+    batched.update([1, 1], [0, 0], t=column(times))
+    late.predict([0, 1], [0, 0], t=column(times))
+    for id, t in enumerate(times):
+        single.update(1, 0, t=t)
+        late.label(id, 1, t=t)
+    assert days_of(batched) == days_of(single) == days_of(late) == [(day, 1) for day in DAYS]
+    assert batched.get(now=date(2024, 3, 17)) == 1 and math.isnan(batched.get(now="2024-03-18"))
+
+
+@pytest.mark.parametrize("column", COLUMNS.values(), ids=COLUMNS)
+def test_a_time_of_day_without_a_zone_is_refused_by_a_window_that_has_one(column):
+    window, late = new_york_days(), se.DelayedLabels(new_york_days(), ttl="3d")
+    window.update(1, 0, t=DAYS[0])
+    late.predict(9, 0, t=DAYS[0])
+    for call in (
+        lambda: window.update([1, 1], [0, 0], t=column(TIMES)),
+        lambda: window.update(1, 0, t=TIMES[0]),
+        lambda: late.predict([0, 1], [0, 0], t=column(TIMES)),
+        lambda: late.predict(0, 0, t=TIMES[0]),
+    ):
+        with pytest.raises(se.InputError, match="names no time zone"):
+            call()
+    assert window.n == 1

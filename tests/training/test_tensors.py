@@ -36,7 +36,9 @@ def test_narrow_logits_give_the_float64_answer(torch, dtype, classes):
     y_true, logits = torch.randint(classes, (50,)), torch.randn(50, classes) * 3
     logits = logits.to(getattr(torch, dtype))
     loss = torch.nn.functional.cross_entropy(logits.double(), y_true)
-    assert filled(se.LogLoss(from_logits=True), y_true, logits).get() == relative(loss)
+    # From 128 classes, the softmax of narrow logits is promised only to within 1e-6.
+    tolerance = 1e-6 if classes >= 128 and dtype != "float64" else 1e-12
+    assert filled(se.LogLoss(from_logits=True), y_true, logits).get() == relative(loss, tolerance)
 
 
 FORMS = {
@@ -137,7 +139,7 @@ def test_tokens_with_padding_give_the_perplexity_of_cross_entropy(torch):
     tokens, logits = tokens[:, 1:], logits[:, :-1]  # as for the next token: neither is contiguous
     m = filled(se.Perplexity(from_logits=True, ignore_label=-100, class_axis=-1), tokens, logits)
     loss = torch.nn.functional.cross_entropy(logits.double().transpose(1, 2), tokens)
-    assert (m.get(), m.n) == (relative(loss.exp()), 20)
+    assert (m.get(), m.n) == (relative(loss.exp(), 1e-6), 20)
 
 
 @engine

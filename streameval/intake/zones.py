@@ -1,0 +1,38 @@
+"""Rows' times that name no zone, for a window whose panes follow one."""
+
+from __future__ import annotations
+
+from datetime import datetime, tzinfo
+from typing import Any
+
+import numpy as np
+
+from streameval.rows import scalars
+from streameval.rows.errors import InputError
+
+
+def placed(t: Any, source: Any, zone: tzinfo) -> Any:
+    """`t`, with each date as the moment at which that day begins in the zone.
+
+    A time of day without a zone is refused, as it may be in UTC or local.
+    """
+    dtype = getattr(t, "dtype", None) or getattr(t, "type", None)
+    has_zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
+    if has_zone or source.holds_numbers():
+        return t
+    if source.ndim == 0:
+        return _moment(source.constant, zone)
+    items = (_moment(item, zone) for item in source.items(0, source.size))
+    return np.fromiter(items, object, source.size).reshape(source.shape())
+
+
+def _moment(value: Any, zone: tzinfo) -> Any:
+    local = scalars.zoneless(value)
+    if isinstance(local, datetime):
+        raise InputError(
+            "time_without_zone",
+            f"t is {value!r}, which names no time zone, so it may be in UTC or in {zone}",
+            "Give the times their zone, as pandas' tz_localize and datetime's tzinfo= do, or pass "
+            "epoch seconds. Whole days may be dates",
+        )
+    return value if local is None else scalars.seconds_in(local, zone)
