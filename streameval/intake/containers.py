@@ -177,9 +177,10 @@ def _polars(data: Any) -> Any:
         if not data.null_count():
             return data.to_numpy()
         return Described(data.fill_null(strategy="zero").to_numpy(), data.is_null().to_numpy())
-    if dtype == polars.List and len(widths := data.list.len().drop_nulls().unique()) == 1:
+    widths = data.list.len().drop_nulls().unique() if dtype == polars.List else ()
+    if len(widths) == 1:
         return data.list.to_array(widths[0]).to_numpy()
-    if dtype == polars.List and (dtype.inner.is_numeric() or dtype.inner == polars.Boolean):
+    if len(widths) > 1 and (dtype.inner.is_numeric() or dtype.inner == polars.Boolean):
         lengths = data.list.len().fill_null(0)
         values = _polars(data.filter(lengths > 0).explode())
         return Lists(values, lengths.to_numpy(), data.is_null().to_numpy())
@@ -227,14 +228,15 @@ def _arrow(data: Any) -> Any:
         return Described(np.asarray(filled), np.asarray(data.is_null()))
     if types.is_map(kind):
         return [None if pairs is None else dict(pairs) for pairs in data.to_pylist()]
-    if hasattr(data, "value_lengths") and len(data.value_lengths().drop_null().unique()) == 1:
+    widths = data.value_lengths().drop_null().unique() if hasattr(data, "value_lengths") else ()
+    if len(widths) == 1:
         rows = np.asarray(data.flatten()).reshape(len(data) - data.null_count, -1)
         if not data.null_count:
             return rows
         padded = np.full((len(data), rows.shape[1]), np.nan)
         padded[np.asarray(data.is_valid())] = rows
         return padded
-    if hasattr(data, "value_lengths") and types.is_primitive(getattr(kind, "value_type", kind)):
+    if len(widths) > 1 and types.is_primitive(getattr(kind, "value_type", kind)):
         lengths = np.asarray(data.value_lengths().fill_null(0))
         return Lists(_arrow(data.flatten()), lengths, np.asarray(data.is_null()))
     if len(data) >= ENCODE_FROM and str(kind) in ("string", "large_string", "string_view"):

@@ -271,3 +271,12 @@ def test_no_other_library_is_imported_to_read_its_containers():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.strip() == ""
+
+
+@pytest.mark.parametrize("rows", [[], [None], [None, None]])
+@pytest.mark.parametrize("make", [se.LogLoss, se.NDCG, se.CRPS])
+def test_a_column_of_lists_may_be_empty_or_all_null(make, rows):
+    for column in pa.array(rows, pa.list_(pa.float64())), pl.Series(rows, dtype=pl.List(float)):
+        m = make(on_invalid="skip")
+        m.update([1] * len(rows), column)
+        assert (m.n, m.skipped) == (0, len(rows))
