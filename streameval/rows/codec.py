@@ -47,7 +47,7 @@ def field(data: Any, name: str, kind: type[T]) -> T:
 
 
 def write_real(value: float) -> float | str:
-    return value if math.isfinite(value) else repr(value)
+    return float(value) if math.isfinite(value) else repr(float(value))
 
 
 def read_real(value: Any) -> float:
