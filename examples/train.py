@@ -16,6 +16,10 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
+
+# PyTorch imports this by itself later. It would then keep the process group's threads alive until
+# the exit, where they can abort the process.
+import torch.distributed.nn
 from sklearn.datasets import load_digits
 from torch import nn
 from torch.utils.data import DataLoader, DistributedSampler, TensorDataset, random_split

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import torch
+import torch.distributed.nn  # as in examples/train.py, so that the ranks exit cleanly
 from accelerate import Accelerator
 from torch.utils import data
 from torchdata.stateful_dataloader import StatefulDataLoader
