@@ -7,7 +7,7 @@ import torch
 from torchmetrics.wrappers import BootStrapper
 
 import streameval as se
-from benchmarks import drift, lists
+from benchmarks import drift, lists, tags
 from benchmarks.harness import Case, Table
 from benchmarks.peers import BINARY, REGRESSION, SPECS, class_scores, multiclass
 from benchmarks.races import at_once, per_row
@@ -58,7 +58,7 @@ def pick(specs, *names):
 
 
 def tables():
-    timed = {type(spec.ours()) for spec in SPECS.values()} | lists.TIMED | drift.TIMED
+    timed = {type(spec.ours()) for spec in SPECS.values()} | lists.TIMED | drift.TIMED | tags.TIMED
     if missing := set(se.METRICS.values()) - timed:
         raise LookupError(f"benchmarks/peers.py has no line for {missing}")
     text = pick(multiclass(10), "Accuracy", "F1 macro", "ConfusionMatrix")

@@ -13,6 +13,16 @@ import streameval as se
 from benchmarks.harness import Case, Table
 
 ROWS = 1000  # fed one at a time
+AGREEMENTS = {
+    se.Rand: sk.rand_score,
+    se.FowlkesMallows: sk.fowlkes_mallows_score,
+    se.MutualInfo: sk.mutual_info_score,
+    se.AdjustedMutualInfo: sk.adjusted_mutual_info_score,
+    se.Homogeneity: sk.homogeneity_score,
+    se.Completeness: sk.completeness_score,
+    se.VMeasure: sk.v_measure_score,
+}
+TIMED = {se.AdjustedRand, se.NormalizedMutualInfo, se.KLDivergence, *AGREEMENTS}
 
 
 @cache
@@ -131,7 +141,7 @@ def batches():
         clustering.NormalizedMutualInfoScore,
         10,
     )
-    yield agreement(se.AdjustedMutualInfo, sk.adjusted_mutual_info_score, None, 10)
+    yield from (agreement(cls, score, None, 10) for cls, score in AGREEMENTS.items())
 
     def data():
         return distributions(10_000, 100)
