@@ -14,6 +14,8 @@ from streameval.rows.errors import InputError
 from streameval.rows.intmap import IntMap
 from streameval.rows.schema import MAX_CLASSES
 
+HEAD = 256  # rows that are likely to bring in every label, where there are few
+
 
 def read(
     codebook: Codebook, source: Source, codes: Column, block: Block, mask: RowMask, fill_gaps: bool
@@ -92,17 +94,33 @@ def _resolve(
     fill_gaps: bool,
 ) -> None:
     """Deal with the rows that have no code yet and are still in. New labels get one if `add`."""
-    codes, start, n = column.i64, mask.start, mask.n
     memo = _memo(codebook, source)
-    by_value = memo is not None and memo is codebook.by_value
-    items: list[Any] = source.items(start, n) if memo is None else []
     if memo is not None:
-        source.tokens(tokens, start, n)
-        tokens.keep(n)
-        if add and by_value:
+        source.tokens(tokens, mask.start, mask.n)
+        tokens.keep(mask.n)
+        if add and memo is codebook.by_value:
             _number_in_order(codebook, source, tokens, mask, fill_gaps)
             if type(codebook) is Keys and source.values.dtype.kind != "b":
                 _admit_integers(codebook, tokens, column, mask)
+        if add and mask.n > 4 * HEAD and type(codebook) is not Keys:
+            _resolve_rows(codebook, source, column, tokens, mask, add, HEAD)
+            if _look_up(codebook, source, column, mask):
+                return
+    _resolve_rows(codebook, source, column, tokens, mask, add, mask.n)
+
+
+def _resolve_rows(
+    codebook: Codebook,
+    source: Source,
+    column: Column,
+    tokens: Column,
+    mask: RowMask,
+    add: bool,
+    n: int,
+) -> None:
+    codes, start, memo = column.i64, mask.start, _memo(codebook, source)
+    by_value = memo is not None and memo is codebook.by_value
+    items: list[Any] = source.items(start, n) if memo is None else []
     harmless = None if add or memo is None else IntMap()
     for i in range(n):
         if codes[i] >= 0 or (mask.marked and mask.is_out(i)):
@@ -164,17 +182,21 @@ def _number_in_order(
     first, n = codebook.staged_identity, mask.n
     if first < codebook.size() or codebook.allowed is not None or type(codebook) is Sides:
         return
-    seen = Column(n + 1)
-    highest = -1
+    highest, labels = -1, values.i64
     for i in range(n):
-        if not (mask.marked and mask.is_out(i)):
-            highest = max(highest, values.i64[i])
-            if first <= values.i64[i] < first + n:
-                seen.i64[values.i64[i] - first] = i + 1
+        if labels[i] > highest and not (mask.marked and mask.is_out(i)):
+            highest = labels[i]
     if fill_gaps and highest < min(first + 16 * n, MAX_CLASSES):
         codebook.count_to(highest + 1)
         return
-    for label in range(first, min(first + n, MAX_CLASSES)):
+    stop = max(first, min(highest, first + n - 1, MAX_CLASSES - 1) + 1)
+    seen, unseen, i = Column(stop - first + 1), stop - first, 0
+    while unseen and i < n:
+        if first <= labels[i] < stop and not (mask.marked and mask.is_out(i)):
+            unseen -= seen.i64[labels[i] - first] == 0
+            seen.i64[labels[i] - first] = i + 1
+        i += 1
+    for label in range(first, stop):
         row = seen.i64[label - first] - 1
         value = None if row < 0 else source.item(mask.start + row)
         if value != label:

@@ -138,6 +138,10 @@ class IntMap:
 
     def translate(self, keys: native.I64, out: native.I64, n: int) -> bool:
         """Look up n keys, and say whether all were found."""
+        if self.size == 0:
+            for i in range(n):
+                out[i] = -1
+            return n == 0
         signs, large, direct, span = 0, self.last > 8192, self.direct, self.span
         for i in range(n):
             key = keys[i]  # read once, since another thread may be changing the caller's array

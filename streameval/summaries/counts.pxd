@@ -34,6 +34,7 @@ cdef class Tallies(Summary):
     @cython.final
     cdef int extend(self, Py_ssize_t size) except -1
     cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
+    cdef int add_pairs(self, Block block, int64_t* codes, Py_ssize_t start, int64_t* pred_code, Py_ssize_t at, Py_ssize_t n) except -1
     @cython.locals(bits=int64_t, side=int64_t, cells=int64_t)
     cdef void fold_pairs(self, Block block, int64_t* pred_code, Py_ssize_t at, int64_t* codes, Py_ssize_t start, Py_ssize_t n)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
@@ -104,6 +105,7 @@ cdef class Pairs(Tallies):
     cdef void _expect(self, Py_ssize_t size)
     @cython.locals(place=Py_ssize_t)
     cdef Py_ssize_t _place(self, int64_t pair) except -1
+    cdef int add_pairs(self, Block block, int64_t* codes, Py_ssize_t start, int64_t* pred_code, Py_ssize_t at, Py_ssize_t n) except -1
     cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
     @cython.locals(theirs=Pairs, pair=int64_t, predicted=int64_t, place=Py_ssize_t)
     cpdef void merge(self, other, Recode recode)

@@ -54,6 +54,12 @@ class Tallies(Summary):
     def add_pair(self, truth: int, pred_code: int, weight: float) -> None:
         raise NotImplementedError
 
+    def add_pairs(
+        self, block: Block, codes: native.I64, start: int, pred_code: native.I64, at: int, n: int
+    ) -> None:
+        for i in range(n):
+            self.add_pair(codes[start + i], pred_code[at + i], block.w.f64[start + i])
+
     def fold_pairs(
         self, block: Block, pred_code: native.I64, at: int, codes: native.I64, start: int, n: int
     ) -> None:
@@ -67,8 +73,7 @@ class Tallies(Summary):
         side = bits + 1
         cells = 2 * side * side  # two copies, so that neighbouring rows do not wait on one cell
         if side <= 0 or cells > min(4 * n, block.room):
-            for i in range(n):
-                self.add_pair(codes[start + i], pred_code[at + i], w[start + i])
+            self.add_pairs(block, codes, start, pred_code, at, n)
             return
         table = block.more_work.f64
         for i in range(cells):
@@ -337,6 +342,20 @@ class Pairs(Tallies):
     def add_pair(self, truth: int, pred_code: int, weight: float) -> None:
         place = self._place(truth * PAIR + pred_code)
         summary.add(self.sums, 2 * place, weight)
+
+    def add_pairs(
+        self, block: Block, codes: native.I64, start: int, pred_code: native.I64, at: int, n: int
+    ) -> None:
+        """All places are looked up first, so that the lookups do not wait for each other."""
+        places, w = block.more_work.i64, block.w.f64
+        for i in range(n):
+            places[i] = codes[start + i] * PAIR + pred_code[at + i]
+        self.places.translate(places, places, n)
+        for i in range(n):
+            if places[i] < 0:
+                self.add_pair(codes[start + i], pred_code[at + i], w[start + i])
+            else:
+                summary.add(self.sums, 2 * places[i], w[start + i])
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Pairs = other
