@@ -3,7 +3,7 @@ BIN := .venv/bin
 SOURCES := $(wildcard streameval/*.pxd streameval/*/*.pxd)
 SOURCES += $(SOURCES:.pxd=.py) setup.py
 CORE_TESTS := tests/laws tests/metrics tests/intake tests/summaries tests/compose tests/state \
-	tests/monitoring tests/training tests/test_cases.py tests/test_build.py
+	tests/monitoring tests/training tests/kernels tests/test_cases.py tests/test_build.py
 
 .PHONY: build demo test test-all lint docs bench bench-quick packages extras sanitize clean
 .PRECIOUS: .venv/has-%
