@@ -1,5 +1,6 @@
 """Adds `--interpreted`, which runs the tests on the Python source, not the compiled build."""
 
+import os
 import sys
 import warnings
 from importlib.machinery import SOURCE_SUFFIXES, FileFinder, SourceFileLoader
@@ -10,7 +11,8 @@ import pytest
 PACKAGE = Path(__file__).resolve().parents[1] / "streameval"
 
 # Not in a hook: a folder's own conftest.py may import the package before any hook runs.
-if "--interpreted" in sys.argv:
+if "--interpreted" in sys.argv or os.environ.get("STREAMEVAL_TEST_INTERPRETED"):
+    os.environ["STREAMEVAL_TEST_INTERPRETED"] = "1"  # parallel workers do not see the arguments
     for folder in map(str, [*PACKAGE.iterdir(), *PACKAGE.glob("kernels/*")]):
         sys.path_importer_cache[folder] = FileFinder(folder, (SourceFileLoader, SOURCE_SUFFIXES))
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):

@@ -179,7 +179,7 @@ def _polars(data: Any) -> Any:
         return Described(data.fill_null(strategy="zero").to_numpy(), data.is_null().to_numpy())
     widths = data.list.len().drop_nulls().unique() if dtype == polars.List else ()
     if len(widths) == 1:
-        return data.list.to_array(widths[0]).to_numpy()
+        return data.list.to_array(min(widths)).to_numpy()
     if len(widths) > 1 and (dtype.inner.is_numeric() or dtype.inner == polars.Boolean):
         lengths = data.list.len().fill_null(0)
         values = _polars(data.filter(lengths > 0).explode())
