@@ -4,6 +4,10 @@ from streameval.rows cimport scalars
 from streameval.core.plan cimport Planned
 from streameval.core.state cimport State
 
+cdef object NO_SCALE, NO_SQUARED_SCALE, NO_UNIT
+
+cdef dict extras_of(scale, squared_scale, unit)
+
 cdef class Engine(Planned):
     @cython.locals(state=State)
     @cython.final

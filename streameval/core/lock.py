@@ -89,7 +89,8 @@ class Lock:
             self.starving = max(0, self.starving - (tries >= 16))
 
     def release(self) -> None:
-        self.end_commit()
+        if self.committing:
+            self.end_commit()
         self.depth -= 1
         if self.depth == 0:
             self.owner = 0

@@ -141,13 +141,16 @@ class Planner:
                     self.keep(key, target, not (args or keywords))
                 return
         Planned._follow(target, plan)
-        if plan.attributes:
-            target.__dict__.update(plan.attributes)
+        # After `__dict__.update`, Python would take longer to find each method of the object.
+        for name, value in plan.attributes.items():
+            setattr(target, name, value)
 
     def keep(self, key: tuple[Any, ...], target: Planned, is_default: bool) -> None:
         if len(_plans) >= MOST_PLANS:
             _plans.clear()
         target._plan.attributes = target.__dict__.copy()
+        if not target.__dict__:
+            del target.__dict__
         _plans[key] = target._plan
         if is_default:
             self.bare = target._plan

@@ -6,7 +6,7 @@ from streameval cimport native
 from streameval.intake cimport batch as batches, shapes, source as sources
 from streameval.intake.batch cimport Batch
 from streameval.intake.source cimport Source
-from streameval.join cimport columns as gathering, matching, table as tables
+from streameval.join cimport _row, columns as gathering, matching, table as tables
 from streameval.join.checker cimport Checker
 from streameval.join.columns cimport Columns
 from streameval.join.matching cimport Matcher

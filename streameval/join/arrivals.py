@@ -12,8 +12,8 @@ from streameval.intake import models, shapes, units, zones
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.source import Source
+from streameval.join import _row, matching, values
 from streameval.join import columns as gathering
-from streameval.join import matching, values
 from streameval.join import table as tables
 from streameval.join.checker import Checker
 from streameval.join.columns import Columns
@@ -75,13 +75,13 @@ class Arrivals:
     def _stamp(self) -> float:
         """A prediction is dated by the wall clock, and a label by the time that the clock shows."""
         self.stamped = True
-        if self.side == tables.PREDICTION:
+        if self.side == _row.PREDICTION:
             return self.wall
         self.matcher.horizon = self.now  # a forecast may have come true, unknown to a replay
         return self.now if self.now > tables.NEVER else self.wall
 
     def _time_flaw(self, t: float) -> Any:
-        if FIRST_DATE <= t <= (self.wall if self.side == tables.LABEL else LAST_DATE):
+        if FIRST_DATE <= t <= (self.wall if self.side == _row.LABEL else LAST_DATE):
             return None
         return self.clock.flaw(t)
 
@@ -91,21 +91,21 @@ class Arrivals:
         That goes by the predictions' own clock, so the labels' progress makes no difference.
         """
         clock, wall, reach, self.kept = self.clock, self.wall, t, True
-        if self.side == tables.LABEL:
+        if self.side == _row.LABEL:
             reach = tables.NEVER if self.stamped and self.now == tables.NEVER else t
         elif t > wall and clock.max_ahead < tables.INF:  # a forecast does not move the clock
             reach = wall if t <= wall + clock.max_ahead else tables.NEVER
         self.reached, self.now = max(self.reached, reach), max(self.now, reach)
         if self.first == tables.INF and reach > tables.NEVER:
             self.first = reach
-        if self.side == tables.LABEL or not clock.count:
+        if self.side == _row.LABEL or not clock.count:
             return False
         present = max(self.reached, wall) if clock.follows_wall else self.reached
         return t < present and clock.pane(t) < clock.first_pane(present)
 
     def _meet(self, slot: int) -> Any:
         """Note that a row is whole, or say why it may not be: a forecast cannot count early."""
-        t = self.matcher.table.f64[slot * tables.CELLS + tables.TIME]
+        t = self.matcher.table.f64[slot * _row.CELLS + _row.TIME]
         self.now = max(self.now, t)
         return None if t <= self.wall else self.clock.flaw(t)
 
@@ -127,7 +127,7 @@ class Arrivals:
         moment = self._stamp() if t is None else self.clock.plain_time(t)
         if t is not None and self._time_flaw(moment) is not None:
             return False
-        if side == tables.LABEL:
+        if side == _row.LABEL:
             if not reader.read_values(value, scalars.NOT_GIVEN, None):
                 return False
         elif not (
@@ -141,21 +141,21 @@ class Arrivals:
         if slot < 0:
             return True
         table.set_value(slot, side, value)
-        if side == tables.PREDICTION:
+        if side == _row.PREDICTION:
             table.set_weight(slot, reader.row.w.f64[0])
-            table.mark(slot, tables.LATE if late else 0)
+            table.mark(slot, _row.LATE if late else 0)
             if reader.row.key is not None:
-                table.put(tables.KEYS, slot, reader.context.keys.labels[reader.row.key.i64[0]])
+                table.put(_row.KEYS, slot, reader.context.keys.labels[reader.row.key.i64[0]])
         if slot >= table.size:
             return True
         if self._meet(slot) is not None:
             return False
         return not self.checker.checks_pairs or reader.read_values(
-            table.value_of(slot, tables.LABEL), table.value_of(slot, tables.PREDICTION), None
+            table.value_of(slot, _row.LABEL), table.value_of(slot, _row.PREDICTION), None
         )
 
     def stage_batch(self, id: Any, value: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
-        checker, labels = self.checker, self.side == tables.LABEL
+        checker, labels = self.checker, self.side == _row.LABEL
         self._rewind()
         ids = sources.source_of("id", id)
         names = () if labels else checker.schema.models
@@ -253,7 +253,7 @@ class Arrivals:
         """Apply the input rules to the halves that are still in, beside any default label."""
         checker, columns, out = self.checker, incoming.columns, incoming.out.array.view(np.int64)
         rows: Any = range(columns.n)
-        defaults = checker.default is not None and self.side == tables.PREDICTION
+        defaults = checker.default is not None and self.side == _row.PREDICTION
         if defaults or np.count_nonzero(out):
             rows = np.flatnonzero(out == 0)
             columns = columns.only(rows)
@@ -291,7 +291,7 @@ class Arrivals:
         matcher, columns, side, n = self.matcher, incoming.columns, self.side, incoming.columns.n
         matcher.begin(side, n)
         self._rewind()
-        table, given = matcher.table, columns.y_true if side == tables.LABEL else columns.y_pred
+        table, given = matcher.table, columns.y_true if side == _row.LABEL else columns.y_pred
         listed: list[Any] | None = given if type(given) is list else None
         ids, times, out, names = (
             incoming.ids.i64,
@@ -301,7 +301,7 @@ class Arrivals:
         )
         numbers = times if listed is not None else native.f64(given, 0)
         plain = columns.weights is None and columns.keys is None and columns.extras is None
-        plain = plain and (table.weights is None or side == tables.LABEL)
+        plain = plain and (table.weights is None or side == _row.LABEL)
         skipped, was_late = self.skipped, incoming.late
         for i in range(n):
             if i + 32 < n:
@@ -314,7 +314,7 @@ class Arrivals:
             if slot < 0:
                 continue
             if listed is None:
-                table.f64[slot * tables.CELLS + tables.VALUE + side] = numbers[i]
+                table.f64[slot * _row.CELLS + _row.VALUE + side] = numbers[i]
             else:
                 table.set_value(slot, side, listed[i])
             if late or not plain:
@@ -322,20 +322,18 @@ class Arrivals:
             if slot < table.size:
                 meeting[matcher.meetings - 1], flaw = i, self._meet(slot)
                 if flaw is not None:
-                    self._reject_early(
-                        incoming, i, table.f64[slot * tables.CELLS + tables.TIME], flaw
-                    )
+                    self._reject_early(incoming, i, table.f64[slot * _row.CELLS + _row.TIME], flaw)
         return self.skipped == skipped
 
     def _place(self, table: Table, slot: int, columns: Columns, row: int, late: bool) -> None:
         """Store what comes with a prediction."""
-        table.mark(slot, tables.LATE if late else 0)
+        table.mark(slot, _row.LATE if late else 0)
         weights = columns.weights
         table.set_weight(slot, 1.0 if weights is None else native.f64(weights, 0)[row])
         if columns.keys is not None:
-            table.put(tables.KEYS, slot, columns.keys[row])
+            table.put(_row.KEYS, slot, columns.keys[row])
         if columns.extras is not None:
-            table.put(tables.EXTRAS, slot, columns.extras[row])
+            table.put(_row.EXTRAS, slot, columns.extras[row])
 
     def _reject_early(self, incoming: Incoming, row: int, t: float, flaw: Any) -> None:
         if not self.skips:
@@ -347,13 +345,13 @@ class Arrivals:
 
 def waiting_in(table: Table, side: int, schema: Any) -> Incoming:
     """The halves of one side that wait alone in a table, oldest first, as if they had just come."""
-    slots = table.where(tables.OPEN | 3 * tables.HAS, tables.OPEN | (tables.HAS << side))
-    slots = slots[table.cells(tables.TIME + side, slots).argsort(kind="stable")]
+    slots = table.where(_row.OPEN | 3 * _row.HAS, _row.OPEN | (_row.HAS << side))
+    slots = slots[table.cells(_row.TIME + side, slots).argsort(kind="stable")]
     incoming = Incoming(gathering.of_side(table, slots, side, schema))
-    incoming.ids.borrow(table.cells(tables.ID, slots), 0)
-    incoming.times.borrow(table.cells(tables.TIME + side, slots), 0)
-    flags = table.cells(tables.FLAGS, slots)
-    named, incoming.late = (flags & tables.ID_OBJECT).tolist(), (flags & tables.LATE).tolist()
-    names = zip(table.listed(tables.IDS, slots), named, strict=True)
+    incoming.ids.borrow(table.cells(_row.ID, slots), 0)
+    incoming.times.borrow(table.cells(_row.TIME + side, slots), 0)
+    flags = table.cells(_row.FLAGS, slots)
+    named, incoming.late = (flags & _row.ID_OBJECT).tolist(), (flags & _row.LATE).tolist()
+    names = zip(table.listed(_row.IDS, slots), named, strict=True)
     incoming.names = [name if is_named else None for name, is_named in names]
     return incoming

@@ -5,7 +5,7 @@ from streameval cimport native
 from streameval.intake cimport mask as masks
 from streameval.intake.batch cimport Batch
 from streameval.intake.reader cimport Reader
-from streameval.join cimport columns as gathering, table as tables
+from streameval.join cimport _row, columns as gathering
 from streameval.join.columns cimport Columns
 from streameval.join.table cimport Table
 from streameval.rows cimport scalars

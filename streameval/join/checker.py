@@ -11,8 +11,8 @@ from streameval.intake import mask as masks
 from streameval.intake.batch import Batch
 from streameval.intake.described import Described
 from streameval.intake.reader import Reader
+from streameval.join import _row
 from streameval.join import columns as gathering
-from streameval.join import table as tables
 from streameval.join.columns import Columns
 from streameval.join.table import Table
 from streameval.rows import scalars
@@ -125,14 +125,14 @@ class Checker:
 
     def learn(self, table: Table) -> None:
         """Take in the labels and keys of the rows that are still to count. Raises on a clash."""
-        schema, lone = self.schema, tables.OPEN | tables.HAS
-        ready, waiting = table.where(tables.READY, tables.READY), table.where(lone, lone)
+        schema, lone = self.schema, _row.OPEN | _row.HAS
+        ready, waiting = table.where(_row.READY, _row.READY), table.where(lone, lone)
         for columns in (
             gathering.of_rows(table, ready, schema, None),
             gathering.of_rows(table, waiting, schema, self.default)
             if table.holds
-            else gathering.of_side(table, waiting, tables.PREDICTION, schema),
-            gathering.of_side(table, table.where(lone, tables.OPEN), tables.LABEL, schema),
+            else gathering.of_side(table, waiting, _row.PREDICTION, schema),
+            gathering.of_side(table, table.where(lone, _row.OPEN), _row.LABEL, schema),
         ):
             if self.invalid(columns, range(columns.n)).any():
                 raise ValueError("a waiting row is invalid")

@@ -1,7 +1,7 @@
 cimport cython
 cimport numpy as cnp
 
-from streameval.join cimport table as tables
+from streameval.join cimport _row
 from streameval.join.table cimport Table
 from streameval.rows cimport scalars
 

@@ -9,8 +9,7 @@ import numpy as np
 from streameval import native
 from streameval.intake import models
 from streameval.intake.batch import RowKeys
-from streameval.join import table as tables
-from streameval.join import values
+from streameval.join import _row, values
 from streameval.join.table import Table
 from streameval.rows import scalars
 from streameval.rows.schema import Schema
@@ -85,25 +84,25 @@ class Columns:
 def of_side(table: Table, slots: native.Array, side: int, schema: Schema) -> Columns:
     """One half of each of these rows."""
     columns = Columns(slots.shape[0])
-    if side == tables.LABEL:
+    if side == _row.LABEL:
         columns.y_true = table.values(side, slots)
         return columns
     columns.y_pred = table.values(side, slots)
     if table.weights is not None:
         columns.weights = table.weights[slots]
     if schema.grouped:
-        columns.keys = table.listed(tables.KEYS, slots)
+        columns.keys = table.listed(_row.KEYS, slots)
     if schema.extras:
-        columns.extras = table.listed(tables.EXTRAS, slots)
+        columns.extras = table.listed(_row.EXTRAS, slots)
     return columns
 
 
 def of_rows(table: Table, slots: native.Array, schema: Schema, default: Any) -> Columns:
     """Both halves of these rows, with the default label for those that have none."""
-    columns = of_side(table, slots, tables.PREDICTION, schema)
-    columns.y_true = table.values(tables.LABEL, slots)
+    columns = of_side(table, slots, _row.PREDICTION, schema)
+    columns.y_true = table.values(_row.LABEL, slots)
     if default is not None:
         columns.fill(
-            table.cells(tables.FLAGS, slots) & (tables.HAS << tables.LABEL) == 0, default, schema
+            table.cells(_row.FLAGS, slots) & (_row.HAS << _row.LABEL) == 0, default, schema
         )
     return columns

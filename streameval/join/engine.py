@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from streameval.core.engine import Engine, extras_of
-from streameval.join import table as tables
+from streameval.core import engine
+from streameval.core.engine import Engine
+from streameval.join import _row
 from streameval.join.join import Join
 from streameval.rows import scalars
 
@@ -19,9 +20,9 @@ class JoinEngine(Engine):
         *,
         t: Any = None,
         by: Any = ...,
-        scale: Any = None,
-        squared_scale: Any = None,
-        unit: Any = None,
+        scale: Any = engine.NO_SCALE,
+        squared_scale: Any = engine.NO_SQUARED_SCALE,
+        unit: Any = engine.NO_UNIT,
     ) -> None:
         """Take one prediction or a batch. If any is refused, nothing of the call is taken.
 
@@ -38,9 +39,12 @@ class JoinEngine(Engine):
             InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
             ValueError: The shapes do not line up, or `max_pending` or `max_groups` would be passed.
         """
-        plain = scale is None and squared_scale is None and unit is None
-        extras = None if plain else extras_of(scale, squared_scale, unit)
-        self._arrive(tables.PREDICTION, (id, y_pred, w, t, by, extras))
+        plain = scale is engine.NO_SCALE and squared_scale is engine.NO_SQUARED_SCALE
+        if plain and unit is engine.NO_UNIT:
+            self._arrive(_row.PREDICTION, id, y_pred, w, t, by, None)
+        else:
+            extras = engine.extras_of(scale, squared_scale, unit)
+            self._arrive(_row.PREDICTION, id, y_pred, w, t, by, extras)
 
     def label(self, id: Any, y_true: Any, *, t: Any = None) -> None:
         """Take one label or a batch. If any is refused, nothing of the call is taken.
@@ -55,13 +59,13 @@ class JoinEngine(Engine):
             InvalidRow: A row is invalid, and `on_invalid` is not `"skip"`.
             ValueError: The shapes do not line up, or `max_pending` would be passed.
         """
-        self._arrive(tables.LABEL, (id, y_true, None, t, scalars.NOT_GIVEN, None))
+        self._arrive(_row.LABEL, id, y_true, None, t, scalars.NOT_GIVEN, None)
 
-    def _arrive(self, side: int, arguments: tuple[Any, ...]) -> None:
+    def _arrive(self, side: int, id: Any, value: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
         state = self._begin() if self._held is None else self._held
         state.acquire(True)
         try:
             join: Join = state.join
-            join.take(state, side, arguments)
+            join.take(state, side, id, value, w, t, by, extras)
         finally:
             state.release()

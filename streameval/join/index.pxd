@@ -3,8 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-
-cdef int TAG_BITS, SLOT_BITS
+from streameval.join cimport _row
 
 @cython.final
 cdef class Index:

@@ -5,9 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from streameval import native
-
-TAG_BITS = 35
-SLOT_BITS = 28
+from streameval.join import _row
 
 
 class Index:
@@ -23,19 +21,19 @@ class Index:
 
     def _hold(self, array: native.Array, bits: int) -> None:
         self.array, self.cells = array, native.i64(array, 0)
-        self.shift = TAG_BITS - bits  # from a tag to its first place
+        self.shift = _row.TAG_BITS - bits  # from a tag to its first place
         self.last: int = array.shape[0] - 1
 
     def reserve(self, n: int) -> None:
         """Make room for n more ids."""
-        bits, places = TAG_BITS - self.shift, self.last + 1
-        while 3 * (self.size + n) >= 2 * places:
+        bits, places = _row.TAG_BITS - self.shift, self.last + 1
+        while 2 * (self.size + n) >= places:
             bits, places = bits + 1, 2 * places
         if places == self.last + 1:
             return
         kept, old, count = self.array, self.cells, self.last + 1
         self._hold(np.zeros(places, np.int64), bits)
-        cells, shift, last = self.cells, SLOT_BITS + self.shift, self.last
+        cells, shift, last = self.cells, _row.SLOT_BITS + self.shift, self.last
         for place in range(count):
             if old[place]:
                 new = old[place] >> shift

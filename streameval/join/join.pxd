@@ -3,7 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.join cimport arrivals as arriving, columns as gathering, matching, table as tables
+from streameval.join cimport _row, arrivals as arriving, columns as gathering, matching, table as tables
 from streameval.join.matching cimport Matcher
 from streameval.join.checker cimport Checker
 from streameval.join.table cimport Table
@@ -37,15 +37,17 @@ cdef class Join:
     cdef Checker _new_checker(self, State state)
     cdef Checker _ready_checker(self, State state)
     @cython.locals(join=Join)
-    cdef int take(self, State state, int side, tuple arguments) except -1
+    cdef int take(self, State state, int side, id, value, w, t, by, extras) except -1
     @cython.locals(join=Join)
     cpdef update(self, State state, tuple arguments)
     @cython.locals(join=Join)
     cdef State _with_more_room(self, State state, error)
     @cython.locals(join=Join)
     cdef void _update(self, State state, tuple arguments)
-    @cython.locals(join=Join, wall=double, stamps=bint)
-    cdef void _take(self, State state, int side, tuple arguments)
+    @cython.locals(join=Join, wall=double)
+    cdef int _take(self, State state, int side, id, value, w, t, by, extras) except -1
+    @cython.locals(stamps=bint)
+    cdef int _take_at(self, State state, double wall, int side, id, value, w, t, by, extras) except -1
     cdef int _commit(self, State state, int side) except -1
     cdef void _require_room(self, State state, double now)
     @cython.locals(overdue=bint)

@@ -9,9 +9,9 @@ import numpy as np
 
 from streameval import native
 from streameval.core.state import State
+from streameval.join import _row, matching, saved
 from streameval.join import arrivals as arriving
 from streameval.join import columns as gathering
-from streameval.join import matching, saved
 from streameval.join import table as tables
 from streameval.join.arrivals import Arrivals, Incoming
 from streameval.join.checker import Checker
@@ -57,7 +57,7 @@ class Join:
         return other
 
     def _copied(self) -> Matcher:
-        return matching.holding(self.table, self.table.where(tables.GONE, 0), 0)
+        return matching.holding(self.table, self.table.where(_row.GONE, 0), 0)
 
     def copy(self) -> Join:
         return self._with(self._copied())
@@ -75,14 +75,16 @@ class Join:
             self.checker = self._new_checker(state)
         return self.checker
 
-    def take(self, state: State, side: int, arguments: tuple[Any, ...]) -> None:
-        """One `predict` or `label`, whose arguments are `(id, value, w, t, by, extras)`."""
+    def take(
+        self, state: State, side: int, id: Any, value: Any, w: Any, t: Any, by: Any, extras: Any
+    ) -> None:
+        """One `predict` or `label`."""
         try:
-            self._take(state, side, arguments)
+            self._take(state, side, id, value, w, t, by, extras)
         except InputError as error:
             trial = self._with_more_room(state, error)
             join: Join = trial.join
-            join._take(trial, side, arguments)
+            join._take(trial, side, id, value, w, t, by, extras)
             state.become(trial)
 
     def update(self, state: State, arguments: tuple[Any, ...]) -> None:
@@ -132,19 +134,32 @@ class Join:
         if undated and t is not None:
             join._date_labels(state.context.clock.earliest)
 
-    def _take(self, state: State, side: int, arguments: tuple[Any, ...]) -> None:
-        id, value, w, t, by, extras = arguments
-        clock, arrivals = state.context.clock, self.arrivals
+    def _take(
+        self, state: State, side: int, id: Any, value: Any, w: Any, t: Any, by: Any, extras: Any
+    ) -> None:
+        clock = state.context.clock
         if type(id) is int or type(id) is str:
             self.matcher.prefetch(matching.id_cell(id))  # it arrives while the row is checked
         wall = clock.wall()
         if wall < clock.latest and clock.was_set_back(wall, t is None, min(self.ttl, clock.memory)):
             state.tidy(t is None, self.ttl)
-            join: Join = state.join
-            if join is not self:
-                join._take(state, side, arguments)
-                return
-        stamps = t is None and side == tables.PREDICTION
+        join: Join = state.join  # another one, if the wall clock was set back
+        join._take_at(state, wall, side, id, value, w, t, by, extras)
+
+    def _take_at(
+        self,
+        state: State,
+        wall: float,
+        side: int,
+        id: Any,
+        value: Any,
+        w: Any,
+        t: Any,
+        by: Any,
+        extras: Any,
+    ) -> None:
+        clock, arrivals = state.context.clock, self.arrivals
+        stamps = t is None and side == _row.PREDICTION
         if stamps and not clock.follows_wall and self.reached[side] > tables.NEVER:
             clock.require_present(wall, min(clock.memory, 2.0 * self.ttl))
         if clock.latest == tables.NEVER:
@@ -176,7 +191,7 @@ class Join:
             self.shown = none
         if arrivals.first < tables.INF:
             self.reached[side], context.clock.latest = arrivals.reached, arrivals.now
-            context.clock.follows_wall |= arrivals.stamped and side == tables.PREDICTION
+            context.clock.follows_wall |= arrivals.stamped and side == _row.PREDICTION
 
     def _require_room(self, state: State, now: float) -> None:
         self._mark_overdue(state)
@@ -193,9 +208,9 @@ class Join:
         """Labels that came before any time was known came at the start of this history."""
         table = self.table
         for slot in range(table.size if start < tables.INF else 0):
-            if table.flags(slot) & (tables.HAS | tables.OPEN) == tables.OPEN:
-                overdue = table.flags(slot) & tables.OVERDUE != 0
-                table.f64[slot * tables.CELLS + tables.TIME + 1] = start - 2.0 * self.ttl * overdue
+            if table.flags(slot) & (_row.HAS | _row.OPEN) == _row.OPEN:
+                overdue = table.flags(slot) & _row.OVERDUE != 0
+                table.f64[slot * _row.CELLS + _row.TIME + 1] = start - 2.0 * self.ttl * overdue
                 table.expect(slot, table.time(slot))
         table.aged_to = min(table.aged_to, start)
 
@@ -205,22 +220,20 @@ class Join:
         if matcher.readies:
             ready = matcher.ready[: matcher.readies]
             # A flush that was interrupted may have counted some, which then lack the flag.
-            self._count(state, ready, tables.READY, True)
+            self._count(state, ready, _row.READY, True)
             matcher.readies = 0
 
     def _count(self, state: State, slots: native.Array, wanted: int, for_good: bool) -> None:
         """Count those of these rows that have the `wanted` flags, through `update`'s own intake."""
         table, given, usual = self.table, native.i64(slots, 0), True
         for i in range(slots.shape[0]):
-            usual &= (
-                table.i64[given[i] * tables.CELLS + tables.FLAGS] & (wanted | tables.LATE) == wanted
-            )
+            usual &= table.i64[given[i] * _row.CELLS + _row.FLAGS] & (wanted | _row.LATE) == wanted
         if not usual:
-            flags = table.cells(tables.FLAGS, slots) & (wanted | tables.LATE)
-            late, slots = slots[flags == wanted | tables.LATE], slots[flags == wanted]
+            flags = table.cells(_row.FLAGS, slots) & (wanted | _row.LATE)
+            late, slots = slots[flags == wanted | _row.LATE], slots[flags == wanted]
             state.context.late += max(1, self._ready_checker(state).context.width) * len(late)
             table.finish(late if for_good else late[:0], 0)
-        times = table.cells(tables.TIME, slots)
+        times = table.cells(_row.TIME, slots)
         rows = gathering.of_rows(table, slots, state.schema, self.default)
         for start, stop, y_true, y_pred, w, by, extras in rows.batches(
             state.schema, self.key_names
@@ -235,8 +248,8 @@ class Join:
 
     def _count_overdue(self, state: State, slots: Any, for_good: bool) -> None:
         """Count those of these rows that have a prediction, oldest first."""
-        slots = slots[self.table.cells(tables.TIME, slots).argsort(kind="stable")]
-        self._count(state, slots, tables.HAS, for_good)
+        slots = slots[self.table.cells(_row.TIME, slots).argsort(kind="stable")]
+        self._count(state, slots, _row.HAS, for_good)
 
     def _now(self, state: State) -> float:
         clock = state.context.clock
@@ -266,17 +279,17 @@ class Join:
         self.flush(state)
         self.age(state)
         table = self.table
-        if self.shown is None and table.holds and table.overdue[tables.PREDICTION]:
+        if self.shown is None and table.holds and table.overdue[_row.PREDICTION]:
             shown = state.without_join()
-            self._count_overdue(shown, table.where(tables.OVERDUE, tables.OVERDUE), False)
+            self._count_overdue(shown, table.where(_row.OVERDUE, _row.OVERDUE), False)
             self.shown = shown
         return state if self.shown is None else self.shown
 
     def counts(self) -> dict[str, int]:
         """Where the halves are that no row counts, as of the last `view`."""
         table = self.table
-        predictions = self.dropped[0] + (0 if table.holds else table.overdue[tables.PREDICTION])
-        labels = self.dropped[1] + table.overdue[tables.LABEL]
+        predictions = self.dropped[0] + (0 if table.holds else table.overdue[_row.PREDICTION])
+        labels = self.dropped[1] + table.overdue[_row.LABEL]
         return {
             "pending": table.pending(),
             "expired": predictions + labels + self.dropped[2],
@@ -294,10 +307,10 @@ class Join:
         table = self.table
         if table.overdue[0] + table.overdue[1] == 0:
             return
-        overdue = table.where(tables.OVERDUE, tables.OVERDUE)
-        is_label = table.cells(tables.FLAGS, overdue) & tables.HAS == 0
+        overdue = table.where(_row.OVERDUE, _row.OVERDUE)
+        is_label = table.cells(_row.FLAGS, overdue) & _row.HAS == 0
         times = np.where(
-            is_label, table.cells(tables.TIME + 1, overdue), table.cells(tables.TIME, overdue)
+            is_label, table.cells(_row.TIME + 1, overdue), table.cells(_row.TIME, overdue)
         )
         passed = times + 2.0 * self.ttl <= np.where(is_label, self.reached[0], self.reached[1])
         excess = table.open[0] + table.open[1] - np.count_nonzero(passed) - room
@@ -305,14 +318,14 @@ class Join:
             others = np.flatnonzero(~passed)
             passed[others[times[others].argsort(kind="stable")[:excess]]] = True
         labels, predictions = overdue[passed & is_label], overdue[passed & ~is_label]
-        self._expire(labels, tables.LABEL)
+        self._expire(labels, _row.LABEL)
         if table.holds:
             self._count_overdue(state, predictions, True)
         else:
-            self._expire(predictions, tables.PREDICTION)
+            self._expire(predictions, _row.PREDICTION)
 
     def _expire(self, slots: native.Array, side: int) -> None:
-        self.table.finish(slots, tables.GONE)
+        self.table.finish(slots, _row.GONE)
         self.dropped[side] += slots.shape[0]
 
     def _tidy(self, state: State) -> None:
@@ -327,7 +340,7 @@ class Join:
                 matcher.table.due(table.aged_to, True)
         self._hold(matcher)
         if context.keys is not None:
-            needed = len(context.keys.labels) + self.table.open[tables.PREDICTION]
+            needed = len(context.keys.labels) + self.table.open[_row.PREDICTION]
             if len(self.checker.context.keys.labels) > 2 * needed + 1024:
                 self.checker = self._new_checker(state)
 
@@ -335,9 +348,7 @@ class Join:
         """A copy for a clock that went back from `latest`. Forecasts keep their dates."""
         table = self._copied().table
         for slot in range(table.size):
-            for cell in range(
-                slot * tables.CELLS + tables.TIME, slot * tables.CELLS + tables.VALUE
-            ):
+            for cell in range(slot * _row.CELLS + _row.TIME, slot * _row.CELLS + _row.VALUE):
                 if table.f64[cell] <= latest:
                     table.f64[cell] = recode.time(table.f64[cell])
         other = self._with(matching.holding(table, np.arange(table.size), 0))
@@ -354,13 +365,13 @@ class Join:
             Checker(state.context, self.default),
         )
         for join in joins:
-            together.copy_from(join.table, join.table.where(tables.GONE, 0))
+            together.copy_from(join.table, join.table.where(_row.GONE, 0))
             if join.key_names is not None:
                 checker.draft.settle_key_names(join.key_names)
         together.size = together.end
         checker.learn(together)
-        flags = together.cells(tables.FLAGS, np.arange(together.size))
-        alone = (flags & tables.OPEN != 0) & (flags & 3 * tables.HAS != 3 * tables.HAS)
+        flags = together.cells(_row.FLAGS, np.arange(together.size))
+        alone = (flags & _row.OPEN != 0) & (flags & 3 * _row.HAS != 3 * _row.HAS)
         result = self._with(matching.holding(together, np.flatnonzero(~alone), together.size))
         for join in others:
             result.duplicates += join.duplicates

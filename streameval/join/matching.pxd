@@ -3,10 +3,10 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.join cimport index as indexing, table as tables
+from streameval.join cimport _row, table as tables
 from streameval.join.table cimport Table
 
-cdef int SLOTS, REPEAT
+cdef int REPEAT
 
 cdef int64_t id_cell(id) except? -1
 cdef id_object(id)
@@ -22,6 +22,7 @@ cdef class Matcher:
 
     cdef int begin(self, int side, Py_ssize_t n) except -1
     cdef void prefetch(self, int64_t id) noexcept
+    @cython.locals(place=Py_ssize_t, end=Py_ssize_t, tag=int64_t)
     cdef void prefetch_row(self, int64_t id) noexcept
     @cython.locals(place=Py_ssize_t, slot=Py_ssize_t, named=bint, tag=int64_t)
     cdef inline Py_ssize_t _place_of(self, int64_t id, name) except -1

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.join import index as indexing
+from streameval.join import _row
 from streameval.join import table as tables
 from streameval.join.table import Table
 from streameval.rows.errors import InputError
 
-SLOTS = (1 << indexing.SLOT_BITS) - 1
 REPEAT = -1
 
 
@@ -45,10 +44,12 @@ class Matcher:
             self._take_back()
         self.side, self.repeats = side, 0
         if table.size + n > table.capacity:
-            if table.size + n >= SLOTS:
-                raise InputError("too_many_pending", f"a join holds at most {SLOTS - 1:,} rows")
+            if table.size + n >= _row.SLOTS:
+                raise InputError(
+                    "too_many_pending", f"a join holds at most {_row.SLOTS - 1:,} rows"
+                )
             table.grow(max(table.size + n, table.size + table.size // 4 + 16))
-        if 3 * (table.index.size + n) >= 2 * table.index.last:
+        if 2 * (table.index.size + n) > table.index.last:
             table.index.reserve(n)
         if not n <= self.met.shape[0] <= max(4 * n, 1 << 16):
             self.met = np.empty(n + 16, np.int64)
@@ -60,53 +61,53 @@ class Matcher:
     def prefetch(self, id: int) -> None:
         """Fetch an id's place in the index, which is seldom in the cache, ahead of `stage`."""
         index = self.table.index
-        native.prefetch(index.cells, native.spread(id, indexing.TAG_BITS) >> index.shift)
+        native.prefetch(index.cells, native.spread(id, _row.TAG_BITS) >> index.shift)
 
     def prefetch_row(self, id: int) -> None:
         """Fetch the row that an id probably has, once its place in the index has arrived."""
-        index = self.table.index
-        cell = index.cells[native.spread(id, indexing.TAG_BITS) >> index.shift]
-        native.prefetch(self.table.i64, (cell & SLOTS) * tables.CELLS - 1)
-        native.prefetch(self.table.i64, (cell & SLOTS) * tables.CELLS - tables.CELLS)
+        cells, tag = self.table.index.cells, native.spread(id, _row.TAG_BITS)
+        place = tag >> self.table.index.shift
+        place = (place + (cells[place] >> _row.SLOT_BITS != tag)) & self.table.index.last
+        end = (cells[place] & _row.SLOTS) * (cells[place] >> _row.SLOT_BITS == tag) * _row.CELLS
+        native.prefetch(self.table.i64, end - 1)
+        native.prefetch(self.table.i64, end - _row.CELLS)
 
     def _place_of(self, id: int, name: Any) -> int:
         """Where the index has this id, or else where it is to have it."""
         cells, last, rows = self.table.index.cells, self.table.index.last, self.table.i64
-        tag = native.spread(id, indexing.TAG_BITS)
+        tag = native.spread(id, _row.TAG_BITS)
         place = tag >> self.table.index.shift
         while cells[place]:
-            if cells[place] >> indexing.SLOT_BITS == tag:
-                slot = (cells[place] & SLOTS) - 1
-                named = rows[slot * tables.CELLS + tables.FLAGS] & tables.ID_OBJECT != 0
-                if rows[slot * tables.CELLS + tables.ID] == id and named == (name is not None):
-                    held = self.table.get(tables.IDS, slot) if named else None
+            if cells[place] >> _row.SLOT_BITS == tag:
+                slot = (cells[place] & _row.SLOTS) - 1
+                named = rows[slot * _row.CELLS + _row.FLAGS] & _row.ID_OBJECT != 0
+                if rows[slot * _row.CELLS + _row.ID] == id and named == (name is not None):
+                    held = self.table.get(_row.IDS, slot) if named else None
                     if held is name or held == name:
                         break
             place = (place + 1) & last
         return place
 
     def _older(self, slot: int) -> int:
-        return (self.table.i64[slot * tables.CELLS + tables.FLAGS] >> tables.FLAG_BITS) - 1
+        return (self.table.i64[slot * _row.CELLS + _row.FLAGS] >> _row.FLAG_BITS) - 1
 
     def _point(self, place: int, newer: int, id: int, slot: int) -> None:
         """Make `slot` follow the row `newer` in its chain or, without one, head the chain."""
         cells, rows = self.table.index.cells, self.table.i64
         if newer >= 0:
-            rows[newer * tables.CELLS + tables.FLAGS] += (
-                slot - self._older(newer)
-            ) << tables.FLAG_BITS
+            rows[newer * _row.CELLS + _row.FLAGS] += (slot - self._older(newer)) << _row.FLAG_BITS
             return
         self.table.index.size += (slot >= 0) - (cells[place] != 0)
-        tag = native.spread(id, indexing.TAG_BITS)
-        cells[place] = (tag << indexing.SLOT_BITS) | (slot + 1) if slot >= 0 else 0
+        tag = native.spread(id, _row.TAG_BITS)
+        cells[place] = (tag << _row.SLOT_BITS) | (slot + 1) if slot >= 0 else 0
 
     def _link(self, place: int, slot: int, t: float, flags: int) -> None:
         table, newer = self.table, -1
-        older = (table.index.cells[place] & SLOTS) - 1
+        older = (table.index.cells[place] & _row.SLOTS) - 1
         while older >= 0 and table.time(older) > t:
             newer, older = older, self._older(older)
-        table.i64[slot * tables.CELLS + tables.FLAGS] = flags | ((older + 1) << tables.FLAG_BITS)
-        self._point(place, newer, table.i64[slot * tables.CELLS + tables.ID], slot)
+        table.i64[slot * _row.CELLS + _row.FLAGS] = flags | ((older + 1) << _row.FLAG_BITS)
+        self._point(place, newer, table.i64[slot * _row.CELLS + _row.ID], slot)
 
     def stage(self, id: int, name: Any, t: float) -> int:
         """Stage a half, and return its row's slot, or REPEAT. The caller writes its value.
@@ -118,82 +119,80 @@ class Matcher:
         """
         rows, times, ttl, side = self.table.i64, self.table.f64, self.table.ttl, self.side
         place = self._place_of(id, name)
-        slot, best, early, steps = (self.table.index.cells[place] & SLOTS) - 1, -1, -1, 0
+        slot, best, early, steps = (self.table.index.cells[place] & _row.SLOTS) - 1, -1, -1, 0
         while slot >= 0:
-            at = slot * tables.CELLS
-            flags = rows[at + tables.FLAGS]
-            mine = flags & ((tables.HAS | tables.STAGED) << side) != 0
-            then = times[at + tables.TIME + (side if mine else 1 - side)]
+            at = slot * _row.CELLS
+            flags = rows[at + _row.FLAGS]
+            mine = flags & ((_row.HAS | _row.STAGED) << side) != 0
+            then = times[at + _row.TIME + (side if mine else 1 - side)]
             near = t < then + ttl and then < t + ttl
-            if mine and near and not flags & tables.GONE:
+            if mine and near and not flags & _row.GONE:
                 self.repeats += 1
                 return REPEAT
-            if not mine and flags & tables.OPEN:
-                if near or (self.undated and not flags & tables.OVERDUE):
+            if not mine and flags & _row.OPEN:
+                if near or (self.undated and not flags & _row.OVERDUE):
                     best = slot
-                elif then > self.horizon and side == tables.LABEL:
+                elif then > self.horizon and side == _row.LABEL:
                     early = slot
             steps += 1
-            slot = -1 if steps > 8 and then < t - 4.0 * ttl else (flags >> tables.FLAG_BITS) - 1
+            slot = -1 if steps > 8 and then < t - 4.0 * ttl else (flags >> _row.FLAG_BITS) - 1
         slot = early if best < 0 else best
         if slot >= 0:
-            rows[slot * tables.CELLS + tables.FLAGS] |= tables.STAGED << side
+            rows[slot * _row.CELLS + _row.FLAGS] |= _row.STAGED << side
             native.i64(self.met, 0)[self.meetings] = slot
             self.meetings += 1
         else:
             slot = self.table.end
             if name is not None:
-                self.table.put(tables.IDS, slot, name)
-            rows[slot * tables.CELLS + tables.ID] = id
-            flags = tables.OPEN | (tables.HAS << side) | (0 if name is None else tables.ID_OBJECT)
+                self.table.put(_row.IDS, slot, name)
+            rows[slot * _row.CELLS + _row.ID] = id
+            flags = _row.OPEN | (_row.HAS << side) | (0 if name is None else _row.ID_OBJECT)
             self._link(place, slot, t, flags)
             self.table.end += 1
-        times[slot * tables.CELLS + tables.TIME + side] = t
+        times[slot * _row.CELLS + _row.TIME + side] = t
         return slot
 
     def _take_back(self) -> None:
         table, met = self.table, native.i64(self.met, 0)
         for i in range(self.meetings):
-            table.unmark(met[i], (tables.STAGED | tables.OBJECT) << self.side)
-            table.unmark(met[i], tables.LATE if self.side == tables.PREDICTION else 0)
+            table.unmark(met[i], (_row.STAGED | _row.OBJECT) << self.side)
+            table.unmark(met[i], _row.LATE if self.side == _row.PREDICTION else 0)
         self.meetings = 0
         while table.end > table.size:
             slot, newer = table.end - 1, -1
-            id = table.i64[slot * tables.CELLS + tables.ID]
+            id = table.i64[slot * _row.CELLS + _row.ID]
             place = self._place_of(id, self._name_of(slot))
-            older = (table.index.cells[place] & SLOTS) - 1
+            older = (table.index.cells[place] & _row.SLOTS) - 1
             while older != slot:
                 newer, older = older, self._older(older)
             self._point(place, newer, id, self._older(slot))
             table.end = slot
 
     def _name_of(self, slot: int) -> Any:
-        named = self.table.flags(slot) & tables.ID_OBJECT
-        return self.table.get(tables.IDS, slot) if named else None
+        named = self.table.flags(slot) & _row.ID_OBJECT
+        return self.table.get(_row.IDS, slot) if named else None
 
     def commit(self) -> bool:
         """Make the staged halves part of the table. Says whether one met an overdue half."""
         table, side, overdue = self.table, self.side, False
         met, ready, rows = native.i64(self.met, 0), native.i64(self.ready, 0), table.i64
         for slot in range(table.size, table.end):
-            table.expect(slot, table.f64[slot * tables.CELLS + tables.TIME + side])
+            table.expect(slot, table.f64[slot * _row.CELLS + _row.TIME + side])
         table.open[side] += table.end - table.size
         table.size = table.end
-        for i in range(0 if table.holds and side == tables.LABEL else self.meetings):
-            table.overdue[1 - side] -= (
-                rows[met[i] * tables.CELLS + tables.FLAGS] & tables.OVERDUE != 0
-            )
+        for i in range(0 if table.holds and side == _row.LABEL else self.meetings):
+            table.overdue[1 - side] -= rows[met[i] * _row.CELLS + _row.FLAGS] & _row.OVERDUE != 0
             table.open[1 - side] -= 1
-            rows[met[i] * tables.CELLS + tables.FLAGS] &= ~tables.OVERDUE
+            rows[met[i] * _row.CELLS + _row.FLAGS] &= ~_row.OVERDUE
             if table.holds:  # the row now waits with its prediction
                 table.open[side] += 1
-                table.expect(met[i], table.f64[met[i] * tables.CELLS + tables.TIME])
-        flipped = ((tables.STAGED | tables.HAS) << side) | (
-            0 if table.holds else tables.OPEN | tables.READY
+                table.expect(met[i], table.f64[met[i] * _row.CELLS + _row.TIME])
+        flipped = ((_row.STAGED | _row.HAS) << side) | (
+            0 if table.holds else _row.OPEN | _row.READY
         )
         for i in range(self.meetings):
-            overdue |= rows[met[i] * tables.CELLS + tables.FLAGS] & tables.OVERDUE != 0
-            rows[met[i] * tables.CELLS + tables.FLAGS] ^= flipped
+            overdue |= rows[met[i] * _row.CELLS + _row.FLAGS] & _row.OVERDUE != 0
+            rows[met[i] * _row.CELLS + _row.FLAGS] ^= flipped
             ready[self.readies + i] = met[i]
         self.readies += 0 if table.holds else self.meetings
         self.meetings = 0
@@ -207,9 +206,7 @@ class Matcher:
             count += table.time(slot) + table.ttl > now
         for i in range(self.meetings):
             count -= table.time(met[i]) + table.ttl > now
-            count += (
-                table.holds and table.f64[met[i] * tables.CELLS + tables.TIME] + table.ttl > now
-            )
+            count += table.holds and table.f64[met[i] * _row.CELLS + _row.TIME] + table.ttl > now
         return count
 
     def adopt_rows(self) -> None:
@@ -218,15 +215,15 @@ class Matcher:
         table.index.reserve(table.end - table.size)
         for slot in range(table.size, table.end):
             if slot + 16 < table.end:
-                self.prefetch(table.i64[(slot + 16) * tables.CELLS + tables.ID])
-            place = self._place_of(table.i64[slot * tables.CELLS + tables.ID], self._name_of(slot))
+                self.prefetch(table.i64[(slot + 16) * _row.CELLS + _row.ID])
+            place = self._place_of(table.i64[slot * _row.CELLS + _row.ID], self._name_of(slot))
             self._link(place, slot, table.time(slot), table.flags(slot))
             table.oldest = min(table.oldest, table.time(slot))
-            if table.flags(slot) & tables.OPEN:
+            if table.flags(slot) & _row.OPEN:
                 table.open[table.side(slot)] += 1
                 table.expect(slot, table.time(slot))
         table.size = table.end
-        self.ready = table.where(tables.READY, tables.READY).copy()
+        self.ready = table.where(_row.READY, _row.READY).copy()
         self.readies = self.ready.shape[0]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streameval.intake.described import Described
-from streameval.join import matching
+from streameval.join import _row, matching
 from streameval.join import table as tables
 from streameval.join.matching import Matcher
 from streameval.join.table import Table
@@ -19,33 +19,33 @@ SIDES = ("prediction", "label")
 
 
 def _has(flags: Any, side: int) -> Any:
-    return flags & (tables.HAS << side) != 0
+    return flags & (_row.HAS << side) != 0
 
 
 def _is_held(flags: Any, side: int) -> Any:
     """Which rows still need this side's value."""
-    return _has(flags, side) & (flags & (tables.OPEN | tables.READY) != 0)
+    return _has(flags, side) & (flags & (_row.OPEN | _row.READY) != 0)
 
 
 def dump(table: Table) -> dict[str, Any]:
     """A column for each cell. Ids and values that no cell holds are listed, in the rows' order."""
-    slots = table.where(tables.GONE, 0)
-    flags = table.cells(tables.FLAGS, slots) & ((1 << tables.FLAG_BITS) - 1)
-    flags &= ~(tables.OVERDUE | 3 * tables.STAGED | (~flags & 3 * tables.HAS) * tables.OBJECT)
-    flags &= np.where(_has(flags, 0), -1, ~tables.LATE)
-    named, predicted = flags & tables.ID_OBJECT != 0, slots[_is_held(flags, tables.PREDICTION)]
-    arrays = {"flags": flags, "ids": np.where(named, 0, table.cells(tables.ID, slots))}
-    data: dict[str, Any] = {"other_ids": table.listed(tables.IDS, slots[named])}
+    slots = table.where(_row.GONE, 0)
+    flags = table.cells(_row.FLAGS, slots) & ((1 << _row.FLAG_BITS) - 1)
+    flags &= ~(_row.OVERDUE | 3 * _row.STAGED | (~flags & 3 * _row.HAS) * _row.OBJECT)
+    flags &= np.where(_has(flags, 0), -1, ~_row.LATE)
+    named, predicted = flags & _row.ID_OBJECT != 0, slots[_is_held(flags, _row.PREDICTION)]
+    arrays = {"flags": flags, "ids": np.where(named, 0, table.cells(_row.ID, slots))}
+    data: dict[str, Any] = {"other_ids": table.listed(_row.IDS, slots[named])}
     for side in range(2):
-        listed = flags & (tables.OBJECT << side) != 0
-        times = table.cells(tables.TIME + side, slots[_has(flags, side)])
-        numbers = table.cells(tables.VALUE + side, slots[_is_held(flags, side) & ~listed])
+        listed = flags & (_row.OBJECT << side) != 0
+        times = table.cells(_row.TIME + side, slots[_has(flags, side)])
+        numbers = table.cells(_row.VALUE + side, slots[_is_held(flags, side) & ~listed])
         arrays[f"{SIDES[side]}_times"], arrays[f"{SIDES[side]}s"] = times, numbers
-        objects = table.listed(tables.VALUES + side, slots[listed])
+        objects = table.listed(_row.VALUES + side, slots[listed])
         data[f"other_{SIDES[side]}s"] = list(map(_write, objects))
     if table.weights is not None and (table.weights[predicted] != 1.0).any():
         arrays["weights"] = table.weights[predicted]
-    for name, which in ("keys", tables.KEYS), ("extras", tables.EXTRAS):
+    for name, which in ("keys", _row.KEYS), ("extras", _row.EXTRAS):
         items = table.listed(which, predicted)
         if any(item is not None for item in items):
             data[name] = list(map(codec.write_key if name == "keys" else _write, items))
@@ -100,22 +100,16 @@ def load_counts(data: Any) -> tuple[list[float], list[int], int, Any]:
 
 def _read_flags(data: Any, holds: bool) -> Any:
     flags = codec.read_array(data, "flags", np.int64)
-    known = (
-        3 * (tables.HAS | tables.OBJECT)
-        | tables.ID_OBJECT
-        | tables.OPEN
-        | tables.READY
-        | tables.LATE
-    )
+    known = 3 * (_row.HAS | _row.OBJECT) | _row.ID_OBJECT | _row.OPEN | _row.READY | _row.LATE
     is_open, ready, whole = (
-        flags & tables.OPEN != 0,
-        flags & tables.READY != 0,
+        flags & _row.OPEN != 0,
+        flags & _row.READY != 0,
         _has(flags, 0) & _has(flags, 1),
     )
     sound = (flags & ~known == 0) & (_has(flags, 0) | (is_open & _has(flags, 1)))
     sound &= ~(is_open & (ready | (whole & (not holds)))) & ~(ready & (holds | ~whole))
     for side in range(2):
-        sound &= _is_held(flags, side) | (flags & (tables.OBJECT << side) == 0)
+        sound &= _is_held(flags, side) | (flags & (_row.OBJECT << side) == 0)
     codec.require(sound.all(), "a waiting row contradicts itself")
     return flags
 
@@ -144,17 +138,20 @@ def _column(data: Any, name: str, dtype: Any, rows: Any) -> Any:
 
 def _load_cells(table: Table, data: Any, flags: Any, latest: float) -> None:
     cells: Any = table.array
-    cells[:, tables.FLAGS], cells[:, tables.ID] = flags, _column(data, "ids", np.int64, flags >= 0)
+    cells[:, _row.FLAGS], cells[:, _row.ID] = (
+        flags,
+        _column(data, "ids", np.int64, flags >= 0),
+    )
     for side in range(2):
         times = _column(data, f"{SIDES[side]}_times", np.float64, _has(flags, side))
-        early = times[flags & tables.READY != 0] > latest if side == tables.PREDICTION else False
+        early = times[flags & _row.READY != 0] > latest if side == _row.PREDICTION else False
         codec.require((np.abs(times) <= 1e15).all() and not np.any(early), "a time is out of range")
-        plain = _is_held(flags, side) & (flags & (tables.OBJECT << side) == 0)
+        plain = _is_held(flags, side) & (flags & (_row.OBJECT << side) == 0)
         numbers = _column(data, f"{SIDES[side]}s", np.float64, plain)
-        cells[:, tables.TIME + side] = times.view(np.int64)
-        cells[:, tables.VALUE + side] = numbers.view(np.int64)
+        cells[:, _row.TIME + side] = times.view(np.int64)
+        cells[:, _row.VALUE + side] = numbers.view(np.int64)
     if "weights" in data:
-        held = _is_held(flags, tables.PREDICTION)
+        held = _is_held(flags, _row.PREDICTION)
         weights = np.where(held, _column(data, "weights", np.float64, held), 1.0)
         codec.require(((weights > 0.0) & (weights <= LARGEST)).all(), "a weight is out of range")
         table.weights = weights
@@ -165,16 +162,16 @@ def _listed(data: Any, name: str, rows: Any) -> Any:
 
 
 def _load_objects(table: Table, data: Any, flags: Any, context: Context) -> None:
-    for slot, id in _listed(data, "other_ids", flags & tables.ID_OBJECT):
+    for slot, id in _listed(data, "other_ids", flags & _row.ID_OBJECT):
         codec.require(type(id) in (int, str), "an id is not one")
-        table.i64[slot * tables.CELLS + tables.ID] = matching.id_cell(id)
-        table.put(tables.IDS, slot, id)
-        table.unmark(slot, tables.ID_OBJECT if matching.id_object(id) is None else 0)
+        table.i64[slot * _row.CELLS + _row.ID] = matching.id_cell(id)
+        table.put(_row.IDS, slot, id)
+        table.unmark(slot, _row.ID_OBJECT if matching.id_object(id) is None else 0)
     for side in range(2):
-        for slot, item in _listed(data, f"other_{SIDES[side]}s", flags & (tables.OBJECT << side)):
-            table.unmark(slot, tables.OBJECT << side)
+        for slot, item in _listed(data, f"other_{SIDES[side]}s", flags & (_row.OBJECT << side)):
+            table.unmark(slot, _row.OBJECT << side)
             table.set_value(slot, side, _read(item))
-    names, held = data.get("key_names"), _is_held(flags, tables.PREDICTION)
+    names, held = data.get("key_names"), _is_held(flags, _row.PREDICTION)
     codec.require(names is None or context.keys is not None, "there are keys but no groups")
     for slot, item in (
         _listed(data, "keys", held) if "keys" in data or (names and held.any()) else ()
@@ -182,8 +179,8 @@ def _load_objects(table: Table, data: Any, flags: Any, context: Context) -> None
         key = scalars.key(codec.read_key(item))
         fits = not names or (isinstance(key, tuple) and len(key) == len(names))
         codec.require(fits, "a waiting row's key does not fit")
-        table.put(tables.KEYS, slot, key)
+        table.put(_row.KEYS, slot, key)
     for slot, item in _listed(data, "extras", held) if "extras" in data else ():
         extras = _read(item)
         codec.require(extras is None or type(extras) is dict, "a row's keywords are not valid")
-        table.put(tables.EXTRAS, slot, extras)
+        table.put(_row.EXTRAS, slot, extras)

@@ -3,12 +3,10 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
+from streameval.join cimport _row
 from streameval.join.index cimport Index
 
 cdef double NEVER, INF
-cdef int PREDICTION, LABEL, ID, TIME, VALUE, FLAGS, CELLS
-cdef int HAS, OBJECT, STAGED, ID_OBJECT, OPEN, READY, LATE, OVERDUE, GONE, FLAG_BITS
-cdef int IDS, VALUES, KEYS, EXTRAS, LISTS, PAGE_BITS
 
 @cython.final
 cdef class Table:

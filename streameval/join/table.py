@@ -7,27 +7,10 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.join import _row
 from streameval.join.index import Index
 
 NEVER, INF = -float("inf"), float("inf")
-PREDICTION, LABEL = 0, 1  # the two sides
-
-# The cells of a row. TIME and VALUE have one for each side. Above its flags, FLAGS holds the slot
-# of the next older row with the same id, plus 1.
-ID, TIME, VALUE, FLAGS, CELLS = 0, 1, 3, 5, 6
-# These three flags are for the prediction. Shifted left by the side, they serve for either.
-HAS = 1  # the half has come
-OBJECT = 4  # its value is no float, and is in `objects`
-STAGED = 1024  # it is coming in the call that is being prepared
-ID_OBJECT = 16  # the cell holds the id's hash, and `objects` the id
-OPEN = 32  # the row waits for a half or, with a default label, to be old enough
-READY = 64  # it is complete, and still to be counted
-LATE = 128  # its prediction was already older than the time window when it came
-OVERDUE = 256  # it is open and `ttl` old
-GONE = 512  # it has expired
-FLAG_BITS = 12
-IDS, VALUES, KEYS, EXTRAS, LISTS = 0, 1, 3, 4, 5  # the lists of objects
-PAGE_BITS = 10
 
 
 class Table:
@@ -40,19 +23,19 @@ class Table:
     def __init__(self, ttl: float, holds: bool, capacity: int) -> None:
         self.ttl, self.holds, self.capacity = ttl, holds, capacity
         self.size = self.end = self.gone = 0
-        self.array: native.Array = np.empty((capacity, CELLS), np.int64)
+        self.array: native.Array = np.empty((capacity, _row.CELLS), np.int64)
         self.i64, self.f64 = native.i64(self.array, 0), native.f64(self.array, 0)
-        self.objects: list[Any] = [None] * LISTS
+        self.objects: list[Any] = [None] * _row.LISTS
         self.weights: Any = None  # while all are 1
         self.index = Index()
         self.open = [0, 0]  # by the side that they wait with
         self.overdue = [0, 0]
         # For each page of slots, a time before which no row lies that is yet to become overdue.
-        self.pages: native.Array = np.full((capacity >> PAGE_BITS) + 1, INF)
+        self.pages: native.Array = np.full((capacity >> _row.PAGE_BITS) + 1, INF)
         self.aged_to, self.soonest, self.oldest = NEVER, INF, INF
 
     def grow(self, capacity: int) -> None:
-        pages = np.full((capacity >> PAGE_BITS) + 1, INF)
+        pages = np.full((capacity >> _row.PAGE_BITS) + 1, INF)
         pages[: self.pages.shape[0]] = self.pages
         for objects in self.objects:
             if objects is not None:
@@ -60,25 +43,25 @@ class Table:
         # In place, the system moves the pages that are there. A copy would double the peak.
         if self.weights is not None:
             self.weights.resize(capacity, refcheck=False)
-        self.array.resize((capacity, CELLS), refcheck=False)
+        self.array.resize((capacity, _row.CELLS), refcheck=False)
         self.i64, self.f64 = native.i64(self.array, 0), native.f64(self.array, 0)
         self.pages, self.capacity = pages, capacity
 
     def flags(self, slot: int) -> int:
-        return self.i64[slot * CELLS + FLAGS] & ((1 << FLAG_BITS) - 1)
+        return self.i64[slot * _row.CELLS + _row.FLAGS] & ((1 << _row.FLAG_BITS) - 1)
 
     def mark(self, slot: int, flags: int) -> None:
-        self.i64[slot * CELLS + FLAGS] |= flags
+        self.i64[slot * _row.CELLS + _row.FLAGS] |= flags
 
     def unmark(self, slot: int, flags: int) -> None:
-        self.i64[slot * CELLS + FLAGS] &= ~flags
+        self.i64[slot * _row.CELLS + _row.FLAGS] &= ~flags
 
     def side(self, slot: int) -> int:
         """The side that a row goes by: its prediction, if it has one."""
-        return 1 - (self.i64[slot * CELLS + FLAGS] & HAS)
+        return 1 - (self.i64[slot * _row.CELLS + _row.FLAGS] & _row.HAS)
 
     def time(self, slot: int) -> float:
-        return self.f64[slot * CELLS + TIME + self.side(slot)]
+        return self.f64[slot * _row.CELLS + _row.TIME + self.side(slot)]
 
     def put(self, which: int, slot: int, item: Any) -> None:
         if self.objects[which] is None:
@@ -92,15 +75,15 @@ class Table:
 
     def set_value(self, slot: int, side: int, value: Any) -> None:
         if type(value) is float or (isinstance(value, int) and -(2**53) <= value <= 2**53):
-            self.f64[slot * CELLS + VALUE + side] = value
+            self.f64[slot * _row.CELLS + _row.VALUE + side] = value
         else:
-            self.put(VALUES + side, slot, value)
-            self.mark(slot, OBJECT << side)
+            self.put(_row.VALUES + side, slot, value)
+            self.mark(slot, _row.OBJECT << side)
 
     def value_of(self, slot: int, side: int) -> Any:
-        if self.flags(slot) & (OBJECT << side):
-            return self.get(VALUES + side, slot)
-        return self.f64[slot * CELLS + VALUE + side]
+        if self.flags(slot) & (_row.OBJECT << side):
+            return self.get(_row.VALUES + side, slot)
+        return self.f64[slot * _row.CELLS + _row.VALUE + side]
 
     def set_weight(self, slot: int, weight: float) -> None:
         if self.weights is None and weight != 1.0:
@@ -111,25 +94,25 @@ class Table:
     def expect(self, slot: int, t: float) -> None:
         """Note the time of an open row, so that `due` finds it."""
         pages = native.f64(self.pages, 0)
-        if t < pages[slot >> PAGE_BITS]:
-            pages[slot >> PAGE_BITS] = t
+        if t < pages[slot >> _row.PAGE_BITS]:
+            pages[slot >> _row.PAGE_BITS] = t
             self.soonest, self.oldest = min(self.soonest, t), min(self.oldest, t)
 
     def close(self, slot: int) -> None:
         self.open[self.side(slot)] -= 1
-        self.overdue[self.side(slot)] -= self.flags(slot) & OVERDUE != 0
-        self.unmark(slot, OPEN | OVERDUE)
+        self.overdue[self.side(slot)] -= self.flags(slot) & _row.OVERDUE != 0
+        self.unmark(slot, _row.OPEN | _row.OVERDUE)
 
     def finish(self, slots: native.Array, flags: int) -> None:
         """Let go of what these rows held, now that they are counted or, with GONE, have expired."""
         given = native.i64(slots, 0)
         for i in range(slots.shape[0]):
-            if self.flags(given[i]) & OPEN:
+            if self.flags(given[i]) & _row.OPEN:
                 self.close(given[i])
-            self.unmark(given[i], READY | LATE | 3 * OBJECT)
+            self.unmark(given[i], _row.READY | _row.LATE | 3 * _row.OBJECT)
             self.mark(given[i], flags)
-        self.gone += slots.shape[0] if flags & GONE else 0
-        for which in range(VALUES, LISTS):
+        self.gone += slots.shape[0] if flags & _row.GONE else 0
+        for which in range(_row.VALUES, _row.LISTS):
             for i in range(0 if self.objects[which] is None else slots.shape[0]):
                 self.put(which, given[i], None)
 
@@ -144,16 +127,18 @@ class Table:
         if self.soonest + self.ttl > now:
             return due
         pages, soonest = native.f64(self.pages, 0), INF
-        for page in range((self.size >> PAGE_BITS) + 1):
+        for page in range((self.size >> _row.PAGE_BITS) + 1):
             if pages[page] + self.ttl <= now:
                 earliest = INF
-                for slot in range(page << PAGE_BITS, min((page + 1) << PAGE_BITS, self.size)):
-                    if self.flags(slot) & (OPEN | OVERDUE) == OPEN:
+                for slot in range(
+                    page << _row.PAGE_BITS, min((page + 1) << _row.PAGE_BITS, self.size)
+                ):
+                    if self.flags(slot) & (_row.OPEN | _row.OVERDUE) == _row.OPEN:
                         is_due = self.time(slot) + self.ttl <= now
                         if is_due:
                             due.append(slot)
                         if is_due and mark:
-                            self.mark(slot, OVERDUE)
+                            self.mark(slot, _row.OVERDUE)
                             self.overdue[self.side(slot)] += 1
                         else:
                             earliest = min(earliest, self.time(slot))
@@ -174,10 +159,10 @@ class Table:
 
     def cells(self, cell: int, slots: native.Array) -> Any:
         """One cell of each of these rows."""
-        cells = np.empty(slots.shape[0], np.float64 if TIME <= cell < FLAGS else np.int64)
+        cells = np.empty(slots.shape[0], np.float64 if _row.TIME <= cell < _row.FLAGS else np.int64)
         given, out = native.i64(slots, 0), native.i64(cells, 0)
         for i in range(slots.shape[0]):
-            out[i] = self.i64[given[i] * CELLS + cell]
+            out[i] = self.i64[given[i] * _row.CELLS + cell]
         return cells
 
     def listed(self, which: int, slots: native.Array) -> list[Any]:
@@ -189,24 +174,26 @@ class Table:
     def values(self, side: int, slots: native.Array) -> Any:
         """One side's values, as an array of floats if they all are, and else as a list."""
         given = native.i64(slots, 0)
-        for i in range(0 if self.objects[VALUES + side] is None else slots.shape[0]):
-            if self.flags(given[i]) & (OBJECT << side):
+        for i in range(0 if self.objects[_row.VALUES + side] is None else slots.shape[0]):
+            if self.flags(given[i]) & (_row.OBJECT << side):
                 return [self.value_of(slot, side) for slot in slots.tolist()]
-        return self.cells(VALUE + side, slots)
+        return self.cells(_row.VALUE + side, slots)
 
     def copy_from(self, other: Table, slots: native.Array) -> None:
         """Append these rows of another table, with none overdue. They are not yet indexed."""
         given = native.i64(slots, 0)
         for i in range(slots.shape[0]):
             slot = self.end + i
-            for cell in range(FLAGS):
-                self.i64[slot * CELLS + cell] = other.i64[given[i] * CELLS + cell]
-            flags = other.flags(given[i]) & ~(OVERDUE | 3 * STAGED)
-            self.i64[slot * CELLS + FLAGS] = flags & ~((~flags & 3 * HAS) * OBJECT)
+            for cell in range(_row.FLAGS):
+                self.i64[slot * _row.CELLS + cell] = other.i64[given[i] * _row.CELLS + cell]
+            flags = other.flags(given[i]) & ~(_row.OVERDUE | 3 * _row.STAGED)
+            self.i64[slot * _row.CELLS + _row.FLAGS] = flags & ~(
+                (~flags & 3 * _row.HAS) * _row.OBJECT
+            )
             self.set_weight(
                 slot, 1.0 if other.weights is None else native.f64(other.weights, 0)[given[i]]
             )
-        for which in range(LISTS):
+        for which in range(_row.LISTS):
             for i in range(0 if other.objects[which] is None else slots.shape[0]):
                 self.put(which, self.end + i, other.get(which, given[i]))
         self.end += slots.shape[0]
@@ -223,12 +210,13 @@ class Table:
         slots, n = np.empty(self.size, np.int64), self.size
         out = native.i64(slots, 0)
         for slot in range(self.size - 1, -1, -1):
-            flags, at = self.flags(slot), slot * CELLS + TIME
+            flags, at = self.flags(slot), slot * _row.CELLS + _row.TIME
             recent = self.f64[at] + 2.0 * self.ttl > latest_prediction or (
-                flags & (HAS << LABEL) != 0 and self.f64[at + 1] + 2.0 * self.ttl > latest_label
+                flags & (_row.HAS << _row.LABEL) != 0
+                and self.f64[at + 1] + 2.0 * self.ttl > latest_label
             )
-            if flags & (OPEN | READY) or (most > 0 and recent and not flags & GONE):
-                most -= not flags & (OPEN | READY)
+            if flags & (_row.OPEN | _row.READY) or (most > 0 and recent and not flags & _row.GONE):
+                most -= not flags & (_row.OPEN | _row.READY)
                 n -= 1
                 out[n] = slot
         return slots[n:]

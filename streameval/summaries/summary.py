@@ -285,6 +285,8 @@ class SummarySet(Summary):
         part = self.first
         while part is not None:
             part.fold(block, start, stop)
+            if part.next is None:  # to assign None would cost as much as the fold of a row
+                break
             part = part.next
         self.count(block, start, stop)
 
