@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from streameval cimport native
+from streameval.core cimport gpu
 from streameval.core.formula cimport Formula
 from streameval.core.lock cimport Lock
 from streameval.intake.batch cimport Batch
@@ -14,8 +15,6 @@ from streameval.summaries cimport bulk
 from streameval.summaries.summary cimport Summary, SummarySet
 
 cdef object NDARRAY
-
-cdef bint may_be_on_gpu(data) except -1
 
 @cython.final
 cdef class State(Lock):
@@ -36,12 +35,10 @@ cdef class State(Lock):
     @cython.locals(alone=bint)
     cdef void _take_batch(self, y_true, y_pred, w, t, by, extras)
     cdef bint _count_arrays(self, y_true, y_pred) except -1
-    cpdef count(self, y_true, y_pred, w, t, by, extras, wall=*, partial=*)
-    @cython.locals(folded=object, scratch=SummarySet, part=Summary)
-    cdef void _count_copies(self, Batch batch, int64_t rows, dict states)
+    cpdef count(self, y_true, y_pred, w, t, by, extras, wall=*, amend=*)
     cdef Batch open(self, y_true, y_pred, w, by, extras)
     @cython.locals(scratch=Summary, n=Py_ssize_t, crowded=bint)
-    cdef int count_batch(self, Batch batch) except -1
+    cdef int count_batch(self, Batch batch, amend=*) except -1
     @cython.locals(start=Py_ssize_t, stop=Py_ssize_t)
     cdef Summary _folded(self, Batch batch, Block block, Py_ssize_t step)
     @cython.locals(first=bint)

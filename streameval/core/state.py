@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.core import gpu
 from streameval.core.formula import Formula
 from streameval.core.lock import Lock
 from streameval.intake.batch import Batch
-from streameval.intake.containers import on_gpu, viewed
+from streameval.intake.containers import viewed
 from streameval.intake.reader import Reader
 from streameval.rows import codec, context_codec, scalars
 from streameval.rows import recode as recoding
@@ -24,14 +25,6 @@ from streameval.summaries import bulk
 from streameval.summaries.summary import Summary, SummarySet
 
 NDARRAY = np.ndarray
-
-
-def may_be_on_gpu(data: Any) -> bool:
-    if isinstance(data, dict):  # such as each model's predictions, for `Compare`
-        for value in data.values():
-            if not scalars.is_plain(value) and on_gpu(value):
-                return True
-    return not (data is None or type(data) is NDARRAY or scalars.is_plain(data)) and on_gpu(data)
 
 
 class State(Lock):
@@ -99,17 +92,15 @@ class State(Lock):
             self.join.update(self, (y_true, y_pred, w, t, by, extras))
             return
         if self.queue is None:
-            if not (may_be_on_gpu(y_pred) or may_be_on_gpu(y_true) or may_be_on_gpu(w)):
+            if not (gpu.may_hold(y_pred) or gpu.may_hold(y_true) or gpu.may_hold(w)):
                 if type(y_true) is not NDARRAY and type(y_true) is not list:
                     y_true, y_pred = viewed(y_true), viewed(y_pred)
                 alone = w is None and t is None and by is scalars.NOT_GIVEN and extras is None
                 if not (alone and self._count_arrays(y_true, y_pred)):
                     self.count(y_true, y_pred, w, t, by, extras)
                 return
-            from streameval.device.queue import Queue
-
-            self.queue = Queue(self.schema, self.template)
-        self.queue.submit(self.count, self.calls, [y_true, y_pred, w, t, by, extras])
+            self.queue = gpu.new_queue(self.schema, self.template)
+        self.queue.submit(self, self.calls, [y_true, y_pred, w, t, by, extras])
 
     def _count_arrays(self, y_true: Any, y_pred: Any) -> bool:
         """Count two short arrays the quick way, if their rows are all ordinary."""
@@ -135,12 +126,12 @@ class State(Lock):
         by: Any,
         extras: Any,
         wall: Any = None,
-        partial: Any = None,
+        amend: Any = None,
     ) -> None:
         """Count a whole batch, or raise and count none of it.
 
-        `wall` stands in for the wall clock, so that a batch that had to wait keeps its own time.
-        With a `partial` from a GPU, `w` says how many rows of weight 1 each row stands for.
+        The queue gives the last two. `wall` stands in for the wall clock, so that a batch that had
+        to wait keeps its own time. `amend(scratch, context, draft)` may change the prepared batch.
         """
         if self.context.clock is not None or self.context.keys is not None:
             self.tidy(t is None, math.inf)
@@ -148,30 +139,7 @@ class State(Lock):
         if wall is not None:
             batch.context.clock.wall = wall
         self.reader.attach_times(batch, t)
-        if partial is None:
-            self.count_batch(batch)
-        else:
-            self._count_copies(batch, int(w.sum()), partial.states)
-
-    def _count_copies(self, batch: Batch, rows: int, states: dict[int, Any]) -> None:
-        """Count a few rows that stand for this many, and give some parts their `states` whole."""
-        step = min(self.reader.step(batch), batch.n)
-        block = self.reader.layout.take(step)
-        try:
-            folded: Any = self._folded(batch, block, step)
-        finally:
-            self.reader.layout.give(block)
-        scratch: SummarySet = folded
-        scratch.n, scratch.weighted = int(scratch.total_weight()), False
-        for place, cells in states.items():
-            part: Summary = scratch.part(place)
-            part.fetch(native.f64(cells, 0), 0)
-        batch.context.counted = self.context.counted + scratch.n
-        batch.context.skipped = self.context.skipped + rows - scratch.n
-        if scratch.n:
-            self._commit(None, 0, scratch, recoding.SAME, True)
-        else:
-            self.context.skipped = batch.context.skipped
+        self.count_batch(batch, amend)
 
     def open(self, y_true: Any, y_pred: Any, w: Any, by: Any, extras: Any) -> Batch:
         """Begin to prepare a batch."""
@@ -182,14 +150,17 @@ class State(Lock):
         reader.attach(batch, w, by, extras)
         return batch
 
-    def count_batch(self, batch: Batch) -> None:
+    def count_batch(self, batch: Batch, amend: Any = None) -> None:
         reader, keys, draft = self.reader, self.context.keys, batch.context
         step = reader.step(batch)
         block = reader.layout.take(step)
         scratch: Summary | None = None
         n = 0
         try:
-            if batch.n > step:
+            if amend is not None:
+                scratch = self._folded(batch, block, min(step, batch.n))
+                amend(scratch, self.context, draft)
+            elif batch.n > step:
                 scratch = self._folded(batch, block, step)
             elif batch.n:
                 n = reader.read(batch, block, 0, batch.n)
@@ -329,7 +300,7 @@ class State(Lock):
     def _catch_up(self) -> None:
         """Count what waits to be counted, unless this call has interrupted another."""
         if self.depth == 1 and self.queue is not None:
-            self.queue.drain(self.count)
+            self.queue.drain(self)
         if self.depth == 1 and self.join is not None:
             self.join.flush(self)
 

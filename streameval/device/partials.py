@@ -10,6 +10,7 @@ As in `intake.reduction`, nothing that runs on the device may look at a value fr
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streameval.device.cuda import Transport
+from streameval.device.restating import restate
 from streameval.intake import reduction
 from streameval.intake.labels import Labels
 from streameval.intake.numbers import Numbers, Values
@@ -64,7 +66,8 @@ class Partial(NamedTuple):
 
     def arguments(self) -> list[Any]:
         """As `State.count` takes them."""
-        return [self.y_true, self.y_pred, self.copies, None, ..., None, None, self]
+        amend = functools.partial(restate, int(self.copies.sum()), self.states)
+        return [self.y_true, self.y_pred, self.copies, None, ..., None, None, amend]
 
     def located(self, error: Exception) -> Exception:
         """The refusal of one of the few rows, as one of the batch."""

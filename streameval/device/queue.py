@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
 from itertools import starmap
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from streameval.device.cuda import Cuda, Event, Transport
 from streameval.device.partials import Arriving
 from streameval.device.staging import Stager
+from streameval.rows.context import Context
 from streameval.rows.errors import InputError, InvalidRow
 from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
@@ -17,8 +17,14 @@ from streameval.summaries.summary import Summary
 MAX_BATCHES = 256
 MAX_BYTES = 1 << 28
 
-Count = Callable[..., None]
-"""Counts the whole of a batch that is on the host, or raises and counts none of it."""
+
+class Owner(Protocol):
+    """The state whose batches a queue holds."""
+
+    context: Context
+
+    def count(self, *arguments: Any) -> None:
+        """Count the whole of a batch that is on the host, or raise and count none of it."""
 
 
 class Pending(NamedTuple):
@@ -56,21 +62,21 @@ class Queue:
         self.batches: deque[Pending] = deque()
         self.refused: dict[int, Exception] = {}
 
-    def submit(self, count: Count, call: int, arguments: list[Any]) -> None:
+    def submit(self, state: Owner, call: int, arguments: list[Any]) -> None:
         """Take one update, count those that have arrived, and report any that was refused."""
         if self.batches or self.stager.has_device_arrays(*arguments):
             self._enqueue(call, arguments)
         else:
-            count(*arguments)
+            state.count(*arguments)
         while self.batches and (self._is_over_full() or self.batches[0].has_arrived()):
-            self._count_oldest(count)
+            self._count_oldest(state)
         if self.refused:
             self._report(call)
 
-    def drain(self, count: Count) -> None:
+    def drain(self, state: Owner) -> None:
         """Wait for every batch and count it, and report any that was refused."""
         while self.batches:
-            self._count_oldest(count)
+            self._count_oldest(state)
         if self.refused:
             self._report(None)
 
@@ -91,7 +97,7 @@ class Queue:
         size = batches[-1].stop - batches[0].start
         return len(batches) > MAX_BATCHES or (len(batches) > 1 and size > MAX_BYTES)
 
-    def _count_oldest(self, count: Count) -> None:
+    def _count_oldest(self, state: Owner) -> None:
         batch = self.batches[0]
         if not batch.counted and batch.call not in self.refused:
             for event in batch.events:
@@ -103,7 +109,7 @@ class Queue:
             try:
                 # Python raises a pending Ctrl-C as soon as a call returns. Here C makes the call
                 # and notes its success in one step, so the batch cannot be counted a second time.
-                batch.counted.extend(starmap(count, [arguments]))
+                batch.counted.extend(starmap(state.count, [arguments]))
             except Exception as error:
                 if batch.counted:
                     raise

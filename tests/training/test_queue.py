@@ -6,6 +6,7 @@ import signal
 import threading
 from _thread import interrupt_main
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -311,12 +312,18 @@ def ctrl_c():
 
 def test_ctrl_c_just_as_a_batch_is_counted_does_not_count_it_twice(ctrl_c):
     queue = queues.Queue(se.MAE()._schema, se.MAE()._template, Simulated())
-    queue.submit(pytest.fail, 1, [on_device([1.0]), [0.0], None, None, ..., None])
+    queue.submit(
+        SimpleNamespace(count=pytest.fail, context=None),
+        1,
+        [on_device([1.0]), [0.0], None, None, ..., None],
+    )
     queue.batches[0].arguments.clear()
     with pytest.raises(KeyboardInterrupt):
         # Like the compiled `count` it runs no bytecode, so Python sees the signal on its return.
-        queue.drain(ctrl_c)
-    queue.drain(lambda *arguments: pytest.fail("the batch was counted again"))
+        queue.drain(SimpleNamespace(count=ctrl_c))
+    queue.drain(
+        SimpleNamespace(count=lambda *arguments: pytest.fail("the batch was counted again"))
+    )
 
 
 def test_threads_that_update_and_read_lose_nothing():
