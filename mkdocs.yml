@@ -14,27 +14,28 @@ validation:
 
 nav:
   - Getting started: index.md
-  - Evaluating:
-      - Choosing and reading metrics: metrics.md
-      - Search and recommendation: ranking.md
-      - Forecasts: forecasts.md
-      - Tags, soft targets and clusters: tags-and-clusters.md
-      - Error bars: error-bars.md
-      - Comparing models: comparing.md
-      - Reports and plots: reports.md
+  - Jobs:
+      - Evaluate a model: evaluating.md
+      - Train: training-loops.md
+      - Compare two models: comparing.md
+      - Monitor: monitoring.md
+      - Scale out: distributed.md
+      - Score files: command-line.md
+  - Reference:
+      - Metrics: metrics.md
+      - Lists, forecasts, tags and clusters: other-tasks.md
       - Input rules and limits: input.md
       - Saving and merging: saving.md
-  - Where it runs:
-      - Monitoring: monitoring.md
+      - Tables and plots: reports.md
+      - Error bars: error-bars.md
+      - Groups, windows and late labels: windows.md
       - Alerts and drift: alerts.md
-      - Training loops: training-loops.md
-      - Training frameworks: frameworks.md
-      - Distributed: distributed.md
-      - river: river.md
-      - Command line: command-line.md
-  - Reference:
+      - PyTorch and GPUs: pytorch.md
+      - Adapters: frameworks.md
+      - The command: command-line-reference.md
       - From other libraries: other-libraries.md
       - API: api.md
+  - The project:
       - Performance: performance.md
       - Architecture: architecture.md
 

@@ -5,7 +5,7 @@ condition, and shows that merged shards agree with the whole.
 
     python examples/score_file.py [REPORT.html]
 
-Needs the `cli` extra, and river, whose TrumpApproval data set (1,001 days of polls) comes with it.
+Needs the `cli` extra, and river, whose TrumpApproval data (FiveThirtyEight's polls) comes with it.
 """
 
 import csv
@@ -57,6 +57,7 @@ def main() -> int:
             return subprocess.check_output(command, cwd=folder, text=True)
 
         write_files(Path(folder))
+        print("From the command line: does a model track an approval rating better than a poll?\n")
         slices = ["--by", "year", "--sort", "mae", "--require", "mae<2"]
         print(
             streameval("score", "forecasts", *TRUTH, *JOB, "--y-pred", "gallup", *slices, *report)
@@ -73,8 +74,7 @@ def main() -> int:
         math.isclose(value, merged["metrics"][name], rel_tol=1e-12)
         for name, value in whole["metrics"].items()
     )
-    print(f"\nThe merged shards {'agree' if agree else 'DISAGREE'} with the whole:")
-    print(json.dumps(merged["metrics"]))
+    print(f"\nThe merged shards {'agree' if agree else 'DISAGREE'} with the whole.")
     return 0 if agree else 1
 
 

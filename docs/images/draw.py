@@ -1,10 +1,11 @@
-"""Draw the README's picture from river's Phishing and ChickWeights data sets.
+"""Draw the manual's pictures from river's Phishing, ChickWeights and WaterFlow data sets.
 
     python docs/images/draw.py
 
 Needs river and matplotlib.
 """
 
+import itertools
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -13,7 +14,7 @@ from river import datasets, linear_model, preprocessing
 import streameval as se
 
 
-def main() -> None:
+def draw_plots() -> None:
     phishing = se.Suite(
         se.ROCAUC(), se.AveragePrecision(), se.CalibrationError(), se.ConfusionMatrix(threshold=0.5)
     )
@@ -35,5 +36,15 @@ def main() -> None:
     figure.savefig(Path(__file__).with_name("plots.png"), dpi=90)
 
 
+def draw_alert() -> None:
+    daily = se.TimeWindow(se.MAE(), period="42d", step="1d", tz="Europe/Rome")
+    for (_, previous), (reading, flow) in itertools.pairwise(datasets.WaterFlow()):
+        daily.update(flow, previous, t=reading["Time"])
+    figure, ax = plt.subplots(figsize=(9, 3.2), layout="constrained")
+    daily.plot(ax, reference="2022-04-25")
+    figure.savefig(Path(__file__).with_name("alert.png"), dpi=90)
+
+
 if __name__ == "__main__":
-    main()
+    draw_plots()
+    draw_alert()
