@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES := $(wildcard streameval/*.pxd streameval/*/*.pxd)
 SOURCES += $(SOURCES:.pxd=.py) setup.py
 CORE_TESTS := tests/laws tests/metrics tests/intake tests/summaries tests/compose tests/state \
@@ -9,25 +10,27 @@ CORE_TESTS := tests/laws tests/metrics tests/intake tests/summaries tests/compos
 .PRECIOUS: .venv/has-%
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	@$(PYTHON) -m venv .venv
+	@$(PIP_INSTALL) "pip>=25.1"
 
 .venv/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --group $*
-	touch $@
+	@echo "Installing the $* dependencies..."
+	@$(PIP_INSTALL) --group $*
+	@touch $@
 
 # The install compiles in place. After that, only what has changed is compiled again.
 .venv/built: $(SOURCES) .venv/has-build
-	if [ -e $@ ]; then $(BIN)/python setup.py --quiet build_ext --inplace; \
-	else $(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --editable .; fi
-	$(BIN)/python -m compileall -q streameval
-	touch $@
+	@echo "Compiling streameval, which takes a few minutes the first time..."
+	@if [ -e $@ ]; then $(BIN)/python setup.py --quiet build_ext --inplace; \
+	else $(PIP_INSTALL) --no-build-isolation --no-deps --editable .; fi
+	@$(BIN)/python -m compileall -q streameval
+	@touch $@
 
 build: .venv/built
 
 demo: .venv/has-demo build
-	$(BIN)/python examples/demo.py
-	$(BIN)/python examples/score_file.py
+	@$(BIN)/python examples/demo.py
+	@$(BIN)/python examples/score_file.py
 
 test: .venv/has-test build
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 -m "not engine"

@@ -108,5 +108,10 @@ def forget_stale_c():
 
 if __name__ == "__main__":
     forget_stale_c()
-    modules = cythonize(list(extensions()), build_dir="build", compiler_directives=DIRECTIVES)
+    modules = cythonize(
+        list(extensions()),
+        build_dir="build",
+        compiler_directives=DIRECTIVES,
+        quiet="--quiet" in sys.argv,
+    )
     setup(ext_modules=list(with_wider_kernels(modules)), cmdclass={"build_ext": AllOrNothing})

@@ -32,7 +32,7 @@ JOBS = {
 }
 
 WIDTH, TOP, STEP = 800, 62, 28
-LABELS_END, LEFT, RIGHT = 270, 284, 640
+LABELS_END, LEFT, RIGHT, PEERS = 270, 284, 614, 664
 # These stand out about equally from white and from near black, so the picture needs no background.
 GREY, FASTER, SLOWER = "#777c85", "#2f81d6", "#d1622b"
 
@@ -95,7 +95,7 @@ def svg(bars: list[Bar]) -> str:
         text(WIDTH / 2, 22, title, 'font-size="17" font-weight="bold" text-anchor="middle"'),
         text(at(0) - 8, TOP - 10, "slower", f'text-anchor="end" fill="{SLOWER}"'),
         text(at(0) + 8, TOP - 10, "faster", f'fill="{FASTER}"'),
-        text(RIGHT + 24, TOP - 10, "than", 'font-weight="bold"'),
+        text(PEERS, TOP - 10, "than", 'font-weight="bold"'),
     ]
     for power in range(low, high + 1):
         line = f"M{at(power):.0f} {TOP - 4}V{bottom + 2}"
@@ -109,7 +109,7 @@ def svg(bars: list[Bar]) -> str:
             text(LABELS_END, y + 19, bar.label, 'text-anchor="end"'),
             f'<path d="M{start:.0f} {y + 5}H{end:.0f}v18H{start:.0f}z" fill="{colour}"/>',
             text(end + 6, y + 19, shown, f'font-weight="bold" fill="{colour}"'),
-            text(RIGHT + 24, y + 19, bar.peer),
+            text(PEERS, y + 19, bar.peer),
         ]
     return "\n".join([*parts, "</svg>\n"])
 

@@ -21,7 +21,7 @@ from pathlib import Path
 from river import datasets, linear_model, preprocessing
 
 WARM_UP = 100  # days that the model only learns from
-JOB = ["--y-true", "approval", "--y-pred", "model", "--metrics", "mae,rmse,mean_error,r2"]
+JOB = ["--y-true", "approval", "--y-pred", "model", "--metrics", "mae,rmse"]
 TRUTH = ["--truth", "approval.csv", "--on", "day"]
 
 
@@ -40,11 +40,11 @@ def write_files(folder: Path) -> None:
         day = date.fromordinal(polls["ordinal_date"])
         if seen >= WARM_UP:
             years.setdefault(day.year, []).append((day, model.predict_one(polls), polls["gallup"]))
-            truth.append((day, approval))
+            truth.append((day, f"{day:%Y-%m}", approval))
         model.learn_one(polls, approval)
     for year, rows in years.items():
         write(folder / "forecasts" / f"year={year}" / "part.csv", ("day", "model", "gallup"), rows)
-    write(folder / "approval.csv", ("day", "approval"), truth)
+    write(folder / "approval.csv", ("day", "month", "approval"), truth)
 
 
 def main() -> int:
@@ -57,11 +57,13 @@ def main() -> int:
             return subprocess.check_output(command, cwd=folder, text=True)
 
         write_files(Path(folder))
-        print("From the command line: does a model track an approval rating better than a poll?\n")
-        slices = ["--by", "year", "--sort", "mae", "--require", "mae<2"]
         print(
-            streameval("score", "forecasts", *TRUTH, *JOB, "--y-pred", "gallup", *slices, *report)
+            "\nFrom the command line: does a model track an approval rating better than a poll?\n"
         )
+        # Neighbouring days have similar errors, so the intervals take a month as one unit.
+        rival = ["--y-pred", "gallup", "--unit", "month"]
+        slices = ["--by", "year", "--sort", "mae", "--require", "mae<2"]
+        print(streameval("score", "forecasts", *TRUTH, *JOB, *rival, *slices, *report))
 
         whole = json.loads(streameval("score", "forecasts", *TRUTH, *JOB, "--json"))
         for year in sorted(Path(folder, "forecasts").iterdir()):
