@@ -14,6 +14,7 @@ from streameval.intake import tensors
 from streameval.intake.described import Described as Described
 from streameval.intake.described import Lists
 from streameval.native import Array
+from streameval.rows.scalars import ordered
 
 SPARSE_FROM = 32768
 ENCODE_FROM = 512  # shorter text columns are quicker to read as Python strings
@@ -138,6 +139,20 @@ def _frame(data: Any, names: list[Any], dtypes: list[Any]) -> Described:
     return Described(np.column_stack([_objects(column) for column in columns]), names=names)
 
 
+def _rank(texts: tuple[str, ...]) -> list[Any]:
+    return [ordered(text, (place,)) for place, text in enumerate(texts)]
+
+
+_ranked = functools.lru_cache(8)(_rank)
+
+
+def _coded(codes: Any, categories: list[Any], has_order: bool) -> Described:
+    """A categorical column. If it declares an order, its texts sort that way as group keys."""
+    if has_order and {str}.issuperset(map(type, categories)):
+        categories = _ranked(tuple(categories))
+    return Described(codes, categories=categories)
+
+
 def from_pandas(data: Any) -> Any:
     if not hasattr(data, "__len__"):
         return data
@@ -148,7 +163,7 @@ def from_pandas(data: Any) -> Any:
         return data.values
     array = getattr(data, "array", data)
     if dtype.name == "category":
-        return Described(array.codes, categories=array.categories.tolist())
+        return _coded(array.codes, array.categories.tolist(), dtype.ordered)
     if hasattr(dtype, "pyarrow_dtype"):
         return _arrow(array.__arrow_array__())
     if dtype.kind == "M":
@@ -186,13 +201,13 @@ def _polars(data: Any) -> Any:
         return Lists(values, lengths.to_numpy(), data.is_null().to_numpy())
     if dtype == polars.Array:
         return data.to_numpy()
-    if len(data) < ENCODE_FROM or dtype not in (polars.String, polars.Categorical, polars.Enum):
-        return data.to_list()
     if dtype != polars.Enum:
+        if len(data) < ENCODE_FROM or dtype not in (polars.String, polars.Categorical):
+            return data.to_list()
         data = _as_enum(polars, data)
     codes = data.to_physical()
     codes = codes.cast(polars.Int32).fill_null(-1) if codes.null_count() else codes
-    return Described(codes.to_numpy(), categories=data.dtype.categories.to_list())
+    return _coded(codes.to_numpy(), data.dtype.categories.to_list(), dtype == polars.Enum)
 
 
 def _as_enum(polars: Any, text: Any) -> Any:
@@ -214,7 +229,10 @@ def _arrow(data: Any) -> Any:
     if hasattr(data, "chunks"):
         if data.num_chunks > 1 and hasattr(data.type, "index_type"):
             # The chunks' dictionaries together may outgrow their narrow indices.
-            data = data.cast(sys.modules["pyarrow"].dictionary("int64", data.type.value_type))
+            wide = sys.modules["pyarrow"].dictionary(
+                "int64", data.type.value_type, data.type.ordered
+            )
+            data = data.cast(wide)
         data = data.chunk(0) if data.num_chunks == 1 else data.combine_chunks()
     types, kind = sys.modules["pyarrow"].types, data.type
     if types.is_date64(kind):  # NumPy would make times of these dates
@@ -244,7 +262,7 @@ def _arrow(data: Any) -> Any:
     if not types.is_dictionary(data.type):
         return data.to_pylist()
     codes = data.indices.cast("int64").fill_null(-1) if data.null_count else data.indices
-    return Described(np.asarray(codes), categories=data.dictionary.to_pylist())
+    return _coded(np.asarray(codes), data.dictionary.to_pylist(), data.type.ordered)
 
 
 def _scipy(data: Any) -> Any:
