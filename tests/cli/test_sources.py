@@ -110,6 +110,18 @@ def test_a_star_takes_the_fields_of_an_object_for_classes(cli):
     assert result["metrics"] == {"accuracy": 1}
 
 
+@pytest.mark.parametrize("note", [{}, {"note": 1}], ids=["one type", "mixed types"])
+def test_a_class_that_the_first_lines_lack_is_not_passed_over(cli, note):
+    early = {"y": "cat", "p": {"cat": 0.9, "dog": 0.1}, "note": "text"}
+    late = {"y": "cat", "p": {"cat": 0.02, "dog": 0.01, "fox": 0.97}, "other": 1, **note}
+    arguments = "--y-pred p.* --metrics accuracy"
+    message = cli.refuses(json_lines(*[early] * 1000, late), arguments, name="f.jsonl")
+    assert "'p.fox' matches 'p.*'" in message
+    early["p"]["fox"] = 0
+    result = cli.score(json_lines(*[early] * 1000, late), arguments, name="f.jsonl")
+    assert result["metrics"] == {"accuracy": 1000 / 1001}
+
+
 def test_a_broken_parquet_file_is_refused(cli):
     message = cli.refuses(FORMATS["parquet"][:-20], "--metrics mae", name="f.parquet")
     assert "f.parquet: cannot be read" in message

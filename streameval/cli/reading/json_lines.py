@@ -6,7 +6,7 @@ number on one line and text on the next, nor name a broken line, so other blocks
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -21,7 +21,7 @@ from streameval.cli.reading.columns import Column, positions_of
 from streameval.cli.reading.lines import Text, blocks, for_arrow
 
 Key = tuple[str, ...]  # the keys that lead to a value, from the outermost object in
-Records = Iterator[tuple[int, dict[str, Any]]]
+Record = tuple[int, dict[str, Any]]  # the number of a line, and its object
 
 KEYS_WITHIN = 1000
 _MAX_DEPTH = 8
@@ -29,9 +29,11 @@ _TYPES = {bool: pa.bool_(), int: pa.float64(), float: pa.float64(), list: pa.lis
 
 
 def read(text: Text, request: Request) -> Iterator[Batch]:
+    header: list[str] = []
     columns: list[Column] = []
     wanted: dict[int, Key] = {}
     types: dict[Key, pa.DataType] = {}
+    starred = any("*" in each.text for each in request.wanted)
     line = 1
     for block in blocks(text, request.batch_scale):
         data = for_arrow(block)
@@ -47,15 +49,36 @@ def read(text: Text, request: Request) -> Iterator[Batch]:
                 continue
             if not columns:
                 keys = list(dict.fromkeys(key for record in sample for key in _keys(record)))
-                columns = request.locate([".".join(key) for key in keys])
+                header = [".".join(key) for key in keys]
+                columns = request.locate(header)
                 wanted = {position: keys[position] for position in positions_of(columns)}
             types = {key: _type(key, sample) for key in wanted.values()}
-        arrays = _typed(data, types) if all_objects else {}
+        arrays, names = _typed(data, types, starred) if all_objects else ({}, [])
         if arrays and all(len(values) == len(lines) for values in arrays.values()):
-            yield Batch.of(columns, {at: arrays[key] for at, key in wanted.items()}, lines)
+            batch = Batch.of(columns, {at: arrays[key] for at, key in wanted.items()}, lines)
         else:
             types = {}  # the next block may have others
-            yield _as_text(_records(block, lines.start, request.skip_invalid), columns, wanted)
+            numbered = list(_records(block, lines.start, request.skip_invalid))
+            batch = _as_text(numbered, columns, wanted)
+            if starred:
+                names = [".".join(key) for _, record in numbered for key in _keys(record)]
+        if starred:
+            _refuse_late_keys(names, header, columns, request)
+        yield batch
+
+
+def _refuse_late_keys(
+    names: list[str], header: list[str], columns: list[Column], request: Request
+) -> None:
+    """A star must not pass over a class or an ensemble's member that the first lines lack."""
+    known = {column.name for column in columns}
+    for column in request.locate(list(dict.fromkeys([*header, *names]))):
+        if column.name not in known:
+            raise Refusal(
+                f"the key {quoted(column.name)} matches {quoted(column.wanted.text)}, but the "
+                "first lines lack it. Give every line the same keys, with 0 for a class that has "
+                "no score"
+            )
 
 
 def _keys(record: dict[str, Any], outer: Key = ()) -> Iterator[Key]:
@@ -86,10 +109,16 @@ def _fields(types: dict[Key, pa.DataType]) -> list[pa.Field]:
     ]
 
 
-def _typed(data: pa.Buffer, types: dict[Key, pa.DataType]) -> dict[Key, pa.ChunkedArray]:
-    """The wanted keys, or nothing unless they have these types throughout."""
+def _typed(
+    data: pa.Buffer, types: dict[Key, pa.DataType], every_key: bool
+) -> tuple[dict[Key, pa.ChunkedArray], list[str]]:
+    """The values of the wanted keys, and the names of all the keys that were read.
+
+    Both are empty unless the wanted keys have these types throughout.
+    """
     options = pyarrow.json.ParseOptions(
-        explicit_schema=pa.schema(_fields(types)), unexpected_field_behavior="ignore"
+        explicit_schema=pa.schema(_fields(types)),
+        unexpected_field_behavior="infer" if every_key else "ignore",
     )
     try:
         table = pyarrow.json.read_json(data, parse_options=options)
@@ -98,15 +127,17 @@ def _typed(data: pa.Buffer, types: dict[Key, pa.DataType]) -> dict[Key, pa.Chunk
             for key in types
         }
     except (pa.ArrowInvalid, pa.ArrowTypeError):
-        return {}
+        return {}, []
     for values in arrays.values():
         # A float would round a long id.
         if values.type == pa.float64() and (pc.max(pc.abs(values)).as_py() or 0) >= 2**53:
-            return {}
-    return arrays
+            return {}, []
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return arrays, table.column_names
 
 
-def _as_text(records: Records, columns: list[Column], wanted: dict[int, Key]) -> Batch:
+def _as_text(records: Iterable[Record], columns: list[Column], wanted: dict[int, Key]) -> Batch:
     lines = []
     values: dict[int, list[str | None]] = {position: [] for position in wanted}
     for line, record in records:
@@ -119,7 +150,7 @@ def _as_text(records: Records, columns: list[Column], wanted: dict[int, Key]) ->
     return Batch.of(columns, arrays, lines)
 
 
-def _records(block: str, first: int, skip_invalid: bool) -> Records:
+def _records(block: str, first: int, skip_invalid: bool) -> Iterator[Record]:
     for number, line in enumerate(io.StringIO(block), first):
         if line.isspace():
             continue
