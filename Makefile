@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP_INSTALL := $(BIN)/python -m pip install --disable-pip-version-check
+BUILD_LOG := .venv/build.log
 SOURCES := $(wildcard streameval/*.pxd streameval/*/*.pxd)
 SOURCES += $(SOURCES:.pxd=.py) setup.py
 CORE_TESTS := tests/laws tests/metrics tests/intake tests/summaries tests/compose tests/state \
@@ -11,18 +12,21 @@ CORE_TESTS := tests/laws tests/metrics tests/intake tests/summaries tests/compos
 
 $(BIN)/python:
 	@$(PYTHON) -m venv .venv
-	@$(PIP_INSTALL) "pip>=25.1"
+	@$(PIP_INSTALL) --quiet "pip>=25.1"
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	@echo "Installing the $* dependencies..."
-	@$(PIP_INSTALL) --group $*
+	@$(PIP_INSTALL) --quiet --group $*
 	@touch $@
 
 # The install compiles in place. After that, only what has changed is compiled again.
+# A C error leaves the package interpreted and does not stop the build, so grep shows it.
 .venv/built: $(SOURCES) .venv/has-build
-	@echo "Compiling streameval, which takes a few minutes the first time..."
-	@if [ -e $@ ]; then $(BIN)/python setup.py --quiet build_ext --inplace; \
-	else $(PIP_INSTALL) --no-build-isolation --no-deps --editable .; fi
+	@echo "Compiling, which takes a few minutes the first time. The log is $(BUILD_LOG)."
+	@if [ -e $@ ]; then $(BIN)/python setup.py build_ext --inplace; \
+	else $(PIP_INSTALL) --verbose --no-build-isolation --no-deps --editable .; \
+	fi >$(BUILD_LOG) 2>&1 || { cat $(BUILD_LOG); exit 1; }
+	@grep -E "error:|did not compile" $(BUILD_LOG) || true
 	@$(BIN)/python -m compileall -q streameval
 	@touch $@
 

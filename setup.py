@@ -108,10 +108,5 @@ def forget_stale_c():
 
 if __name__ == "__main__":
     forget_stale_c()
-    modules = cythonize(
-        list(extensions()),
-        build_dir="build",
-        compiler_directives=DIRECTIVES,
-        quiet="--quiet" in sys.argv,
-    )
+    modules = cythonize(list(extensions()), build_dir="build", compiler_directives=DIRECTIVES)
     setup(ext_modules=list(with_wider_kernels(modules)), cmdclass={"build_ext": AllOrNothing})

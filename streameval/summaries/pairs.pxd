@@ -39,7 +39,10 @@ cdef class SortedKeys:
 cdef class BinIndex:
     cdef Bins bins
     cdef tuple arrays
-    cdef int64_t *order, *lows, *highs, *higher
+    cdef int64_t* order
+    cdef int64_t* lows
+    cdef int64_t* highs
+    cdef int64_t* higher
     cdef double* before
     cdef double positives, negatives, ordered
 
