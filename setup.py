@@ -17,6 +17,8 @@ from setuptools.errors import CCompilerError, ExecError, PlatformError
 UNIX_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"]
 if sys.platform == "linux":
     UNIX_FLAGS.append("-fno-plt")  # a row makes several calls into the interpreter
+    # Cython's code for errors makes a function look too long for GCC to honour `inline`.
+    UNIX_FLAGS.append("--param=max-inline-insns-single=1500")
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,

@@ -29,6 +29,14 @@ cdef inline bint holds_f64(cnp.ndarray array) noexcept:
 cdef inline bint holds_i64(cnp.ndarray array) noexcept:
     return cnp.PyArray_TYPE(array) == cnp.NPY_INT64 and cnp.PyArray_ISCARRAY_RO(array)
 
+cdef inline Py_ssize_t step_of(cnp.ndarray array) noexcept:
+    cdef Py_ssize_t size = 4 if cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT else 8
+    if size == 8 and cnp.PyArray_TYPE(array) != cnp.NPY_DOUBLE:
+        return 0
+    if cnp.PyArray_NDIM(array) != 1 or not cnp.PyArray_ISBEHAVED_RO(array):
+        return 0
+    return 0 if cnp.PyArray_STRIDE(array, 0) % size else cnp.PyArray_STRIDE(array, 0) // size
+
 cdef inline void lock() noexcept:
     pass
 

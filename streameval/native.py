@@ -37,18 +37,23 @@ def f32(array: Array, start: int) -> F64:
 
 
 def holds_f32(array: Array) -> bool:
-    """Whether `singles` gives the array's values."""
+    """Whether `f32` gives the array's values."""
     return bool(array.dtype == np.float32 and array.flags.c_contiguous and array.flags.aligned)
 
 
 def holds_f64(array: Array) -> bool:
-    """Whether `reals` gives the array's values."""
+    """Whether `f64` gives the array's values."""
     return bool(array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned)
 
 
 def holds_i64(array: Array) -> bool:
-    """Whether `wholes` gives the array's values."""
+    """Whether `i64` gives the array's values."""
     return bool(array.dtype == np.int64 and array.flags.c_contiguous and array.flags.aligned)
+
+
+def step_of(array: Array) -> int:
+    """How far apart `f64` or `f32` finds the items of a flat array with gaps, or 0 if it cannot."""
+    return int(array.ndim == 1 and array.dtype in (np.float32, np.float64) and array.flags.aligned)
 
 
 def bytes_at(address: int, size: int) -> bytes:

@@ -181,7 +181,7 @@ class State(Lock):
         scratch = self.template.fresh()
         start, stop = 0, step  # the first block brings in the labels
         while start < batch.n:
-            if start and bulk.fold(scratch, batch, block, start, stop):
+            if bulk.fold(scratch, batch, block, start, stop):
                 start = stop
             while start < stop:
                 n = self.reader.read(batch, block, start, min(step, stop - start))

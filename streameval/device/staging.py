@@ -11,10 +11,10 @@ import numpy as np
 from streameval.device.cuda import Transport
 from streameval.device.partials import LABEL_TYPES, Arriving, Reducer, type_of
 from streameval.intake import reduction, shapes
-from streameval.intake.class_scores import CLASS_MATRIX
 from streameval.intake.containers import Described, converter
 from streameval.intake.described import Lists
 from streameval.intake.margins import HINGE
+from streameval.intake.score_fields import CLASS_MATRIX
 from streameval.intake.source import source_of
 from streameval.kernels import BEST
 from streameval.rows import scalars

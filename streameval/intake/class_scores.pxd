@@ -1,6 +1,5 @@
 cimport cython
 cimport numpy as cnp
-from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics, kernels, native
@@ -9,24 +8,16 @@ from streameval.intake.batch cimport Batch
 from streameval.intake.labels cimport Classified
 from streameval.intake.mask cimport RowMask
 from streameval.intake.source cimport Source
+from streameval.intake.score_dicts cimport ScoreDicts
 from streameval.intake.score_rows cimport ScoreJob
-from streameval.kernels cimport class_scores as kernel, sums
-from streameval.rows cimport scalars
+from streameval.kernels cimport sums
 from streameval.rows.block cimport Block, Column
 from streameval.rows.codebook cimport Codebook
 from streameval.rows.context cimport Context
 
 cdef Py_ssize_t SMALL_ITEMS, COPIED_ITEMS, JOB_ITEMS
-cdef double SUM_ROUNDING, INF
 
-cdef class ClassScores(Classified):
-    cdef object fields
-    cdef int wanted
-    cdef bint probabilities, sums_to_one, ranks, logits, binary, keeps_matrix
-    cdef double slack
-    cdef Column values, terms, stats, codes
-    cdef Column truth, score, pred_code, pred_positive, p_true, brier_term, confidence, hit, rank
-    cdef Block target
+cdef class ClassScores(ScoreDicts):
     cdef cnp.ndarray columns
     cdef list column_labels
     cdef Py_ssize_t classes, positive
@@ -39,13 +30,7 @@ cdef class ClassScores(Classified):
     cdef int read_truth(self, Batch batch, Block block, RowMask mask) except -1
     cdef int read_prediction(self, Batch batch, Block block, RowMask mask) except -1
     cdef int derive(self, Batch batch, Block block, RowMask mask) except -1
-    @cython.locals(truth=int64_t)
-    cdef bint read_row(self, Block row, y_true, y_pred) except -1
     cdef shown(self, Batch batch, Source source, Py_ssize_t row)
-    @cython.final
-    cdef void _aim(self, Block block)
-    @cython.final
-    cdef void _reserve(self, Py_ssize_t items, Py_ssize_t rows)
     @cython.final
     cdef void _name_columns(self, Py_ssize_t classes)
     @cython.final
@@ -55,10 +40,7 @@ cdef class ClassScores(Classified):
     @cython.locals(step=Py_ssize_t, count=Py_ssize_t, first=Py_ssize_t, best_alone=bint)
     @cython.final
     cdef void _read_array(self, Batch batch, Block block, RowMask mask)
-    @cython.locals(best=cython.p_double, top=cython.p_double, direct=bint)
-    @cython.final
-    cdef void _take_best(self, Batch batch, RowMask mask, Py_ssize_t first, Py_ssize_t count, double* stats)
-    @cython.locals(numbers=cython.p_double)
+    @cython.locals(direct=bint, statistic=Py_ssize_t)
     @cython.final
     cdef void _take_rows(self, Batch batch, RowMask mask, Py_ssize_t first, Py_ssize_t count, double* stats, int64_t* own)
     @cython.final
@@ -73,23 +55,4 @@ cdef class ClassScores(Classified):
     @cython.final
     cdef cnp.ndarray _reduce_rows(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t count)
     @cython.final
-    cdef void _reduce(self, double* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own)
-    @cython.locals(right=bint)
-    @cython.final
-    cdef void _take_side(self, Py_ssize_t row, double* stats, Py_ssize_t stride, Py_ssize_t own, bint positive, Py_ssize_t k) noexcept
-    @cython.locals(inside=bint)
-    @cython.final
-    cdef _finish(self, Py_ssize_t row, double* stats, Py_ssize_t stride, Py_ssize_t own)
-    @cython.final
     cdef _rows(self, Batch batch, Py_ssize_t start, Py_ssize_t count)
-    @cython.final
-    cdef _ranked(self, scores)
-    @cython.locals(own=int64_t[1], j=Py_ssize_t, best=Py_ssize_t, code=Py_ssize_t, side=Py_ssize_t, classes=Codebook, sides=Codebook)
-    @cython.final
-    cdef _read_dict(self, Py_ssize_t row, dict scores, int64_t truth, bint admit)
-    @cython.locals(own=int64_t[1], values=list)
-    @cython.final
-    cdef _flaw_of(self, Py_ssize_t row, dict scores)
-    @cython.locals(truth=int64_t, dicts=list)
-    @cython.final
-    cdef void _read_dicts(self, Batch batch, Block block, RowMask mask)

@@ -94,26 +94,29 @@ class RowReader:
         return block
 
     def read_key(self, by: Any) -> bool:
-        keys, names = self.context.keys, self.context.key_names
-        if keys is None or by is scalars.NOT_GIVEN:
-            return keys is None and by is scalars.NOT_GIVEN
+        if self.context.keys is None or by is scalars.NOT_GIVEN:
+            return self.context.keys is None and by is scalars.NOT_GIVEN
+        names = self.context.key_names
         if type(by) is dict and names and len(by) == len(names):
-            by = tuple([by.get(name, scalars.NOT_GIVEN) for name in names])
+            key = tuple([by.get(name, scalars.NOT_GIVEN) for name in names])
+            self.row.key.i64[0] = self.context.keys.find(key)
         elif names or not (by is None or scalars.is_plain(by)):
             return False
-        self.row.key.i64[0] = keys.find(by)
+        else:
+            self.row.key.i64[0] = self.context.keys.find(by)
         return self.row.key.i64[0] >= 0
 
     def _read_time(self, t: Any) -> bool:
-        context, clock, row = self.context, self.context.clock, self.row
+        context, row = self.context, self.row
         if row.row_seed is not None:
             if context.stream < 0:
                 return False
             row.row_seed.i64[0] = context.stream + context.drawn + 1
         if self.buckets:
             units.deal(row, 1, False, context.counted, self.buckets)
-        if clock is None:
+        if context.clock is None:
             return t is None
+        clock = context.clock
         moment = clock.wall() if t is None else clock.plain_time(t)
         ordinary = clock.follows_wall if t is None else clock.flaw(moment) is None
         if not ordinary:

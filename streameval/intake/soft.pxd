@@ -2,7 +2,7 @@ cimport cython
 cimport numpy as cnp
 
 from streameval cimport native
-from streameval.intake cimport class_scores, shapes, tables
+from streameval.intake cimport shapes, tables
 from streameval.intake.batch cimport Batch
 from streameval.intake.class_scores cimport ClassScores
 from streameval.intake.kind cimport Kind

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake import class_scores, shapes, tables
+from streameval.intake import shapes, tables
 from streameval.intake.batch import Batch
-from streameval.intake.class_scores import CLASS_MATRIX, RANK_OF_TRUTH, ClassScores
+from streameval.intake.class_scores import ClassScores
 from streameval.intake.kind import Kind
 from streameval.intake.labels import IS_POSITIVE, TRUE_CODE
 from streameval.intake.logits import pair_of
 from streameval.intake.mask import RowMask
+from streameval.intake.score_fields import CLASS_MATRIX, RANK_OF_TRUTH, SUM_ROUNDING
 from streameval.intake.scores import (
     BRIER_TERM,
     CLASS_SCORES,
@@ -187,7 +188,7 @@ class SoftClasses(Soft):
         inside = np.greater_equal(truths, -ROUNDING) & np.less_equal(truths, 1.0 + ROUNDING)
         truths = np.where(inside, np.clip(truths, 0.0, 1.0), 2.0)
         totals = truths.sum(1)
-        valid = np.abs(totals - 1.0) <= class_scores.SUM_ROUNDING
+        valid = np.abs(totals - 1.0) <= SUM_ROUNDING
         tables.reject_rows(valid, batch.y, mask, NOT_SHARES)
         self.hold_truths(block, truths / np.maximum(totals, 0.5)[:, None])
 

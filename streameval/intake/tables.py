@@ -10,9 +10,9 @@ import numpy as np
 
 from streameval import native
 from streameval.intake.batch import Batch
-from streameval.intake.class_scores import RANK_OF_TRUTH
 from streameval.intake.labels import IS_POSITIVE, TRUE_CODE
 from streameval.intake.mask import RowMask
+from streameval.intake.score_fields import RANK_OF_TRUTH
 from streameval.intake.scores import BRIER_TERM, CONFIDENCE, HIT, P_TRUE, Scores
 from streameval.intake.source import Source
 from streameval.rows import block as blocks

@@ -2,22 +2,25 @@ cimport cython
 cimport numpy as cnp
 from libc cimport math
 
-from streameval cimport native
+from streameval cimport intrinsics, native
 from streameval.intake cimport mask as masks, tables
 from streameval.intake.batch cimport Batch
 from streameval.intake.mask cimport RowMask
 from streameval.intake.scores cimport Scores
 from streameval.intake.source cimport Source
+from streameval.kernels cimport tags as kernel
 from streameval.rows cimport scalars
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 
-@cython.locals(lanes=double[8])
-cdef bint all_indicators(double* x, Py_ssize_t n) noexcept
+cdef inline double _number(value) except? -1
+@cython.locals(one_byte=bint)
+cdef bint _copied(cnp.ndarray rows, cnp.ndarray table, Py_ssize_t n) except -1
 
 cdef class Tags(Scores):
     cdef bint indicators, scored, sided, ranks_rows
     cdef Py_ssize_t tags
+    cdef cnp.ndarray row_truths, row_predictions
 
     cdef int line_up(self, Batch batch) except -1
     cdef int begin(self, Batch batch) except -1
@@ -33,6 +36,9 @@ cdef class Tags(Scores):
     cdef bint read_row(self, Block row, y_true, y_pred) except -1
     @cython.locals(values=list)
     cdef bint _copy_row(self, given, double* out, Py_ssize_t k) except -1
+    @cython.locals(j=Py_ssize_t, names=list)
+    @cython.final
+    cdef bint _copy_dict(self, dict given, double* out, Py_ssize_t k) except -1
     cdef shown(self, Batch batch, Source source, Py_ssize_t row)
 
 cdef Source _as_table(Batch batch, Source source)

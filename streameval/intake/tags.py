@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streameval import native
+from streameval import intrinsics, native
 from streameval.intake import mask as masks
 from streameval.intake import tables
 from streameval.intake.batch import Batch
@@ -16,6 +16,7 @@ from streameval.intake.mask import RowMask
 from streameval.intake.scores import FORM, ONE_SCORE, Scores
 from streameval.intake.source import Source, source_of
 from streameval.intake.tables import BLOCK_CELLS, CELL_FIELDS, COLUMNS, TRUTHS, WIDTH, with_cells
+from streameval.kernels import tags as kernel
 from streameval.rows import scalars
 from streameval.rows.block import Block
 from streameval.rows.context import Context
@@ -50,19 +51,17 @@ def tags_schema(*fields: Field, probabilities: bool = False) -> Schema:
     return with_cells(schema)
 
 
-def all_indicators(x: native.F64, n: int) -> bool:
-    """Whether every item is 0 or 1, the only numbers for which x (x - 1) is 0."""
-    lanes = [0.0] * 8
-    whole = n - n % 8
-    for i in range(0, whole, 8):
-        for lane in range(8):
-            lanes[lane] += math.fabs(x[i + lane] * (x[i + lane] - 1.0))
-    total = 0.0
-    for i in range(whole, n):
-        total += math.fabs(x[i] * (x[i] - 1.0))
-    for lane in range(8):
-        total += lanes[lane]
-    return total == 0.0
+def _number(value: Any) -> float:
+    """Which of True and False comes next cannot be guessed, so no branch tells them apart."""
+    return 1.0 * (value is True) if type(value) is bool else scalars.plain_number(value)
+
+
+def _copied(rows: native.Array, table: native.Array, n: int) -> bool:
+    """Copy an array of booleans or whole numbers, if all are 0 or 1."""
+    if native.holds_i64(rows):
+        return kernel.copy_indicators(native.i64(rows, 0), n, native.f64(table, 0))
+    one_byte = rows.itemsize == 1 and rows.flags.c_contiguous
+    return one_byte and kernel.copy_indicators(intrinsics.u8(rows), n, native.f64(table, 0))
 
 
 class Tags(Scores):
@@ -121,8 +120,12 @@ class Tags(Scores):
             tables.hold_truths(block, self._indicators(batch.y, mask, NOT_TAGS))
 
     def _indicators(self, source: Source, mask: RowMask, flaw: Flaw) -> native.Array:
+        if source.is_whole and source.missing is None and source.categories is None:
+            table = np.empty((mask.n, self.tags))
+            if _copied(source.chunk(1, mask.start, mask.n), table, mask.n * self.tags):
+                return table
         table = tables.table_of(source, mask, self.tags)
-        if not all_indicators(native.f64(table, 0), mask.n * self.tags):
+        if not kernel.all_indicators(native.f64(table, 0), mask.n * self.tags):
             tables.reject_rows(np.isin(table, (0.0, 1.0)).all(1), source, mask, flaw)
         return table
 
@@ -182,17 +185,20 @@ class Tags(Scores):
         if context.facts is not self.agreeing:
             if WIDTH not in context.facts or not (context.named or COLUMNS in context.facts):
                 return False
-            self.agreeing, predicted = context.facts, np.zeros((1, k))
-            row.hold(TRUTHS, np.zeros((1, k)))
+            self.agreeing = context.facts
+            self.row_truths, self.row_predictions = np.zeros((1, k)), np.zeros((1, k))
+            row.hold(TRUTHS, self.row_truths)
             for field in context.schema.fields.intersection([PRED_TAGS, TAG_SCORES]):
-                row.hold(field, predicted)
-        y = native.f64(row.wide[TRUTHS], 0)
-        p = native.f64(row.wide[PRED_TAGS if self.indicators else TAG_SCORES], 0)
+                row.hold(field, self.row_predictions)
+        y, p = native.f64(self.row_truths, 0), native.f64(self.row_predictions, 0)
         if type(y_true) is not type(y_pred):
             return False
         valid = self._copy_row(y_true, y, k) and self._copy_row(y_pred, p, k)
-        valid = valid and all_indicators(y, k) and masks.all_within(p, k, self.p_low, self.p_high)
-        if not valid or (self.indicators and not all_indicators(p, k)):
+        if not (valid and kernel.all_indicators(y, k)):
+            return False
+        if self.indicators and not kernel.all_indicators(p, k):
+            return False
+        if self.scored and not masks.all_within(p, k, self.p_low, self.p_high):
             return False
         self._derive(row, 1)
         return True
@@ -202,11 +208,21 @@ class Tags(Scores):
         if not (type(given) is list or type(given) is dict) or len(given) != k:
             return False
         if type(given) is dict:
-            given = [given.get(tag) for tag in self.context.classes.labels]
+            return self._copy_dict(given, out, k)
         values: list[Any] = given
         for j in range(k):
-            out[j] = scalars.plain_number(values[j])
+            out[j] = _number(values[j])
         return True
+
+    def _copy_dict(self, given: dict[Any, Any], out: native.F64, k: int) -> bool:
+        """Most dicts list the tags in the order of the first, and then need no look-up."""
+        names, j = self.context.classes.labels, 0
+        for name, value in given.items():
+            if j == k:
+                return False
+            out[j] = _number(value if name is names[j] else given.get(names[j]))
+            j += 1
+        return j == k
 
     def shown(self, batch: Batch, source: Source, row: int) -> Any:
         return tables.shown(batch, source, row)

@@ -12,7 +12,7 @@ from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[impor
 # The terms that `losses.terms` computes from a truth and a prediction. These numbers, and those
 # below, are repeated in `__init__.pxd`, where C needs them as constants.
 ERROR, ABSOLUTE, SQUARED, TRUTH, ABSOLUTE_TRUTH, PREDICTION, PERCENT = range(7)
-NONZERO_TRUTH, MISSED_ZERO, SYMMETRIC_PERCENT, SQUARED_LOG, HUBER, PINBALL, TWEEDIE = range(7, 14)
+NONZERO_TRUTH, MISSED_ZERO, SYMMETRIC_PERCENT, HUBER, PINBALL, SQUARED_LOG, TWEEDIE = range(7, 14)
 
 # The statistics of a row of class scores. For logits, TOTAL and SQUARES sum exp(score - TOP) and
 # its square over every class but the best, which keeps their precision when that is near certain.

@@ -13,16 +13,18 @@ cdef void from_bfloat(uint16_t* x, Py_ssize_t n, float* out) noexcept nogil
 cdef inline real _extreme(real* x, Py_ssize_t classes, bint highest) noexcept nogil
 @cython.locals(best=int32_t, found=int32_t, j=int32_t)
 cdef inline int32_t _first(real* x, int32_t classes, real top) noexcept nogil
+cdef inline bint _outranks(real score, real mine, bint is_later) noexcept nogil
 @cython.locals(rank=int32_t, j=int32_t, mine=real)
 cdef inline int32_t _rank(real* x, int32_t classes, int32_t own) noexcept nogil
-@cython.locals(group=Py_ssize_t, first=Py_ssize_t, count=Py_ssize_t, out=cython.p_double)
+@cython.locals(tiled=Py_ssize_t, row=Py_ssize_t, truth=int64_t)
 cdef void reduce(real* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own, int wanted, double* stats, Py_ssize_t stride, real* terms) noexcept nogil
-@cython.locals(highest=real[32], found=real[32], top=real, score=real, column=real, first=int32_t, known=bint, grouped=Py_ssize_t)
-cdef void _best(real* x, Py_ssize_t rows, Py_ssize_t classes, double* best, double* tops) noexcept nogil
-@cython.locals(absent=double)
-cdef void _of_truth(real* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own, int wanted, double* out, Py_ssize_t stride) noexcept nogil
-@cython.locals(low=cython.p_double, few=bint)
-cdef void _lowest(real* x, Py_ssize_t rows, Py_ssize_t classes, double* out, Py_ssize_t stride) noexcept nogil
-cdef void _add_terms(real* x, Py_ssize_t rows, Py_ssize_t width, int wanted, double* out, Py_ssize_t stride) noexcept nogil
-@cython.locals(top=real, start=Py_ssize_t, width=Py_ssize_t, best=Py_ssize_t)
-cdef void _softmax(real* x, Py_ssize_t rows, Py_ssize_t classes, int wanted, double* out, Py_ssize_t stride, real* terms) noexcept nogil
+@cython.locals(top=real, best=Py_ssize_t, absent=double, start=Py_ssize_t, width=Py_ssize_t)
+cdef void _row(real* x, Py_ssize_t classes, int64_t own, int wanted, double* out, Py_ssize_t stride, real* terms) noexcept nogil
+cdef inline void _add_terms(real* x, Py_ssize_t n, int wanted, double* out, Py_ssize_t stride) noexcept nogil
+cdef inline void _exp(real* x, double shift, Py_ssize_t n, real* out) noexcept nogil
+@cython.locals(top=real[32], best=real[32], low=real[32], score=real, highest=real, column=real, never=real)
+cdef void _tile(real* x, Py_ssize_t classes, int64_t* own, int wanted, double* out, Py_ssize_t stride, real* tile) noexcept nogil
+@cython.locals(mine=real[32], place=real[32], ranks=double[32], column=real, ahead=bint)
+cdef inline void _tile_truth(real* tile, Py_ssize_t classes, int64_t* own, int wanted, double* out, Py_ssize_t stride) noexcept nogil
+@cython.locals(totals=double[32], squares=double[32], wide=double)
+cdef inline void _tile_sums(real* tile, Py_ssize_t classes, double* out, Py_ssize_t stride) noexcept nogil

@@ -44,11 +44,15 @@ def _first(x: Reals, classes: int, top: float) -> int:
     return best
 
 
-def _rank(x: Reals, classes: int, own: int) -> int:
+def _outranks(score: float, mine: float, is_later: bool) -> bool:
     """Of equal scores the later class ranks higher, as in scikit-learn."""
+    return (score > mine) | ((score == mine) & is_later)
+
+
+def _rank(x: Reals, classes: int, own: int) -> int:
     rank, mine = 0, x[own]
     for j in range(classes):
-        rank += (x[j] > mine) | ((x[j] == mine) & (j > own))
+        rank += _outranks(x[j], mine, j > own)
     return rank
 
 
@@ -65,105 +69,131 @@ def reduce(
     """Write each row's statistic k to `stats[k * stride + row]`. A row with NaN gets NaN for TOP.
 
     `own` holds the column of each row's truth, or -1 for a class without a score. `wanted` is a sum
-    of flags, and `terms` is scratch for `STRIP` items.
+    of flags, and `terms` is scratch for all the scores or for `STRIP` items, whichever is less.
     """
-    group = 1 if rows == 1 else max(1, kernels.STRIP // classes)
-    group -= group % kernels.LANES if group > kernels.LANES else 0
-    first = 0
-    while first < rows:
-        count = min(group, rows - first)
-        out = intrinsics.after(stats, first)
-        _best(x, count, classes, out, intrinsics.after(out, kernels.TOP * stride))
-        if wanted & kernels.WITH_OWN:
-            _of_truth(x, count, classes, intrinsics.after(own, first), wanted, out, stride)
-        if wanted & kernels.WITH_SUM or classes <= 2:
-            _lowest(x, count, classes, out, stride)
-        if wanted & (kernels.WITH_SUM | kernels.WITH_SOFTMAX):
-            for row in range(count):
-                out[kernels.TOTAL * stride + row] = out[kernels.SQUARES * stride + row] = 0.0
-        if wanted & kernels.WITH_SUM:
-            _add_terms(x, count, classes, wanted, out, stride)
-        if wanted & kernels.WITH_SOFTMAX:
-            _softmax(x, count, classes, wanted, out, stride, terms)
-        x = intrinsics.after(x, count * classes)
-        first += count
+    tiled = rows - rows % kernels.LANES if classes < kernels.LANES else 0
+    for row in range(0, tiled, 32):
+        _tile(x, classes, intrinsics.after(own, row), wanted, stats, stride, terms)
+        x, stats = intrinsics.after(x, 32 * classes), intrinsics.after(stats, 32)
+    for row in range(tiled, rows):
+        truth = own[row] if wanted & kernels.WITH_OWN else -1
+        _row(x, classes, truth, wanted, stats, stride, terms)
+        x, stats = intrinsics.after(x, classes), intrinsics.after(stats, 1)
 
 
-def _best(x: Reals, rows: int, classes: int, best: native.F64, tops: native.F64) -> None:
-    """Short rows go in groups, with a lane for each row. A long row fills the lanes by itself."""
-    grouped = rows - rows % kernels.LANES if classes < kernels.LANES else 0
-    for row in range(0, grouped, 32):
-        highest = [x[0]] * 32
-        found = [x[0]] * 32
+def _row(
+    x: Reals, classes: int, own: int, wanted: int, out: native.F64, stride: int, terms: Reals
+) -> None:
+    """One row, which fills the lanes by itself."""
+    top = _extreme(x, classes, True)
+    best = _first(x, classes, top)
+    if not 0 <= best < classes:  # it is past the end if another thread has changed the scores
+        best, top = 0, INF - INF
+    out[kernels.BEST * stride], out[kernels.TOP * stride] = best, top
+    absent = -INF if wanted & kernels.OF_LOGITS else 0.0
+    out[kernels.OWN * stride] = x[own] if own >= 0 else absent
+    if wanted & kernels.WITH_RANK:
+        out[kernels.RANK * stride] = INF if own < 0 else _rank(x, classes, own)
+    if wanted & kernels.WITH_SUM or classes <= 2:
+        out[kernels.LOW * stride] = _extreme(x, classes, False)
+    out[kernels.TOTAL * stride] = out[kernels.SQUARES * stride] = 0.0
+    if wanted & kernels.WITH_SUM:
+        _add_terms(x, classes, wanted, out, stride)
+    start = 0
+    while wanted & kernels.WITH_SOFTMAX and start < classes:
+        width = min(classes - start, kernels.STRIP)
+        _exp(x, top, width, terms)
+        if 0 <= best - start < width:
+            terms[best - start] = 0.0
+        _add_terms(terms, width, wanted, out, stride)
+        x, start = intrinsics.after(x, width), start + width
+
+
+def _add_terms(x: Reals, n: int, wanted: int, out: native.F64, stride: int) -> None:
+    out[kernels.TOTAL * stride] += sums.total(x, n)
+    if wanted & kernels.WITH_SQUARES:
+        out[kernels.SQUARES * stride] += sums.dot(x, x, n)
+
+
+def _exp(x: Reals, shift: float, n: int, out: Reals) -> None:
+    if intrinsics.is_f32(x):
+        elementary.exp32(intrinsics.as_f32(x), shift, n, intrinsics.as_f32(out))
+    else:
+        for i in range(n):
+            out[i] = x[i] - shift
+        elementary.exp(intrinsics.as_f64(out), n)
+
+
+def _tile(
+    x: Reals, classes: int, own: native.I64, wanted: int, out: native.F64, stride: int, tile: Reals
+) -> None:
+    """As `_row` for 32 short rows, which are turned on their side so that each has a lane."""
+    for j in range(classes):
         for lane in range(32):
-            highest[lane], found[lane] = x[lane * classes], 0.0
+            tile[32 * j + lane] = x[lane * classes + j]
+    top = [tile[0]] * 32
+    best = [tile[0]] * 32
+    for lane in range(32):
+        top[lane], best[lane] = tile[lane], 0.0
+    for j in range(1, classes):
+        column = j
+        for lane in range(32):
+            score, highest = tile[32 * j + lane], top[lane]
+            best[lane] = column if score > highest else best[lane]
+            top[lane] = score if (score > highest) | (score != score) else highest
+    for lane in range(32):
+        out[kernels.BEST * stride + lane], out[kernels.TOP * stride + lane] = best[lane], top[lane]
+    if wanted & kernels.WITH_OWN:
+        _tile_truth(tile, classes, own, wanted, out, stride)
+    if wanted & kernels.WITH_SUM or classes <= 2:
+        low = [tile[0]] * 32
+        for lane in range(32):
+            low[lane] = tile[lane]
         for j in range(1, classes):
+            for lane in range(32):
+                low[lane] = min(low[lane], tile[32 * j + lane])
+        for lane in range(32):
+            out[kernels.LOW * stride + lane] = low[lane]
+    if wanted & kernels.WITH_SOFTMAX:
+        for j in range(classes):
+            column, never = j, -INF
+            for lane in range(32):
+                score = tile[32 * j + lane] - top[lane]
+                tile[32 * j + lane] = never if best[lane] == column else score
+        _exp(tile, 0.0, 32 * classes, tile)
+    if wanted & (kernels.WITH_SUM | kernels.WITH_SOFTMAX):
+        _tile_sums(tile, classes, out, stride)
+
+
+def _tile_truth(
+    tile: Reals, classes: int, own: native.I64, wanted: int, out: native.F64, stride: int
+) -> None:
+    """Only a dict can lack a score for its truth, and a dict is never in a tile."""
+    mine = [tile[0]] * 32
+    place = [tile[0]] * 32
+    for lane in range(32):
+        mine[lane], place[lane] = tile[32 * own[lane] + lane], own[lane]
+        out[kernels.OWN * stride + lane] = mine[lane]
+    if wanted & kernels.WITH_RANK:
+        ranks = [0.0] * 32
+        for j in range(classes):
             column = j
             for lane in range(32):
-                score, top = x[lane * classes + j], highest[lane]
-                found[lane] = column if score > top else found[lane]
-                highest[lane] = score if (score > top) | (score != score) else top
+                ahead = _outranks(tile[32 * j + lane], mine[lane], column > place[lane])
+                ranks[lane] += 1.0 if ahead else 0.0
         for lane in range(32):
-            best[row + lane], tops[row + lane] = found[lane], highest[lane]
-        x = intrinsics.after(x, 32 * classes)
-    for row in range(grouped, rows):
-        top = _extreme(x, classes, True)
-        first = _first(x, classes, top)
-        known = 0 <= first < classes  # it is past the end if another thread has changed the scores
-        best[row], tops[row] = first if known else 0, top if known else INF - INF
-        x = intrinsics.after(x, classes)
+            out[kernels.RANK * stride + lane] = ranks[lane]
 
 
-def _of_truth(
-    x: Reals, rows: int, classes: int, own: native.I64, wanted: int, out: native.F64, stride: int
-) -> None:
-    absent = -INF if wanted & kernels.OF_LOGITS else 0.0
-    for row in range(rows):
-        out[kernels.OWN * stride + row] = x[own[row]] if own[row] >= 0 else absent
-        if wanted & kernels.WITH_RANK:
-            out[kernels.RANK * stride + row] = INF if own[row] < 0 else _rank(x, classes, own[row])
-        x = intrinsics.after(x, classes)
-
-
-def _lowest(x: Reals, rows: int, classes: int, out: native.F64, stride: int) -> None:
-    """Short rows go a column at a time, so that no comparison waits for the one before."""
-    low, few = intrinsics.after(out, kernels.LOW * stride), classes < kernels.LANES
-    for row in range(rows):
-        low[row] = (
-            x[row * classes]
-            if few
-            else _extreme(intrinsics.after(x, row * classes), classes, False)
-        )
-    for j in range(1, classes if few else 0):
-        for row in range(rows):
-            low[row] = min(low[row], x[row * classes + j])
-
-
-def _softmax(
-    x: Reals, rows: int, classes: int, wanted: int, out: native.F64, stride: int, terms: Reals
-) -> None:
-    """Several short rows share one strip of `terms`, and a long row takes several strips."""
-    start = 0
-    while start < classes:
-        width = min(classes - start, kernels.STRIP)
-        for row in range(rows):
-            top = out[kernels.TOP * stride + row]
-            for j in range(width):
-                terms[row * width + j] = x[row * classes + start + j] - top
-            best = intrinsics.truncate(out[kernels.BEST * stride + row]) - start
-            if 0 <= best < width:
-                terms[row * width + best] = -INF
-        if intrinsics.is_f32(terms):
-            elementary.exp32(intrinsics.as_f32(terms), rows * width)
-        else:
-            elementary.exp(intrinsics.as_f64(terms), rows * width)
-        _add_terms(terms, rows, width, wanted, out, stride)
-        start += width
-
-
-def _add_terms(x: Reals, rows: int, width: int, wanted: int, out: native.F64, stride: int) -> None:
-    for row in range(rows):
-        out[kernels.TOTAL * stride + row] += sums.total(x, width)
-        if wanted & kernels.WITH_SQUARES:
-            out[kernels.SQUARES * stride + row] += sums.dot(x, x, width)
-        x = intrinsics.after(x, width)
+def _tile_sums(tile: Reals, classes: int, out: native.F64, stride: int) -> None:
+    totals = [0.0] * 32
+    squares = [0.0] * 32
+    for j in range(classes):
+        for lane in range(32):
+            wide = tile[32 * j + lane]
+            totals[lane] += wide
+            squares[lane] += wide * wide
+    for lane in range(32):
+        out[kernels.TOTAL * stride + lane] = totals[lane]
+    for lane in range(32):
+        out[kernels.SQUARES * stride + lane] = squares[lane]

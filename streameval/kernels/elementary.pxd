@@ -14,5 +14,5 @@ cdef void log(double* x, Py_ssize_t n) noexcept nogil
 cdef void log1p(double* x, Py_ssize_t n) noexcept nogil
 cdef void exp(double* x, Py_ssize_t n) noexcept nogil
 cdef void expm1(double* x, Py_ssize_t n) noexcept nogil
-@cython.locals(floor=cython.float, per_log2=cython.float, log2_high=cython.float, log2_low=cython.float, rounder=cython.float, one=cython.float, half=cython.float, c3=cython.float, c4=cython.float, c5=cython.float, c6=cython.float, c7=cython.float, r=cython.float, r2=cython.float, k=cython.float, rise=cython.float, pattern=uint32_t)
-cdef void exp32(float* x, Py_ssize_t n) noexcept nogil
+@cython.locals(floor=cython.float, per_log2=cython.float, rounder=cython.float, one=cython.float, c1=cython.float, c2=cython.float, c3=cython.float, c4=cython.float, c5=cython.float, r=cython.float, power=cython.float, pattern=uint32_t)
+cdef void exp32(float* x, float shift, Py_ssize_t n, float* out) noexcept nogil

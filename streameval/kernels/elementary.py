@@ -92,17 +92,16 @@ def expm1(x: native.F64, n: int) -> None:
         x[i] = _exp_minus(x[i], 1.0)
 
 
-def exp32(x: intrinsics.Reals, n: int) -> None:
-    """exp(x) in single precision, for items of at most 0. From -88 down it gives 0."""
+def exp32(x: intrinsics.Reals, shift: float, n: int, out: intrinsics.Reals) -> None:
+    """exp(x - shift) in single precision, where no item exceeds the shift. Below -88 it gives 0."""
     # C would compute with a literal in double precision, so each constant is a typed variable.
-    floor, per_log2, log2_high, log2_low = -88.0, 1.442695041, 0.693359375, -2.12194440e-4
-    rounder, one, half, c3, c4 = 12582912.0, 1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0
-    c5, c6, c7 = 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0
+    floor, per_log2, rounder, one = -127.0, 1.442695041, 12582912.0 + 127.0, 1.0
+    # This polynomial is within 1e-7 of 2**r for r from -1/2 to 1/2.
+    c1, c2, c3, c4, c5 = 0.693146978, 0.240222421, 0.0555073374, 0.00967151281, 0.00132647272
     for i in range(n):
-        r = x[i] if x[i] > floor else floor
-        pattern = intrinsics.bits32(r * per_log2 + rounder)  # its low bits are the whole number k
-        k = intrinsics.from_bits32(pattern) - rounder
-        r = (r - k * log2_high) - k * log2_low
-        r2 = r * r
-        rise = r + r2 * ((half + r * c3) + r2 * ((c4 + r * c5) + r2 * (c6 + r * c7)))
-        x[i] = (one + rise) * intrinsics.from_bits32(((pattern + 127) & 255) << 23)
+        r = (x[i] - shift) * per_log2
+        r = r if r > floor else floor
+        pattern = intrinsics.bits32(r + rounder)  # its low bits are the exponent of a power of 2
+        r -= intrinsics.from_bits32(pattern) - rounder
+        power = intrinsics.from_bits32((pattern & 511) << 23)
+        out[i] = (one + r * (c1 + r * (c2 + r * (c3 + r * (c4 + r * c5))))) * power

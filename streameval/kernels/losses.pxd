@@ -1,14 +1,17 @@
 cimport cython
 from libc cimport math
 
-from streameval cimport kernels
+from streameval cimport intrinsics, kernels
 from streameval.intrinsics cimport real
-from streameval.kernels cimport elementary
+from streameval.kernels cimport elementary, sums
 
 cdef double INF
 
 cdef inline double _error(double y, double p) noexcept nogil
 @cython.locals(error=double, size=double)
+cdef inline void _simple_terms(int term, double a, real* y, real* p, Py_ssize_t n, double* out) noexcept nogil
+@cython.locals(lanes=double[32], sizes=real[32], some=double[32], result=double, size=double, whole=Py_ssize_t, checks=bint)
+cdef double total(int term, double a, real* y, real* p, double* w, bint weighted, double largest, Py_ssize_t n, double* out, double* spare) noexcept nogil
 cdef void terms(int term, double a, real* y, real* p, Py_ssize_t n, double* out, double* spare) noexcept nogil
 @cython.locals(truth=double[1], prediction=double[1], out=double[1], spare=double[1])
 cdef double term_of(int term, double a, double y, double p) noexcept nogil

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from streameval import kernels, native
+from streameval import intrinsics, kernels, native
 from streameval.intrinsics import Reals
-from streameval.kernels import elementary
+from streameval.kernels import elementary, sums
 
 INF = float("inf")
 
@@ -19,6 +19,15 @@ def terms(
     term: int, a: float, y: Reals, p: Reals, n: int, out: native.F64, spare: native.F64
 ) -> None:
     """Write the terms of n valid rows. `a` is the term's parameter, and `spare` is scratch."""
+    if term == kernels.SQUARED_LOG:
+        _squared_log(y, p, n, out)
+    elif term == kernels.TWEEDIE:
+        _tweedie(a, y, p, n, out, spare)
+    else:
+        _simple_terms(term, a, y, p, n, out)
+
+
+def _simple_terms(term: int, a: float, y: Reals, p: Reals, n: int, out: native.F64) -> None:
     if term == kernels.ABSOLUTE:
         for i in range(n):
             out[i] = math.fabs(_error(y[i], p[i]))
@@ -61,18 +70,62 @@ def terms(
         for i in range(n):
             error = _error(y[i], p[i])
             out[i] = max(a * error, (a - 1.0) * error)
-    elif term == kernels.SQUARED_LOG:
-        _squared_log(y, p, n, out)
-    elif term == kernels.TWEEDIE:
-        _tweedie(a, y, p, n, out, spare)
 
 
 def term_of(term: int, a: float, y: float, p: float) -> float:
-    """One row's term. The compiler makes a copy of `terms` without the loops for this."""
+    """One row's term. The compiler makes a copy of `_simple_terms` without the loops for this."""
     truth, prediction = [y], [p]
     out, spare = [0.0], [0.0]
-    terms(term, a, truth, prediction, 1, out, spare)
+    if term < kernels.SQUARED_LOG:
+        _simple_terms(term, a, truth, prediction, 1, out)
+    else:
+        terms(term, a, truth, prediction, 1, out, spare)
     return out[0]
+
+
+def total(
+    term: int,
+    a: float,
+    y: Reals,
+    p: Reals,
+    w: native.F64,
+    weighted: bool,
+    largest: float,
+    n: int,
+    out: native.F64,
+    spare: native.F64,
+) -> float:
+    """The sum of n terms, each times its weight if `weighted`. `out` and `spare` are scratch.
+
+    Unless `largest` is 0, the result is NaN if a truth or a prediction may be larger than that.
+    Simple terms are computed, added and checked while the rows arrive from memory, in one pass.
+    """
+    result, size, checks = 0.0, 0.0, largest > 0.0
+    whole = n - n % kernels.LANES if term < kernels.SQUARED_LOG else 0
+    if whole:
+        lanes = [0.0] * 32
+        sizes = [0.0] * 32
+        some = [0.0] * 32
+        for i in range(0, whole, 32):
+            _simple_terms(term, a, intrinsics.after(y, i), intrinsics.after(p, i), 32, some)
+            if weighted:
+                for lane in range(32):
+                    some[lane] *= w[i + lane]
+            for lane in range(32):
+                lanes[lane] += some[lane]
+            if checks:
+                for lane in range(32):
+                    sizes[lane] += abs(y[i + lane]) + abs(p[i + lane])
+        result, size = sums.total(lanes, 32), sums.total(sizes, 32) if checks else 0.0
+        if result != result:  # an infinite term may have met a weight of 0
+            result, whole = 0.0, 0
+    y, p, n = intrinsics.after(y, whole), intrinsics.after(p, whole), n - whole
+    if checks and not size + sums.total_size(y, p, n) <= largest:
+        return INF - INF
+    if n:
+        terms(term, a, y, p, n, out, spare)
+        result += sums.dot(out, intrinsics.after(w, whole), n) if weighted else sums.total(out, n)
+    return result
 
 
 def _squared_log(y: Reals, p: Reals, n: int, out: native.F64) -> None:

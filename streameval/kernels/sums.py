@@ -69,17 +69,22 @@ def largest(x: native.F64, w: native.F64, n: int) -> float:
     return intrinsics.from_bits(top)
 
 
-def _deviations(x: native.F64, w: native.F64, n: int, centre: float) -> float:
-    result, whole = 0.0, n - n % kernels.LANES
+def _deviations(x: native.F64, w: native.F64, n: int, centre: float, out: native.F64) -> None:
+    """Write the weighted totals of x - centre and of its square."""
+    out[0] = out[1] = 0.0
+    whole = n - n % kernels.LANES
     if whole:
         lanes = [0.0] * 32
+        squares = [0.0] * 32
         for i in range(0, whole, 32):
             for lane in range(32):
-                lanes[lane] += (x[i + lane] - centre) * w[i + lane]
-        result = _joined(lanes)
+                gap = x[i + lane] - centre
+                lanes[lane] += gap * w[i + lane]
+                squares[lane] += gap * w[i + lane] * gap
+        out[0], out[1] = _joined(lanes), _joined(squares)
     for i in range(whole, n):
-        result += (x[i] - centre) * w[i]
-    return result
+        gap = x[i] - centre
+        out[0], out[1] = out[0] + gap * w[i], out[1] + gap * w[i] * gap
 
 
 def _products(
@@ -108,9 +113,12 @@ def moments(x: native.F64, w: native.F64, n: int, weight: float, out: native.F64
         x, w, n = intrinsics.after(x, first), intrinsics.after(w, first), n - first
         # Starting from a value that occurs makes the deviations of a constant exactly zero.
         sample = min(n, 64)
-        centre = x[0] + _deviations(x, w, sample, x[0]) / total(w, sample)
+        both = [0.0, 0.0]
+        _deviations(x, w, sample, x[0], both)
+        centre = x[0] + both[0] / total(w, sample)
         for attempt in range(31):
-            gaps, squares = _deviations(x, w, n, centre), _products(x, centre, x, centre, w, n)
+            _deviations(x, w, n, centre, both)
+            gaps, squares = both[0], both[1]
             offset = gaps / weight
             spread = max(squares - gaps * offset, 0.0)
             # A centre far from the mean cancels digits. Each round brings it some 15 closer.
@@ -149,21 +157,21 @@ def total_size(x: Reals, other: Reals, n: int) -> float:
 
 
 def all_within(x: Reals, n: int, low: float, high: float) -> bool:
-    outside, whole = 0.0, n - n % kernels.LANES
-    if whole:
-        lanes = [0.0] * 32
-        for i in range(0, whole, 32):
-            for lane in range(32):
-                lanes[lane] += 0.0 if (x[i + lane] >= low) & (x[i + lane] <= high) else 1.0
-        outside = _joined(lanes)
-    for i in range(whole, n):
-        outside += 0.0 if low <= x[i] <= high else 1.0
-    return outside == 0.0
+    outside = 0
+    for i in range(n):
+        outside |= 0 if (x[i] >= low) & (x[i] <= high) else -1
+    return outside == 0
 
 
 def widen(x: Reals, n: int, out: native.F64) -> None:
     for i in range(n):
         out[i] = x[i]
+
+
+def gather(x: Reals, step: int, n: int, out: native.F64) -> None:
+    """Copy n items that lie `step` apart."""
+    for i in range(n):
+        out[i] = x[i * step]
 
 
 def copy_codes(labels: native.I64, codes: native.I64, n: int, size: int) -> bool:
@@ -176,6 +184,21 @@ def copy_codes(labels: native.I64, codes: native.I64, n: int, size: int) -> bool
     for i in range(n):
         code = codes[i] = labels[i]
         signs |= code | (last - code)
+    return signs >= 0
+
+
+def count_equal(y: native.I64, p: native.I64, n: int, size: int, table: native.I64) -> bool:
+    """Count equal labels as the pair (0, 0) of `count_pairs`, and others as the pair (0, 1).
+
+    Says whether all of them lie below `size`.
+    """
+    signs, equal, last = 0, 0, size - 1
+    for i in range(n):
+        truth, prediction = y[i], p[i]
+        signs |= truth | prediction | (last - truth) | (last - prediction)
+        equal += truth == prediction
+    table[0] += equal
+    table[2] += n - equal
     return signs >= 0
 
 

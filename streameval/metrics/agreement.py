@@ -12,7 +12,8 @@ from streameval.core import options as checks
 from streameval.core.formula import Average, Computed, Formula
 from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs
-from streameval.intake.class_scores import RANK_OF_TRUTH, ClassScores
+from streameval.intake.class_scores import ClassScores
+from streameval.intake.score_fields import RANK_OF_TRUTH
 from streameval.metrics import intervals
 from streameval.metrics.count_formulas import Agreement, MeanRecall, Rate
 from streameval.metrics.labels import LabelMetric, undefined_as

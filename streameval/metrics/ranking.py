@@ -13,8 +13,9 @@ from streameval.core.metric import Metric
 from streameval.core.options import LabelInputs
 from streameval.core.state import State
 from streameval.intake import tags
-from streameval.intake.class_scores import CLASS_MATRIX, ClassScores
+from streameval.intake.class_scores import ClassScores
 from streameval.intake.labels import TRUE_CODE
+from streameval.intake.score_fields import CLASS_MATRIX
 from streameval.metrics import areas, curves, intervals
 from streameval.metrics.labels import SCORES, Confusion, checked_average
 from streameval.metrics.rates import AverageKind

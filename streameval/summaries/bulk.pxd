@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint8_t
 from streameval cimport intrinsics, kernels, native
 from streameval.intake.batch cimport Batch
 from streameval.intake.source cimport Source
-from streameval.intrinsics cimport real
+from streameval.intrinsics cimport label, real
 from streameval.kernels cimport losses, sums
 from streameval.kernels.threads cimport Job
 from streameval.rows.block cimport Block, Column
@@ -27,11 +27,12 @@ cdef _array(Source source, Py_ssize_t n)
 @cython.final
 cdef class Floats:
     cdef bint single
+    cdef Py_ssize_t step
     cdef float* f32
     cdef double* f64
 
     cdef bint point(self, Job job, Source source, Py_ssize_t n, Py_ssize_t start) except -1
-    @cython.locals(singles=cython.p_float)
+    @cython.locals(singles=cython.p_float, doubles=cython.p_double)
     cdef double* doubles(self, Py_ssize_t at, Py_ssize_t n, double* spare) noexcept nogil
 
 cdef class NumberJob(Job):
@@ -57,14 +58,14 @@ cdef class NumberJob(Job):
     @cython.locals(summaries=SummarySet, total=PairTotal, part=object)
     cdef void _absorb(self, target, Py_ssize_t column)
 
-@cython.locals(spare=cython.p_double, out=cython.p_double, checked=bint, term=int, way=int)
+@cython.locals(spare=cython.p_double, out=cython.p_double, checked=bint, weighted=bint, largest=double, term=int, way=int)
 cdef bint _reduce(NumberJob job, real* y, real* p, double* w, Py_ssize_t n, double* results, double* terms) noexcept nogil
 
 ctypedef int64_t* p_int64
 ctypedef uint8_t* p_uint8
 
 cdef class LabelJob(Job):
-    cdef Py_ssize_t start, stop, cells
+    cdef Py_ssize_t start, stop, cells, classes
     cdef int shift
     cdef bint bytes, refused
     cdef cnp.ndarray array
@@ -80,3 +81,5 @@ cdef class LabelJob(Job):
     cdef void run(self, Py_ssize_t task, Py_ssize_t seat) noexcept nogil
     @cython.locals(summaries=SummarySet, column=Column, codebook=Codebook, n=Py_ssize_t, count=int64_t, shift=int)
     cdef bint _absorb(self, target, Batch batch, Block block) except -1
+
+cdef bint _count(LabelJob job, label* y, label* p, Py_ssize_t n, int64_t* cells, int64_t* table) noexcept nogil

@@ -23,7 +23,7 @@ from streameval.summaries import summary
 from streameval.summaries.keyed import Columns
 from streameval.summaries.moments import CoMoments, Moments
 from streameval.summaries.summary import Summary, SummarySet
-from streameval.summaries.totals import LargestError, MissedZeros, PairTotal
+from streameval.summaries.totals import Correct, LargestError, MissedZeros, PairTotal
 
 SPAN = 1 << 24  # the most items of one attempt, so that Ctrl-C is soon noticed
 TASK = 16  # strips
@@ -40,7 +40,8 @@ def fold(target: Summary, batch: Batch, block: Block, start: int, stop: int) -> 
         return False
     done = False
     if type(target) is SummarySet and schema.flat == (Labels,):
-        done = LabelJob().attempt(target, batch, block, start, stop - start)
+        # The first block is left to the reader, which brings in the labels.
+        done = start > 0 and LabelJob().attempt(target, batch, block, start, stop - start)
     elif schema.flat in ((Numbers,), (Values,)):
         done = NumberJob().attempt(target, batch, start, stop - start)
     if done:
@@ -55,14 +56,19 @@ def _array(source: Source, n: int) -> Any:
 
 
 class Floats:
-    """The caller's float32 or float64 array, from some item on."""
+    """The caller's float32 or float64 array, from some item on. Its items lie `step` apart."""
 
     def point(self, job: Job, source: Source, n: int, start: int) -> bool:
         values = _array(source, n)
-        if values is None or not (native.holds_f32(values) or native.holds_f64(values)):
+        if values is None:
+            return False
+        self.step = (
+            1 if native.holds_f32(values) or native.holds_f64(values) else native.step_of(values)
+        )
+        if not self.step:
             return False
         job.held.append(values)
-        self.single = native.holds_f32(values)
+        self.single, start = values.itemsize == 4, start * self.step
         if self.single:
             self.f32 = native.f32(values, start)
         else:
@@ -70,10 +76,14 @@ class Floats:
         return True
 
     def doubles(self, at: int, n: int, spare: native.F64) -> native.F64:
-        if not self.single:
-            return intrinsics.after(self.f64, at)
-        singles = intrinsics.after(self.f32, at)
-        sums.widen(singles, n, spare)
+        if self.single:
+            singles = intrinsics.after(self.f32, at * self.step)
+            sums.gather(singles, self.step, n, spare)
+        else:
+            doubles = intrinsics.after(self.f64, at * self.step)
+            if self.step == 1:
+                return doubles
+            sums.gather(doubles, self.step, n, spare)
         return spare
 
 
@@ -159,7 +169,7 @@ class NumberJob(Job):
             if not (self.uneven or sums.all_within(w, n, 1.0, 1.0)):
                 self.uneven = True
             out[0] = sums.total(w, n)
-        if self.y.single and self.p.single:
+        if self.y.single and self.p.single and self.y.step == self.p.step == 1:
             y32, p32 = intrinsics.after(self.y.f32, at), intrinsics.after(self.p.f32, at)
             return _reduce(self, y32, p32, w, n, out, scratch)
         y = self.y.doubles(at, n, intrinsics.after(scratch, 4 * kernels.STRIP))
@@ -202,18 +212,20 @@ def _reduce(
     ):
         return False
     spare = intrinsics.after(terms, kernels.STRIP)
-    # A single is in range if it is finite, which a finite sum of errors shows without a check.
     checked = not job.unbounded
     for i in range(job.parts):
         term, way = job.recipe[3 * i], job.recipe[3 * i + 1]
         out = intrinsics.after(results, job.recipe[3 * i + 2])
+        if job.width == 1 and way <= COUNT:
+            weighted, largest = job.weighted and way == SUM, 0.0 if checked else LARGEST
+            out[0] = losses.total(term, job.a[i], y, p, w, weighted, largest, n, terms, spare)
+            if out[0] != out[0]:
+                return False
+            checked = True
+            continue
         losses.terms(term, job.a[i], y, p, n, terms, spare)
         if job.width > 1:
             sums.add_rows(terms, n, job.width, out)
-        elif way <= COUNT:
-            out[0] = sums.dot(terms, w, n) if job.weighted and way == SUM else sums.total(terms, n)
-            if intrinsics.is_f32(y) and term <= kernels.SQUARED and out[0] - out[0] == 0.0:
-                checked = True
         elif way == LARGEST_TERM:
             out[0] = sums.largest(terms, w, n)
         elif way == MOMENTS:
@@ -237,6 +249,12 @@ class LabelJob(Job):
         if not (contiguous if self.bytes else native.holds_i64(y) and native.holds_i64(p)):
             return False
         labels = 2 if context.classes is None else context.classes.size()
+        # Accuracy asks only whether two labels are equal, however many classes there are.
+        only_equality = [type(part) for part in SummarySet.parts(target)] == [Correct]
+        self.classes = context.classes.staged_identity if only_equality else 0
+        if self.bytes:  # a negative int8 must not pass for a class
+            self.classes = min(self.classes, MOST_LABELS)
+        labels = 2 if self.classes > 1 else labels
         if labels > MOST_LABELS:
             return False
         self.shift = 1
@@ -266,10 +284,10 @@ class LabelJob(Job):
                 return
             if self.bytes:
                 y8, p8 = intrinsics.after(self.y8, at), intrinsics.after(self.p8, at)
-                small = sums.count_pairs(y8, p8, n, self.shift, cells, table)
+                small = _count(self, y8, p8, n, cells, table)
             else:
                 y, p = intrinsics.after(self.y, at), intrinsics.after(self.p, at)
-                small = sums.count_pairs(y, p, n, self.shift, cells, table)
+                small = _count(self, y, p, n, cells, table)
             if not small:
                 self.refused = True
 
@@ -299,3 +317,11 @@ class LabelJob(Job):
         summaries.fold(block, 0, n)
         summaries.n, summaries.weighted = rows + self.stop - self.start, weighted
         return True
+
+
+def _count(
+    job: LabelJob, y: native.I64, p: native.I64, n: int, cells: native.I64, table: native.I64
+) -> bool:
+    if job.classes > 1:
+        return sums.count_equal(y, p, n, job.classes, table)
+    return sums.count_pairs(y, p, n, job.shift, cells, table)

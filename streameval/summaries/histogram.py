@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake.class_scores import CLASS_MATRIX
 from streameval.intake.labels import IS_POSITIVE, TRUE_CODE
+from streameval.intake.score_fields import CLASS_MATRIX
 from streameval.intake.scores import CONFIDENCE, HIT
 from streameval.rows import _cells, codec
 from streameval.rows.block import Block

@@ -56,7 +56,7 @@ cdef class Summary:
 
 @cython.no_gc
 cdef class SummarySet(Summary):
-    cdef Summary first
+    cdef Summary first, grower
     cdef readonly int64_t n
     cdef readonly bint weighted
     cdef public double weight[2]
@@ -67,6 +67,7 @@ cdef class SummarySet(Summary):
     cpdef Summary fresh(self)
     cdef void select(self, SummarySet other, tuple slots, Recode recode)
     @cython.final
+    cdef void _note_growth(self, Summary part) noexcept
     @cython.final
     cdef inline void count(self, Block block, Py_ssize_t start, Py_ssize_t stop) noexcept
     cdef void _merge_counts(self, SummarySet other) noexcept

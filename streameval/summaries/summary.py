@@ -198,6 +198,7 @@ class SummarySet(Summary):
     def __init__(self, parts: list[Summary]) -> None:
         self.next = None
         self.first: Summary | None = None
+        self.grower: Summary | None = None  # the part that grows, if just one does
         self.windowed = self.grows = False
         self.n = 0
         self.weight = [0.0, 0.0]
@@ -207,7 +208,11 @@ class SummarySet(Summary):
     def _hold(self, parts: list[Summary]) -> None:
         for part in reversed(parts):
             part.next, self.first = self.first, part
-            self.grows |= part.grows
+            self._note_growth(part)
+
+    def _note_growth(self, part: Summary) -> None:
+        if part.grows:
+            self.grower, self.grows = None if self.grows else part, True
 
     def part(self, index: int) -> Any:
         part = self.first
@@ -225,11 +230,11 @@ class SummarySet(Summary):
 
     def fresh(self) -> Summary:
         summaries = SummarySet(NO_PARTS)
-        summaries.grows = self.grows
         last: Summary | None = None
         part = self.first
         while part is not None:
             copy = part.fresh()
+            summaries._note_growth(copy)
             if last is None:
                 summaries.first = copy
             else:
@@ -274,17 +279,16 @@ class SummarySet(Summary):
             mine, theirs = mine.next, theirs.next
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        # The quick way for one row reserves only here. A lone part allocates before it changes.
-        if (
-            self.grows
-            and block.capacity == 1
-            and self.first is not None
-            and self.first.next is not None
-        ):
+        # The quick way for one row has reserved nothing. A part allocates before it changes, so
+        # one that grows can go first, and only several need to reserve.
+        if self.grower is not None:
+            self.grower.fold(block, start, stop)
+        elif self.grows and block.capacity == 1:
             self.reserve(block, start, stop, block.weighted)
         part = self.first
         while part is not None:
-            part.fold(block, start, stop)
+            if part is not self.grower:
+                part.fold(block, start, stop)
             if part.next is None:  # to assign None would cost as much as the fold of a row
                 break
             part = part.next

@@ -2,7 +2,8 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
-from streameval cimport native
+from streameval cimport intrinsics, native
+from streameval.kernels cimport sums, tags as kernel
 from streameval.rows cimport block as blocks
 from streameval.rows.block cimport Block, Layout
 from streameval.rows.context cimport Context
@@ -14,6 +15,7 @@ from streameval.summaries.totals cimport Total
 
 cdef int TP, FP, FN, TN
 cdef Layout SCORED_ROWS
+cdef object TRUTHS, PRED_TAGS, TAG_SCORES
 
 cdef cnp.ndarray predictions(Block block, threshold)
 
@@ -28,7 +30,7 @@ cdef class TagCounts(Counts):
     cdef int reserve_for(self, other, Recode recode) except -1
     @cython.locals(truths=cnp.ndarray, k=Py_ssize_t, kind=Py_ssize_t)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
-    @cython.locals(called=double)
+    @cython.locals(width=Py_ssize_t)
     cdef void _count(self, double* y, double* p, Py_ssize_t k, double* work, Py_ssize_t start, Py_ssize_t stop) noexcept
     @cython.locals(theirs=Tallies)
     cpdef void merge(self, other, Recode recode)
@@ -45,7 +47,7 @@ cdef class RowRate(Total):
     cdef double threshold
 
     cdef void clear(self)
-    @cython.locals(truths=cnp.ndarray, k=Py_ssize_t, four=double[4], actual=int64_t, predicted=int64_t, both=int64_t, truth=int64_t, called=int64_t)
+    @cython.locals(truths=cnp.ndarray, k=Py_ssize_t, four=double[4], top=double, bottom=double, actual=int64_t, predicted=int64_t, both=int64_t, truth=int64_t, called=int64_t)
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc

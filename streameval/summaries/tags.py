@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from streameval import native
+from streameval import intrinsics, native
 from streameval.intake.labels import IS_POSITIVE
 from streameval.intake.tables import TRUTHS
 from streameval.intake.tags import PRED_TAGS, TAG_SCORES
+from streameval.kernels import sums
+from streameval.kernels import tags as kernel
 from streameval.rows import block as blocks
 from streameval.rows.block import Block
 from streameval.rows.context import Context
@@ -49,7 +51,7 @@ class TagCounts(Counts):
         k, threshold, w = truths.shape[1], self.threshold, block.w.f64
         y, p = native.f64(truths, 0), native.f64(predictions(block, self.args[0]), 0)
         self.extend(4 * k)
-        if not block.weighted and stop - start >= 16 and 3 * k <= block.room:
+        if not block.weighted and stop - start >= 16 and 3 * max(k, 256) <= block.room:
             self._count(y, p, k, block.work.f64, start, stop)
         else:
             for i in range(start, stop):
@@ -62,15 +64,13 @@ class TagCounts(Counts):
         self, y: native.F64, p: native.F64, k: int, work: native.F64, start: int, stop: int
     ) -> None:
         """Without weights, three sums a tag give the four counts exactly, and these vectorise."""
-        threshold = self.threshold
-        for j in range(3 * k):
-            work[j] = 0.0
-        for i in range(start, stop):
-            for j in range(k):
-                truth, called = y[i * k + j], 1.0 if p[i * k + j] >= threshold else 0.0
-                work[j] += truth
-                work[k + j] += called
-                work[2 * k + j] += truth * called
+        width = k * max(1, min(256 // k, stop - start))  # several short rows fill the vectors
+        y, p = intrinsics.after(y, start * k), intrinsics.after(p, start * k)
+        kernel.count(y, p, (stop - start) * k, self.threshold, width, work)
+        for part in range(3):
+            sums.add_rows(
+                intrinsics.after(work, part * width), width, k, intrinsics.after(work, part * k)
+            )
         for j in range(k):
             actual, predicted, both = work[j], work[k + j], work[2 * k + j]
             summary.add(self.sums, 2 * (4 * j + TP), both)
@@ -132,8 +132,13 @@ class RowRate(Total):
                 )
             four[TP], four[FP], four[FN] = both, predicted - both, actual - both
             four[TN] = k - actual - predicted + both
-            bottom = summary.dot(self.bottom, four, 0, 4)
-            block.work.f64[i] = summary.dot(self.top, four, 0, 4) / bottom if bottom else self.a
+            top = bottom = 0.0
+            for kind in range(4):
+                top, bottom = (
+                    top + self.top[kind] * four[kind],
+                    bottom + self.bottom[kind] * four[kind],
+                )
+            block.work.f64[i] = top / bottom if bottom else self.a
 
 
 class ColumnHistograms(ClassHistograms):

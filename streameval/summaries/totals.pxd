@@ -25,6 +25,7 @@ cdef class Total(Summary):
     cdef void clear(self)
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
     cdef double weighed(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
+    cdef double total(self, Block block, Py_ssize_t start, Py_ssize_t n) except? -1
     cpdef double value(self) noexcept
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(theirs=Total)
@@ -44,8 +45,10 @@ cdef class PairTotal(Total):
     @cython.locals(y=cython.p_double, p=cython.p_double)
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
+    @cython.locals(y=cython.p_double, p=cython.p_double, w=cython.p_double, out=cython.p_double, spare=cython.p_double)
+    cdef double total(self, Block block, Py_ssize_t start, Py_ssize_t n) except? -1
     @cython.final
-    cdef double term_of(self, Block block, Py_ssize_t row) noexcept
+    cdef inline double term_of(self, Block block, Py_ssize_t row) noexcept
     cdef void take(self, double result) noexcept
 
 @cython.no_gc

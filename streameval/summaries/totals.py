@@ -6,8 +6,8 @@ import sys
 from typing import Any, ClassVar
 
 from streameval import intrinsics, kernels, native
-from streameval.intake.class_scores import RANK_OF_TRUTH
 from streameval.intake.labels import IS_POSITIVE, PRED_CODE, TRUE_CODE
+from streameval.intake.score_fields import RANK_OF_TRUTH
 from streameval.intake.scores import BRIER_TERM, P_TRUE
 from streameval.kernels import losses, sums
 from streameval.rows import _cells
@@ -48,14 +48,15 @@ class Total(Summary):
     def fold(self, block: Block, start: int, stop: int) -> None:
         while start < stop:
             n = min(stop - start, block.room)
-            self.terms(block, start, n)
-            terms = block.work.f64
-            if block.weighted:
-                total = self.weighed(block, start, n)
-            else:
-                total = terms[0] if n == 1 else summary.total(terms, 0, n)
-            summary.add(self.sum, 0, total)
+            summary.add(self.sum, 0, self.total(block, start, n))
             start += n
+
+    def total(self, block: Block, start: int, n: int) -> float:
+        """The weighted sum of the terms of n rows, which fit the block's room."""
+        self.terms(block, start, n)
+        if block.weighted:
+            return self.weighed(block, start, n)
+        return block.work.f64[0] if n == 1 else summary.total(block.work.f64, 0, n)
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Total = other
@@ -105,10 +106,21 @@ class PairTotal(Total):
         losses.terms(self.term, self.a, y, p, n, block.work.f64, block.more_work.f64)
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        if stop - start == 1 and not block.weighted:
-            self.take(self.term_of(block, start))
-        else:
+        if stop - start != 1:
             Total.fold(self, block, start, stop)
+        elif not block.weighted:
+            summary.add(self.sum, 0, self.term_of(block, start))
+        elif block.w.f64[start] > 0.0:
+            weight = 1.0 if self.term == kernels.MISSED_ZERO else block.w.f64[start]
+            summary.add(self.sum, 0, self.term_of(block, start) * weight)
+
+    def total(self, block: Block, start: int, n: int) -> float:
+        if self.term == kernels.MISSED_ZERO:
+            return Total.total(self, block, start, n)
+        y, w = intrinsics.after(block.y.f64, start), intrinsics.after(block.w.f64, start)
+        p = y if block.p is None else intrinsics.after(block.p.f64, start)
+        out, spare = block.work.f64, block.more_work.f64
+        return losses.total(self.term, self.a, y, p, w, block.weighted, 0.0, n, out, spare)
 
     def term_of(self, block: Block, row: int) -> float:
         p = 0.0 if block.p is None else block.p.f64[row]
