@@ -52,7 +52,7 @@ class _Reporter:
         self._printed: dict[object, int] = {}  # how many rows each period had when it was printed
         self._present = -np.inf  # the latest row's time; the largest could be one row's mistake
         self._earliest_new = np.inf  # among the rows whose period is not printed yet
-        self._is_saved = True
+        self._rows_saved = 0
         self._print_at = self._save_at = 0.0
 
     def note_rows(self) -> None:
@@ -60,7 +60,6 @@ class _Reporter:
         if len(times):
             self._present = times[-1]
             self._earliest_new = min(self._earliest_new, times.min())
-        self._is_saved = False
         self.catch_up()
 
     def close_all(self) -> None:
@@ -70,17 +69,20 @@ class _Reporter:
         if (start := time.monotonic()) >= self._print_at:
             self.print_closed()
             self._print_at = time.monotonic() + _REST * (time.monotonic() - start)
-        if (start := time.monotonic()) >= self._save_at and not self._is_saved:
+        if (start := time.monotonic()) >= self._save_at and self._rows() > self._rows_saved:
             self.save()
             self._save_at = time.monotonic() + max(SAVE_EVERY, _REST * (time.monotonic() - start))
 
+    def _rows(self) -> int:
+        return self._scorer.state.counted + self._scorer.state.skipped
+
     def save(self) -> None:
-        if self._options.save and not self._is_saved:
+        if self._options.save and self._rows() > self._rows_saved:
             try:
                 self._scorer.state.save(self._options.save)
             except OSError as error:  # it would otherwise pass for a fault of the pipe
                 raise Refusal(f"--save failed: {error}") from None
-        self._is_saved = True
+        self._rows_saved = self._rows()
 
     def print_closed(self) -> None:
         options = self._options

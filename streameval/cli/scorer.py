@@ -69,6 +69,8 @@ class Scorer:
             try:
                 self._update(rows)
             except se.InvalidRow as error:
+                if self._options.follow:
+                    self._update_before(rows, error.row)
                 raise Refusal(explain(error, batch, self._inputs, self._options)) from None
 
     def finish(self) -> None:
@@ -183,6 +185,13 @@ class Scorer:
             if "t" in arguments:  # a row with no time was skipped
                 w = np.where(np.isnan(arguments["t"]), 0.0, 1.0 if w is None else w)
             self.pictures.update(arguments["y_true"], arguments["y_pred"], w)
+
+    def _update_before(self, rows: Rows, stop: int) -> None:
+        """Count the rows that came before an invalid one, since a pipe cannot be read again."""
+        try:
+            self._update({key: values[:stop] for key, values in rows.items()})
+        except se.InvalidRow as earlier:
+            self._update_before(rows, earlier.row)
 
     def _update_queries(self, queries: Rows) -> None:
         names = queries.pop(QUERY)

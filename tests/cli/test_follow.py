@@ -82,6 +82,19 @@ def test_an_invalid_row_stops_the_run_and_keeps_the_rows_before_it(start, tmp_pa
     assert b"standard input: row 3 (line 4)" in err
 
 
+@pytest.mark.parametrize("bad", ["0,oops,a\n", "0,1e300,a\n,1,a\n", ",1,a\n0,oops,a\n"])
+def test_rows_that_arrive_together_with_a_later_invalid_one_are_saved(cli, bad):
+    cli.write("y,p,g\n0,1,a\n0,3,b\n" + bad + "0,9,b\n")
+    arguments = "score f.csv --y-true y --y-pred p --metrics mae --by g --follow --save s.json"
+    assert cli.run(arguments)[0] == 1
+    assert se.load("s.json").get() == {("a",): {"mae": 1}, ("b",): {"mae": 3}}
+
+
+def test_an_invalid_first_row_leaves_an_earlier_state_alone(cli):
+    cli.write("earlier", "s.json")
+    assert "row 1" in cli.refuses("y,p\n0,oops\n0,1\n", "--metrics mae --follow --save s.json")
+
+
 def test_following_gives_the_result_of_reading(cli):
     cli.write('Title\r\ny,p,t,g\r\n0,1,2024-01-01,"a\r\né"\r\n\r\n0,3,2024-01-02,b')
     *periods, whole = map(json.loads, cli.text("score f.csv --by g --json", DAILY).splitlines())
