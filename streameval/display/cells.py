@@ -14,7 +14,7 @@ def label(value: object, longest: int = 60) -> str:
         return labels([value])[0]
     if isinstance(value, tuple):
         return ", ".join(label(part, longest) for part in value)
-    # Written out, a line break or an escape code cannot move a terminal's cursor.
+    # Spell out line breaks and escape codes, so that they cannot move a terminal's cursor.
     if not (text := str(value)).isprintable():
         text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
     if not text or text != text.strip():
@@ -70,7 +70,7 @@ def count(weight: float) -> float:
 
 
 def left_out(shown: int, total: int, which: str = "with most rows") -> str:
-    """Words that own up to showing only some of the groups or classes; empty if all are shown."""
+    """A note that only some of the groups or classes are shown, or nothing if all are."""
     return f"Of {total:,}, the {shown} {which}" if shown < total else ""
 
 

@@ -104,7 +104,7 @@ def over_time(
     ax: Axes | None = None,
     alerts: Mapping[object, Sequence[Mapping[str, Any]]] | None = None,
 ) -> Axes:
-    """A line through the (pane start, value, rows) of each series. Of many, those with most rows.
+    """A line through the (pane start, value, rows) of each series, or of the largest ones.
 
     `step` is the length of a pane, and `by` says what the series are, if there can be several.
     The `alerts` of each series are marked, and series that have any are the first to be drawn.

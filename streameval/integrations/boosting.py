@@ -43,7 +43,7 @@ def _as_taken(
 ) -> tuple[Array, dict[str, Any]]:
     """The prediction for this metric, and the input options with which to read it.
 
-    With `one_each`, a classifier's output holds one score for each truth: that of class 1.
+    `one_each` says that a classifier gave one score for each truth, which is that of class 1.
     """
     if "number" in objective.takes or not one_each:
         return output, {}

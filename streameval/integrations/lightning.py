@@ -31,7 +31,7 @@ class _Logged(torchmetrics.Metric):
     def __init__(self, metric: Accumulator) -> None:
         super().__init__()
         vars(self)["higher_is_better"] = metric.bigger_is_better
-        self.distributed_available_fn = None  # A checkpoint could not name that function.
+        self.distributed_available_fn = None  # The default cannot go into a checkpoint.
 
     def _wrap_update(self, update: Callable[..., Any]) -> Callable[..., Any]:
         return update
@@ -162,7 +162,7 @@ class LightningMetric(_Logged):
         """Note where the rows come from, and keep those of different stages or loaders apart."""
         epoch = step.trainer.current_epoch if step.source == "training" else None
         if self._run is not None and self._run.status == "interrupted":
-            self.reset()  # That trainer never reached the end of its epoch, where it resets.
+            self.reset()  # The interrupted trainer never got to reset this metric.
         if self._run is None and self._epoch not in (None, epoch):
             self.reset()  # The checkpoint was written after its epoch's last batch.
         if self._source not in (None, step.source):

@@ -73,7 +73,7 @@ class Job:
             predictions = [values.pop(argument_of(model)) for model in self.models]
             if predictions:
                 rows.append(dict(zip(self.models, predictions, strict=True)))
-            # `update` would take each batch of single scores for one query.
+            # Given a flat column of scores, `update` would read the batch as one query.
             if "ranking" in state.takes and is_flat(source_of("y_pred", (predictions or rows)[-1])):
                 last = argument_of(self.models[-1]) if predictions else "y_pred"
                 raise ValueError(

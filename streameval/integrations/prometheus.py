@@ -256,7 +256,8 @@ def _fill(family: Metric, results: _Results) -> None:
         for name, key in path:
             text = "" if key is None else str(key).encode(errors="backslashreplace").decode()
             labels[name] = text
-            # An empty label is a missing one, UTF-8 has no lone surrogates, and 1 prints as "1".
+            # Different keys can give the same label: Prometheus takes an empty label for a
+            # missing one, UTF-8 has no lone surrogates, and 1 prints as "1".
             if key is not None and (not text or (text != key and (name, text) in texts)):
                 labels[f"_{name}"] = ascii(key)
         family.add_sample(family.name, labels, float(value))

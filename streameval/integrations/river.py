@@ -21,7 +21,7 @@ class RiverMetric(river_metrics.Metric):
 
     Args:
         metric: The accumulator to fill. It is not copied, and stays at hand as `.metric` for
-            everything that river has no word for: saving, merging, curves and intervals.
+            what river's interface lacks: saving, merging, curves and intervals.
 
     Attributes:
         unanswered: The rows left out because the model had no prediction yet.
@@ -157,6 +157,6 @@ def _columns(metric: Accumulator) -> PerColumn:
 
 @functools.cache
 def _river_class(adapter: type, regression: bool, name: str) -> type:
-    """A subclass that river can read: it tests the base, and keys reports by the class's name."""
+    """Make a subclass, since river checks a metric's base class and reports under its name."""
     kind = river_metrics.RegressionMetric if regression else river_metrics.MultiClassMetric
     return type(name, (adapter, kind), {"__module__": adapter.__module__, "_declared": adapter})

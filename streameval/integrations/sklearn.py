@@ -58,7 +58,7 @@ class Scorer:
         """A search asks this of each scorer in a dict, when metadata routing is off."""
         return True
 
-    # TunedThresholdClassifierCV takes a scorer apart, to score labels of its own by these three.
+    # TunedThresholdClassifierCV reads these three private attributes to score its own labels.
     _sign = 1
 
     @property
@@ -77,7 +77,7 @@ class Scorer:
 
 
 def _of_predictions(objective: Objective, y_true: Array, y_pred: Array, w: Any) -> dict[str, float]:
-    """The values of labels or numbers. One that the model leaves undefined is the worst there is.
+    """Score the output of `predict`. A value that is undefined becomes the metric's worst.
 
     A value that even a perfect model leaves undefined stays NaN, since it says nothing of this one.
     """
@@ -122,7 +122,7 @@ def _scores(
 
 
 def _method(single: Any, estimator: Any, classes: int) -> str:
-    """Margins come first where they will do, since probabilities near 1 round into ties."""
+    """The method to call. Margins are preferred, since probabilities near 1 round into ties."""
     has_margins = hasattr(estimator, "decision_function")
     if has_margins and single.options.get("from_logits"):
         return "decision_function"
@@ -144,7 +144,7 @@ def _plain(single: Any, **inputs: Any) -> Any:
 
 
 def _only_ranks(single: Any, classes: int) -> bool:
-    """Whether the metric takes any numbers as scores, and cuts them nowhere."""
+    """Whether the metric takes any numbers as scores, and has no threshold."""
     one_each = classes == 2 and "score" in single.takes
     try:
         _plain(single).update([1], [-5.0] if one_each else [[-5.0] * classes])

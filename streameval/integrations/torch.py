@@ -42,7 +42,8 @@ def all_reduce(metric: A, group: dist.ProcessGroup | None = None) -> A:
         return _marked(metric.copy(), [0])
     if dist.get_rank(group) < 0:
         raise ValueError("this rank is not in the group, so it must not call all_reduce with it")
-    # One exchange, before which no rank may raise and after which all decide from the same data.
+    # A rank that raised before the exchange would leave the others waiting. So each sends its state
+    # or its error, and all decide from the same messages.
     failure = None
     message: dict[str, Any] | str
     try:
@@ -58,7 +59,7 @@ def all_reduce(metric: A, group: dist.ProcessGroup | None = None) -> A:
     ranks = dist.get_process_group_ranks(group or dist.group.WORLD)
     _require_agreement(states, ranks)
     merged, shard = metric.fresh(), metric.fresh()
-    # In rank order, and this rank's from the same bytes, so that all get the same bits.
+    # Every rank merges the exchanged states in rank order, so that all get the same bits.
     for state in states:
         shard.load_state_dict(state)
         merged.merge(shard)
@@ -66,7 +67,7 @@ def all_reduce(metric: A, group: dist.ProcessGroup | None = None) -> A:
 
 
 def _marked(merged: A, ranks: list[int]) -> A:
-    """Name the reduction in its result, where the name outlasts updates, merges and checkpoints."""
+    """Tag a result, so that a later `all_reduce` can tell if several ranks have loaded it."""
     if merged.counted:
         name = zlib.crc32(repr((ranks, merged.counted)).encode())
         context = merged._state.context

@@ -51,7 +51,7 @@ class Accuracy(LabelMetric, _Proportion):
 
     Args:
         threshold: Take scores, and call those at or above this positive.
-        zero_division: What no rows give, in place of NaN.
+        zero_division: The value while there are no rows, in place of NaN.
 
     >>> m = se.Accuracy()
     >>> m.update([0, 2], [[0.7, 0.2, 0.1], [0.1, 0.6, 0.3]])
@@ -73,7 +73,9 @@ class Accuracy(LabelMetric, _Proportion):
         empty = math.nan if undefined is None else float(undefined)
 
         def formula(counts: Counts) -> Formula:
-            if isinstance(counts, TagCounts):  # a row counts as 1 if it has no errors to divide by
+            if isinstance(counts, TagCounts):
+                # The rate 0 / (FP + FN) is 0 for a row with errors. For an exact match it is
+                # undefined, and is given the value 1.
                 exact = RowRate(1.0, of(), of(fp=1, fn=1), counts.args[0])
                 return Computed(_mean_term, (exact,), lambda: empty)
             if threshold is None and undefined is None:
@@ -183,7 +185,9 @@ def _weighted_kappa(
     actual, predicted = np.bincount(truth, share, size), np.bincount(guess, share, size)
     if np.count_nonzero(actual + predicted) < 2:
         return undefined
-    if power == 1:  # each step between neighbours is crossed by the pairs on its two sides
+    if power == 1:
+        # A pair's distance is the number of boundaries between neighbouring classes that separate
+        # it, so add up each boundary's chance of lying between the truth and the prediction.
         below = actual.cumsum()[:-1], predicted.cumsum()[:-1]
         above = actual[::-1].cumsum()[-2::-1], predicted[::-1].cumsum()[-2::-1]
         expected = (below[0] * above[1] + below[1] * above[0]).sum()
@@ -219,7 +223,8 @@ class CohenKappa(LabelMetric):
         undefined = undefined_as(zero_division)
 
         def formula(counts: Counts) -> Formula:
-            if weights is None or threshold is not None:  # two classes have one distance
+            # A threshold means two classes, where every error is as far off as any other.
+            if weights is None or threshold is not None:
                 return Agreement(counts, True, undefined)
             empty = math.nan if undefined is None else float(undefined)
             kappa = functools.partial(_weighted_kappa, 1 if weights == "linear" else 2, empty)

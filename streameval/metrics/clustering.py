@@ -61,7 +61,7 @@ class Contingency:
         """The pairs of rows that share both, only a class, only a cluster, and neither, over n²."""
         cells, n = self.cells, self.n
         in_class, in_cluster = self.own_class - cells, self.own_cluster - cells
-        # With one class or one cluster, the subtraction could leave rounding where there is none.
+        # With one class or one cluster, no pair differs in both, so rounding must not leave any.
         apart = min(len(self.classes), len(self.clusters)) > 1
         outside = ((n - self.own_class) - in_cluster) * apart
         both, class_only, cluster_only, neither = (
@@ -202,7 +202,7 @@ class AdjustedMutualInfo(_Normalized):
             return float(table.is_one_to_one())
         chance = expected_information(table.classes.round(), table.clusters.round(), round(table.n))
         scale = MEANS[average_method](*table.entropies())
-        # Where every shuffle gives the most that is possible, nothing is beyond chance.
+        # If random clusters would already get the highest possible value, the score is 0.
         room = scale - chance
         return (table.information() - chance) / room if room > 1e-12 * scale else 0.0
 

@@ -116,7 +116,9 @@ class ConfusionMatrix(LabelMetric):
         counts = {}
         for label, (tp, fp, fn) in cells.items():
             tn = total - (tp + fn) - fp
-            if tn < total / 4:  # the subtraction may have lost it; at most two classes come here
+            # A small TN may have rounded away in the subtraction, so add it up directly. At most
+            # two classes can have one this small.
+            if tn < total / 4:
                 tn = math.fsum(w for truth, guess, w in pairs if label not in (truth, guess))
             counts[label] = Confusion(tp, fp, fn, tn)
         return counts

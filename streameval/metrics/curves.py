@@ -24,7 +24,7 @@ class Scale(NamedTuple):
         return logit(threshold) if self.logits else threshold
 
     def thresholds(self, scores: Array) -> Array:
-        """Thresholds that, when given back, still call these scores positive."""
+        """Each score as a user's threshold, rounded down so that the score still reaches it."""
         if not (self.odds or self.logits):
             return scores
         with np.errstate(all="ignore"):
@@ -38,7 +38,8 @@ class Scale(NamedTuple):
 def steps(bins: Bins) -> tuple[Array, Array, Array]:
     """Scores from the highest down, with the positive and negative weight at or above each."""
     low, _, positive, negative = bins.columns()
-    # A bin that spans others goes with its lower neighbour, so that the scores stay in order.
+    # Bins can overlap. One that starts below an earlier bin takes that bin's lowest score, so that
+    # the scores stay in order.
     scores = np.maximum.accumulate(low)[::-1]
     last = np.append(scores[1:] != scores[:-1], True)[: len(scores)]
     return scores[last], positive[::-1].cumsum()[last], negative[::-1].cumsum()[last]
@@ -93,13 +94,13 @@ def equal_error_rate(fpr: Array, tpr: Array) -> float:
 
 
 def separation_bound(bins: Bins, side: int) -> float:
-    """The most (1) or the least (-1) that the largest gap between the two rates can be."""
+    """The upper bound of the largest gap between the two rates, or with `side` -1 the lower."""
     (fpr, tpr), (other_fpr, other_tpr) = rates(bins, side), rates(bins, -side)
     return float(np.maximum(tpr - fpr, other_fpr - other_tpr).max())
 
 
 def average_precision_bound(bins: Bins, side: int) -> float:
-    """The most (1) or the least (-1) that the average precision can be."""
+    """The upper bound of the average precision, or with `side` -1 the lower."""
     low, high, positive, negative = bins.columns()
     present = positive > 0.0
     if not present.any():
@@ -110,7 +111,7 @@ def average_precision_bound(bins: Bins, side: int) -> float:
         return float(np.average(hits / (hits + misses), weights=own))
     hits, misses = _at_least(low, positive, top), _at_least(high, negative, bottom)
     rows = hits + misses
-    # In a bin of several scores each positive also has those before it above it. The logarithm is
+    # If a bin holds several scores, its positives also outrank one another. The logarithm is
     # the mean of 1 / (rows + x) as x runs through the bin's own weight.
     with np.errstate(all="ignore"):
         growth = own / rows

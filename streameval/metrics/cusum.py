@@ -17,14 +17,14 @@ from streameval.metrics.student import critical_value
 from streameval.native import Array
 
 MIN_PANES = 7
-FALSE_ALERTS = 0.05  # the chance of any in a quiet year, over all the series together
+FALSE_ALERTS = 0.05  # the chance of any alert in a quiet year, over all the series together
 
 # These are in standard deviations of a reference pane.
-SLACK = 1.0  # a pane adds to a run only what it has beyond this
-CEILING = 4.0  # how much must be taken away again before an alert is over
+SLACK = 1.0  # only the part of a pane's deviation above this counts as evidence
+CEILING = 4.0  # the most evidence that an alert keeps; it ends when good panes have used this up
 
-FAR_OUT = 1.5  # one pane is enough if it is this many times as far out as the test asks
-MAX_CORRELATION = 0.3  # more than this is mostly the pattern of the week, which evens out
+FAR_OUT = 1.5  # one pane raises an alert alone at this many times the t test's critical value
+MAX_CORRELATION = 0.3  # higher correlation between panes is mostly a weekly pattern
 
 
 class Panes(NamedTuple):
@@ -35,7 +35,7 @@ class Panes(NamedTuple):
 
 
 class Run(NamedTuple):
-    """The first bad pane, the one that settled it, the last bad one, and whether it is over."""
+    """A run of bad panes: the first, the one that raised the alert, the last, and if it ended."""
 
     first: int
     detected: int
@@ -66,7 +66,7 @@ def _deviations(reference: Panes, panes: Panes, is_rate: bool) -> tuple[Array, f
     The second result is how much a reference pane is correlated with the next.
     """
     usual_rows = float(np.median(reference.rows))
-    # A rate gets one more error, since the root is steep near 0.
+    # Add one error to each pane of a rate, since the cube root exaggerates differences near 0.
     offset = 1.0 / usual_rows if is_rate else 0.0
     # Rates that are mostly perfect hardly show how much they can vary. They are taken to vary as
     # much as a rate can that rests on a quarter of the rows, as a recall may.
@@ -91,7 +91,7 @@ def _deviations(reference: Panes, panes: Panes, is_rate: bool) -> tuple[Array, f
 
 
 def runs(reference: Panes, panes: Panes, is_rate: bool, tests: float) -> Iterator[Run]:
-    """The runs of panes that are too bad for chance, among so many `tests` in a year."""
+    """The runs of panes that are too bad for chance, given that a year has `tests` tests."""
     z, correlation = _deviations(reference, panes, is_rate)
     critical = critical_value(FALSE_ALERTS / tests, len(reference.rows) - 1)
     # Where a bad pane tends to follow a bad one, several of them prove less.
@@ -99,11 +99,12 @@ def runs(reference: Panes, panes: Panes, is_rate: bool, tests: float) -> Iterato
     inflation = 2.0 * correlation / (1.0 - correlation)
 
     def needed(length: int) -> float:
-        """The mean deviation that settles a run. The reference's own mean is uncertain too."""
+        """The mean deviation at which a run of this length raises an alert."""
         variance = (1.0 + inflation * (1.0 - 1.0 / length)) / length
+        # The second term is the variance of the reference's own mean.
         return critical * math.sqrt(variance + (1.0 + inflation) / len(reference.rows))
 
-    # A pane counts for less than would settle a run alone, and for enough that two do.
+    # Cap each deviation, so that one bad pane cannot pass the test alone but two in a row can.
     cap = min(1.05 * needed(2), 0.99 * needed(1))
     excess, start, found = 0.0, 0, None
     for i, deviation in enumerate(z.tolist()):

@@ -20,7 +20,7 @@ from streameval.summaries.shares import BinWeights
 
 
 def _counts(context: Context, seen: BinWeights) -> tuple[Array, Array]:
-    """The rows in each bin that either side has any in, here and in the reference."""
+    """The current and the reference count of each bin, without the bins that both lack."""
     bins = context.schema.bins
     reference = np.array(bins[min(seen.column, len(bins) - 1)].counts, np.float64)
     current = seen.array[: len(reference)] / (seen.typical or 1.0)
@@ -68,7 +68,7 @@ def _restored(saved: Any) -> list[Bins]:
 
 class _Drift(UnaryEngine, Metric):
     DISTANCE: ClassVar[Callable[..., float]]
-    SMOOTH = False  # without drift it lies at its lower bound
+    SMOOTH = False  # without drift the value is at its lower bound, where a jackknife fails
 
     def __init__(
         self,

@@ -114,7 +114,7 @@ def _concordance(rows: SummarySet, context: Context, both: CoMoments) -> float:
 
 
 class Concordance(Metric):
-    """Lin's concordance correlation: Pearson's, less for any bias or difference of scale.
+    """Lin's concordance correlation: Pearson's r, lowered by any bias or difference of scale.
 
     It is 1 only if the prediction equals the truth, and NaN if both are the same constant.
     """

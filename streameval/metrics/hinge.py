@@ -23,10 +23,10 @@ MARGINS = Schema(
 
 
 class HingeLoss(Metric):
-    """The mean of how far the true class falls short of leading by 1, which an SVM minimises.
+    """The mean of `max(0, 1 - margin)`, which an SVM minimises.
 
     `y_pred` holds decision values: one a row, above 0 for the positive class, or one for each
-    class, where the lead is over the best other class.
+    class, where the margin is the true class's value less the highest of the others.
 
     >>> m = se.HingeLoss()
     >>> m.update([1, 0], [2.0, -0.5])

@@ -39,7 +39,11 @@ def wilson(rows: SummarySet, hits: float, trials: float, level: float) -> tuple[
 
 
 def delong_variance(bins: Bins) -> float:
-    """From each row's placement: the share of the other side that it is ranked right against."""
+    """The variance of the AUC, from the spread of the rows' placements.
+
+    A positive's placement is the share of negatives below it, and a negative's is the share of
+    positives above it.
+    """
     _, _, positive, negative = bins.columns()
     positives, negatives = positive.sum(), negative.sum()
     if positives < 2 or negatives < 2:

@@ -22,7 +22,10 @@ def merged(template: Summary, parts: list[Summary]) -> Summary:
 
 
 def without_each(outside: Summary, parts: list[Summary]) -> Iterator[Summary]:
-    """`outside` with all the parts but one, for each part. Halving keeps few summaries alive."""
+    """For each part, the merge of `outside` and all the other parts.
+
+    The list is halved recursively, so that few merged summaries exist at a time.
+    """
     if len(parts) <= 1:
         yield from [outside] * len(parts)
         return
@@ -47,15 +50,15 @@ class Replicated(NamedTuple):
         return Replicated(self.value - other.value, [a - b for a, b in pairs], self.rows)
 
     def interval(self, alpha: float = 0.05, sequential: bool = False) -> tuple[float, float]:
-        """The interval that misses with probability `alpha`: now, or if `sequential`, ever."""
+        """An interval that misses with probability `alpha`, over all looks if `sequential`."""
         buckets = len(self.replicates)
         if buckets < 2 or not all(map(math.isfinite, [self.value, *self.replicates])):
             return math.nan, math.nan
         mean = math.fsum(each / buckets for each in self.replicates)
         spread = math.hypot(*[each - mean for each in self.replicates])
         tail = _sequential_tail(alpha, self.rows) if sequential else alpha
-        # The first few rows often agree by chance. Buckets that show no spread therefore count
-        # for no more than as many tosses of a coin that all fell alike.
+        # The first few rows often agree by chance. If all buckets agree, a sequential interval
+        # stays infinite until that many coin tosses would be unlikely to agree too.
         alike = spread <= 1e-9 * abs(mean)
         critical = student.critical_value(tail, buckets - 1)
         if math.isinf(critical) or (sequential and alike and 0.5 ** (buckets - 1) > tail):

@@ -50,7 +50,7 @@ def logit(probability: float) -> float:
 
 
 def undefined_as(zero_division: Any) -> float | str | None:
-    """The option as it is kept. NaN becomes text, which JSON can hold and which equals itself."""
+    """`zero_division` as it is saved. NaN becomes text, which JSON holds and `==` can compare."""
     if zero_division is None:
         return None
     if str(zero_division) == "nan":
@@ -59,7 +59,7 @@ def undefined_as(zero_division: Any) -> float | str | None:
 
 
 def ignored(inputs: Mapping[str, Any]) -> frozenset[Any]:
-    """`ignore_label`, if given. A model may predict it, and it is still no class of an average."""
+    """The values of `ignore_label`, which averages leave out even if the model predicts them."""
     if "ignore_label" not in inputs or inputs.get("multilabel") or inputs.get("soft"):
         return frozenset()
     return frozenset(
@@ -79,9 +79,9 @@ def checked_average(average: Any, inputs: Mapping[str, Any]) -> None:
 
 
 def row_mean(counts: Counts, top: Confusion, bottom: Confusion, undefined: Any) -> Formula:
-    """The mean of a rate over each row's own tags, which are cut as `counts` would cut them.
+    """The mean of a rate over each row's own tags, at the threshold that `counts` has.
 
-    A row whose rate is undefined counts as `undefined`, or as 0, or if that is NaN not at all.
+    A row whose rate is undefined counts as `undefined`, by default 0. With "nan" it is left out.
     """
     threshold = counts.args[0]
     if undefined != "nan":
@@ -124,7 +124,7 @@ class LabelMetric(Metric):
         super().__init__(options, inputs, schema, formula(counts))
 
     def class_counts(self) -> dict[Any, Confusion]:
-        """The confusion counts of each class against the rest. `ignore_label` is no class."""
+        """The confusion counts of each class against the rest. `ignore_label` is left out."""
         counts, absent = self._class_counts(), ignored(self._options)
         order = [*self._options.get("labels", ()), *counts]
         return {label: counts[label] for label in order if label in counts and label not in absent}

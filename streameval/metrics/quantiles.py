@@ -21,7 +21,7 @@ from streameval.summaries.summary import SummarySet
 
 
 def _places(weights: Array, q: float) -> tuple[int, int, float]:
-    """The two items to average for a quantile, and how far into the first's weight it lies."""
+    """The indices of the two values to average, and the quantile's place in the first's weight."""
     reached = weights.cumsum()
     target, rounding = q * reached[-1], 1e-13 * reached[-1]
     first = min(int(reached.searchsorted(target - rounding)), len(reached) - 1)

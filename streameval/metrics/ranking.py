@@ -42,7 +42,7 @@ Measure = Callable[[Histogram], float]
 
 
 def _by_label(classes: ClassHistograms, context: Context) -> dict[Any, Histogram]:
-    """Each class's histogram. `ignore_label` may have a column of scores, and is no class."""
+    """Each class's histogram. `ignore_label` is left out, even if it has a column of scores."""
     labelled = zip(context.classes.labels, classes.histograms, strict=False)
     found = dict(sorted(labelled, key=lambda pair: pair[0]))
     for ignored in () if type(classes) is ColumnHistograms else context.schema.ignored:
@@ -97,7 +97,8 @@ class ScoreMetric(Metric):
     INPUTS = checks.LABEL_INPUTS
     BOUNDS = (0.0, 1.0)
     NEEDS_NEGATIVES: ClassVar[bool] = True
-    OF_A_ROW: ClassVar[tuple[Field, ...]] = ()  # its value in one row, and whether it has one
+    # For average="samples": the fields with the metric of each row, and whether that is defined.
+    OF_A_ROW: ClassVar[tuple[Field, ...]] = ()
 
     def __init__(
         self,
@@ -152,7 +153,7 @@ class ScoreMetric(Metric):
 
     @staticmethod
     def _measure(options: dict[str, Any], side: int, histogram: Histogram) -> float:
-        """The value for one class. With `side` -1 or 1, the least or the most that it can be."""
+        """The value for one class. With `side` -1 or 1, its lower or its upper bound."""
         raise NotImplementedError
 
     def _formula_for(self, summary: Any, options: dict[str, Any]) -> Formula:
@@ -264,7 +265,7 @@ class ScoreMetric(Metric):
 class ROCAUC(ScoreMetric):
     """The area under the ROC curve: the chance that a positive outscores a negative.
 
-    Any finite scores will do. It is NaN until both classes have occurred. For the whole area,
+    The scores may be any numbers. It is NaN until both classes have occurred. For the whole area,
     `get()` is the midpoint of `bounds()`, unless those are cut off at 0 or 1.
 
     Args:

@@ -24,7 +24,7 @@ AverageKind = Literal["binary", "micro", "macro", "weighted", "samples"] | None
 
 
 def of(tp: float = 0.0, fp: float = 0.0, fn: float = 0.0, tn: float = 0.0) -> Confusion:
-    """How much of each count goes into a sum."""
+    """The coefficients of TP, FP, FN and TN in a rate's numerator or denominator."""
     return Confusion(tp, fp, fn, tn)
 
 
@@ -138,7 +138,7 @@ class RateMetric(LabelMetric):
 
 
 class Precision(RateMetric):
-    """TP / (TP + FP): how many of the rows called positive are.
+    """TP / (TP + FP): the share of the rows called positive that really are positive.
 
     >>> m = se.Precision(threshold=0.5)
     >>> m.update([1, 0, 1], [0.9, 0.6, 0.2])
@@ -158,14 +158,14 @@ class Recall(RateMetric):
 
 
 class Specificity(RateMetric):
-    """TN / (TN + FP): how many of the negatives are left alone."""
+    """TN / (TN + FP): the share of the negatives that are called negative."""
 
     KEY = "specificity"
     TOP, BOTTOM = of(tn=1), of(tn=1, fp=1)
 
 
 class NPV(RateMetric):
-    """Negative predictive value, TN / (TN + FN): how many of the rows called negative are."""
+    """Negative predictive value, TN / (TN + FN): the share of negative calls that are right."""
 
     KEY = "npv"
     TOP, BOTTOM = of(tn=1), of(tn=1, fn=1)

@@ -50,7 +50,7 @@ class QueryMean(Metric):
         with self._state as state:
             weight: float = state.summary.total_weight()
             rest: float = weight - self._parts(state)[1].value()
-        return rest if rest > 1e-14 * weight else 0.0  # the two sums round apart
+        return rest if rest > 1e-14 * weight else 0.0  # a smaller remainder is only rounding
 
     def _remark(self) -> str:
         return f"; {self.left_out:,.10g} with nothing relevant left out" if self.left_out else ""
