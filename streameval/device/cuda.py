@@ -45,8 +45,14 @@ class Transport(Protocol):
     def cast(self, array: Any, dtype: Any) -> Any:
         """The array as this type, on its own device."""
 
-    def tally(self, cells: Any, size: int) -> Any:
-        """How often each whole number below `size` occurs."""
+    def flat_copy(self, array: Any) -> Any:
+        """A copy with one axis, on the same device."""
+
+    def add_at(self, table: Any, cells: Any, amounts: Any) -> None:
+        """Add each amount to its cell of the table."""
+
+    def sort(self, array: Any) -> tuple[Any, Any]:
+        """The sorted values, and where each of them stood."""
 
     def has_kernels(self, array: Any) -> bool:
         """Whether `fused` is worth trying on this array's device."""
@@ -81,7 +87,7 @@ class Cuda:
     """The transport of PyTorch's CUDA tensors.
 
     All work goes on the caller's current stream. It therefore runs after whatever produced a
-    tensor and before whatever overwrites or frees it, with no copy on the device.
+    tensor and before whatever overwrites or frees it.
     """
 
     def __init__(self) -> None:
@@ -99,9 +105,15 @@ class Cuda:
     def cast(self, array: Any, dtype: Any) -> Any:
         return array.to(dtype)
 
-    def tally(self, cells: Any, size: int) -> Any:
-        # `bincount` would wait, to learn the highest number.
-        return cells.new_zeros(size).scatter_add_(0, cells, cells.new_ones(1).expand(len(cells)))
+    def flat_copy(self, array: Any) -> Any:
+        return array.clone(memory_format=self.xp.contiguous_format).view(-1)
+
+    def add_at(self, table: Any, cells: Any, amounts: Any) -> None:
+        table.scatter_add_(0, cells, amounts)  # `bincount` would wait, to learn the highest cell
+
+    def sort(self, array: Any) -> tuple[Any, Any]:
+        values, order = array.sort()
+        return values, order
 
     def has_kernels(self, array: Any) -> bool:
         device = array.device

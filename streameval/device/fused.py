@@ -6,6 +6,8 @@ so that no offset overflows and a batch of another shape needs no compiling.
 
 from __future__ import annotations
 
+import functools
+import linecache
 import math
 from typing import Any
 
@@ -13,10 +15,13 @@ import torch
 import triton
 import triton.language as tl
 
+from streameval.device import tracing
+from streameval.device.programs import Outputs, Tables, copies_of
 from streameval.intake.reduction import Wanted
 from streameval.kernels import BEST, LOW, OWN, RANK, SQUARES, TOP, TOTAL
 
 TILE = 2048  # how many scores one program holds at a time
+TILE_ROWS = 4096  # and how many rows, where it reduces them to a partial state
 INF = tl.constexpr(math.inf)
 LOWEST = tl.constexpr(-3.4028234663852886e38)  # the lowest finite float32
 
@@ -132,35 +137,6 @@ def reduce_rows(
             tl.store(at + n, squares * grow * grow + tl.sum(rest * rest, 1), exists)
 
 
-@triton.jit(do_not_specialize=[*range(8)])
-def count_pairs(
-    truth: tl.tensor,
-    predicted: tl.tensor,
-    top: tl.tensor,
-    table: tl.tensor,
-    n: tl.int64,
-    classes: tl.int64,
-    ignored: tl.int64,
-    copies: tl.int64,
-    IGNORES: tl.constexpr,
-    ROWS: tl.constexpr,
-) -> None:
-    """Add ROWS rows to the table that `partials.pair_table` describes."""
-    row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
-    kept = row < n
-    label = tl.load(truth + row, kept, 0).to(tl.int64)
-    if IGNORES:
-        kept &= label != ignored
-    guess = tl.load(predicted + row, kept, 0).to(tl.int64)
-    valid = (label >= 0) & (label < classes) & (guess >= 0) & (guess < classes)
-    if top is not None:
-        valid &= tl.abs(tl.load(top + row, kept, 0.0)) < INF
-    cell = tl.where(valid, label * classes + guess, classes * classes)
-    tl.atomic_add(table + cell * copies + (row & (copies - 1)), 1, kept, sem="relaxed")
-    last_cell = table + (classes * classes + 1) * copies + (row & (copies - 1))
-    tl.atomic_max(last_cell, n - row, kept & ~valid, sem="relaxed")
-
-
 def held(wanted: Wanted) -> list[int]:
     """The statistics that `reduce_rows` writes, in its order."""
     sums = [TOTAL] + ([SQUARES] * wanted.squares if wanted.logits else [LOW])
@@ -209,15 +185,35 @@ def statistics(scores: Any, truth: Any, wanted: Wanted) -> tuple[list[int], Any]
     return names, out
 
 
-def pair_table(
-    truth: Any, predicted: Any, top: Any, classes: int, ignored: int | None, copies: int
-) -> Any:
-    """What `partials.pair_table` gives, in one pass."""
-    n, rows = len(truth), TILE // 4
-    table = truth.new_zeros((classes * classes + 2, copies), dtype=torch.int64)
-    count_pairs[(-(-n // rows),)](
-        *(truth.contiguous(), predicted.contiguous(), top, table),
-        *(n, classes, ignored or 0, copies, ignored is not None, rows),
-        enable_fp_fusion=False,
+@functools.cache
+def _jitted(source: str) -> Any:
+    """Triton reads a kernel's source with `inspect`, which finds it in the cache of lines."""
+    name = f"<streameval kernel {hash(source)}>"
+    linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
+    scope: dict[str, Any] = {"tl": tl, "__name__": __name__}
+    exec(compile(source, name, "exec"), scope)
+    kernel = scope["reduce_tile"]
+    arguments = kernel.__code__.co_argcount - 1  # all but ROWS
+    return triton.jit(kernel, do_not_specialize=[*range(arguments)])
+
+
+def run(column: Any, form: Any, given: dict[Any, Any], tables: Tables) -> Outputs:
+    """What `programs.Eager.run` gives for a `partials.Form`, in one pass over the columns."""
+    types = {name: getattr(each, "dtype", "") for name, each in given.items()}
+    key = tuple(types.items())
+    if key not in form.kernels:
+        form.kernels[key] = tracing.trace(form, types, list(tables))
+    kernel, n, filled, arguments = form.kernels[key], len(column), {}, list(given.values())
+    for name, (size, is_real) in tables.items():
+        copies, dtype = copies_of(size), torch.float64 if is_real else torch.int64
+        filled[name] = column.new_zeros((size, copies), dtype=dtype)
+        arguments += [filled[name], copies]
+    columns = {name: column.new_empty(n, dtype=torch.int64) for name in kernel.columns}
+    tiles = -(-n // TILE_ROWS)
+    cells = column.new_empty((tiles, kernel.cells), dtype=torch.float64)
+    _jitted(kernel.source)[(tiles,)](
+        *(*arguments, *columns.values(), n, cells, TILE_ROWS),
+        num_warps=16,
+        enable_fp_fusion=False,  # so that each step rounds as it does on the host
     )
-    return table
+    return Outputs(cells, filled, columns)

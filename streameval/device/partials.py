@@ -1,262 +1,256 @@
-"""A long batch as a few rows that stand for many, so that its own rows never leave the device.
+"""A long batch as a partial state, so that its rows need not leave the device.
 
-The host's ordinary intake reads those few, each weighted by the number of rows that it stands for.
-The first is the batch's first invalid row, and stands for all the invalid ones, so the intake
-refuses or skips them in its own words. Where no such rows can give a summary its state, as with a
-sum of errors, the device sends that state too.
+The device counts each pair of labels, and works out the state of every summary that reads more
+than labels. The host's ordinary intake reads one row for each pair, weighted by its count, and so
+checks the labels and gives them their codes. The other summaries then take the device's states.
 
-As in `intake.reduction`, nothing that runs on the device may look at a value from Python.
+It is only an attempt. The device keeps a copy of the rows, and if any of them is unusual or is to
+be refused, the host fetches them after all, and reads them as it does a short batch.
 """
 
 from __future__ import annotations
 
-import functools
-import math
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from streameval.device import binning, restating, terms
 from streameval.device.cuda import Transport
-from streameval.device.restating import restate
-from streameval.intake import reduction
+from streameval.device.programs import Eager, Results, Tables
+from streameval.device.rows import ClassRows, LabelRows, NumberRows, Rows, ScoreRows
+from streameval.intake.class_scores import ClassScores
 from streameval.intake.labels import Labels
+from streameval.intake.logits import Logits
 from streameval.intake.numbers import Numbers, Values
-from streameval.kernels import BEST, OWN, TOP, TOTAL
-from streameval.native import Array
-from streameval.rows.errors import InputError, InvalidRow
-from streameval.rows.schema import REGRESSION, Schema
-from streameval.summaries import counts, totals
-from streameval.summaries.moments import Moments
+from streameval.intake.reduction import Reduced
+from streameval.intake.scores import Scores
+from streameval.kernels import BEST, TOP, TOTAL
+from streameval.rows.context import Context
+from streameval.rows.schema import Schema
+from streameval.summaries.counts import Reliability
 from streameval.summaries.summary import Summary, SummarySet
+from streameval.summaries.totals import Correct
 
-# With fewer rows, copying and counting them should cost less than launching the reductions.
-PAIRS_FROM, SUMS_FROM = 1 << 16, 1 << 18
-ROWS_A_CELL = 8  # a table of pairs is used only if it is this much smaller than the batch
-TABLE_CELLS = 1 << 18
-LABEL_TYPES = frozenset({"uint8", "int8", "int16", "int32", "int64"})
-NUMBER_TYPES = frozenset({"float16", "bfloat16", "float32"})  # their finite values are all valid
-
-# The summaries for which a row of weight k is the same as k rows, and that read only labels.
-OF_PAIRS = frozenset({counts.BinaryCounts, counts.ClassCounts, counts.Pairs, totals.Correct})
-# Each row's term in a total, from its truth and its error.
-TERMS: dict[type, Callable[[Any, Any], Any]] = {
-    totals.Error: lambda y, error: error,
-    totals.AbsoluteError: lambda y, error: abs(error),
-    totals.SquaredError: lambda y, error: error * error,
-    totals.Truth: lambda y, error: y,
-    totals.AbsoluteTruth: lambda y, error: abs(y),
+LONG = 1 << 16  # with fewer rows, to copy and count them should cost less than the launches
+ROWS_A_CELL = 8  # a table or a histogram is used only if it is this much smaller than the batch
+SPARE_CLASSES = 32  # where new labels may come, the table grows in steps of this many
+PAIRS = "pairs"  # the name of their table; any other goes by its summary's place in the set
+KEPT, INVALID, UNUSUAL, UNEVEN, WEIGHT, OWN_CELLS = range(6)  # the first cells of each tile
+FLAT_ROWS: dict[type, type[Rows]] = {
+    Values: NumberRows,
+    Numbers: NumberRows,
+    Labels: LabelRows,
+    Logits: ScoreRows,
+    Scores: ScoreRows,
 }
 
 
-class Partial(NamedTuple):
-    """What has arrived of a batch.
+class NeedsRows(Exception):
+    """The partial state cannot stand for its batch."""
+
+
+class Form(NamedTuple):
+    """The program for one form of batch.
 
     Attributes:
-        copies: How many rows each of `y_true` and `y_pred` stands for.
-        first_invalid: Where in the batch the first of them stood, if it stands for any.
-        states: The cells of each summary that the rows cannot fill, by its place in the set.
+        places: The parts whose states it works out.
+        kernels: What it has been traced into, for each choice of the columns' types.
     """
 
-    y_true: Array
-    y_pred: Any
-    copies: Array
-    first_invalid: int
-    states: dict[int, Array]
+    schema: Schema
+    parts: list[Any]
+    rows: type[Rows]
+    counts_pairs: bool
+    places: list[int]
+    kernels: dict[Any, Any]
+
+    def __call__(self, ops: Any, given: dict[Any, Any]) -> Results:
+        r: Any = self.rows(ops, self.schema, given)
+        uneven = ops.zero if r.w is None else r.count(r.kept & (r.w != 1.0))
+        cells = [r.count(r.kept), r.count(r.invalid), r.count(r.unusual), uneven, r.weight]
+        tallies: dict[Any, Any] = {}
+        columns: dict[Any, Any] = {}
+        if self.counts_pairs:
+            amount = ops.whole(r.kept) if r.w is None else r.w
+            tallies[PAIRS] = [(r.truth * given["guesses"] + r.guess, amount)]
+        for place in self.places:
+            part = self.parts[place]
+            if type(part) is Reliability:
+                tallies[place] = terms.reliability(r, *part.args)
+            elif type(part) in terms.SCORES:
+                columns["keys", place], columns["sides", place] = terms.keys_and_sides(r, part)
+            else:
+                cells += terms.cells(r, part)
+        return Results(cells, tallies, r.kept, columns)
+
+
+class Plan(NamedTuple):
+    """How to reduce one batch. Its table of pairs is for `classes` labels from `low` upwards."""
+
+    form: Form
+    tables: Tables
+    sizes: dict[str, int]
+
+
+class Partial(NamedTuple):
+    """A batch whose partial state is on its way.
+
+    Attributes:
+        given: The columns that the program read, which stay on the device.
+        cells, states: What has been fetched: the tiles' cells, and the tables and bins by name.
+    """
+
+    plan: Plan
+    given: dict[Any, Any]
+    cells: Any
+    states: dict[Any, Any]
 
     def arguments(self) -> list[Any]:
-        """As `State.count` takes them."""
-        amend = functools.partial(restate, int(self.copies.sum()), self.states)
-        return [self.y_true, self.y_pred, self.copies, None, ..., None, None, amend]
+        """For `State.count`, once the state has arrived."""
+        form, sizes = self.plan.form, self.plan.sizes
+        own = np.asarray(self.cells)[:, :OWN_CELLS].sum(0).tolist()
+        if own[UNUSUAL] or not own[KEPT] or (own[INVALID] and form.schema.on_invalid != "skip"):
+            raise NeedsRows
+        if form.counts_pairs:
+            table = np.asarray(self.states[PAIRS])
+            pairs = table.nonzero()[0]
+            truth, guess = np.divmod(pairs, sizes["guesses"])
+            y_true, w = truth + sizes["low"], table[pairs]
+        else:
+            valid = itertools.count(0 if form.rows is ClassRows else 1)
+            y_true = np.array([next(y for y in valid if y not in form.schema.ignored)])
+            guess, w = np.ones(1, np.int64), own[WEIGHT]
 
-    def located(self, error: Exception) -> Exception:
-        """The refusal of one of the few rows, as one of the batch."""
-        if not isinstance(error, InvalidRow):
-            return error
-        if error.row == 0:
-            return error.at(error.argument, self.first_invalid, error.value)
-        return InputError(error.code, error.problem, error.remedy)
+        def amend(scratch: SummarySet, before: Context, draft: Context) -> None:
+            if draft.skipped > before.skipped:  # the device's sums include the rows of that label
+                raise NeedsRows
+            restating.set_rows(scratch, int(own[KEPT]), own[UNEVEN] > 0)
+            draft.counted = before.counted + int(own[KEPT])
+            draft.skipped = before.skipped + int(own[INVALID])
+            self._restate(scratch)
+
+        return [y_true, self._predictions(guess), w, None, ..., None, None, amend]
+
+    def _predictions(self, guess: Any) -> Any:
+        """Valid predictions of the batch's own form, which predict these labels."""
+        form, sizes = self.plan.form, self.plan.sizes
+        if form.rows is ClassRows:
+            ones = np.ones(len(guess))
+            return Reduced({BEST: guess, TOP: ones, TOTAL: ones}, sizes["classes"])
+        if form.rows is LabelRows:
+            return guess + sizes["low"]
+        if form.schema.unary:
+            return ...
+        return guess - 0.5 if form.schema.from_logits else 1.0 * guess
+
+    def _restate(self, scratch: SummarySet) -> None:
+        tiles, at = np.ascontiguousarray(self.cells), OWN_CELLS
+        for place in self.plan.form.places:
+            part = scratch.part(place)
+            if place not in self.states:
+                at = restating.set_cells(part, tiles, at)
+            elif type(part) is Reliability:
+                restating.set_tallies(part, np.asarray(self.states[place]))
+            elif not restating.set_bins(part, np.asarray(self.states[place]), len(self.given["y"])):
+                raise NeedsRows
 
 
-Fetch = Callable[[Any], Any]
-Arriving = Callable[[], Partial]
-"""To be called once the device's copies have arrived. It holds on to no array of the device."""
-
-
-def type_of(array: Any) -> str:
-    return str(array.dtype).removeprefix("torch.")
-
-
-def _has_plain_classes(schema: Schema) -> bool:
-    """Whether each row has one of the classes 0, 1, 2..., and at most one integer is ignored."""
-    named, ignored = schema.labels or (), schema.ignore_label
-    numbered = all(type(label) is int and label == i for i, label in enumerate(named))
-    masks = ignored is None or (type(ignored) is int and abs(ignored) < 2**53)
-    return numbered and masks and not (schema.soft or schema.multilabel)
-
-
-def _has_plain_numbers(schema: Schema) -> bool:
-    """Whether a row of `NUMBER_TYPES` counts whenever it is finite."""
-    pairs = schema.flat == (Numbers,) and schema.p_range is REGRESSION
-    unbounded = (pairs or schema.flat == (Values,)) and schema.y_range is REGRESSION
-    return unbounded and schema.ignore_label is None
-
-
-def _is_valid(xp: Any, truth: Any, predicted: Any, top: Any, classes: int) -> Any:
-    valid = (truth >= 0) & (truth < classes) & (predicted >= 0) & (predicted < classes)
-    return valid if top is None else valid & xp.isfinite(top)
-
-
-def pair_table(
-    transport: Transport,
-    truth: Any,
-    predicted: Any,
-    top: Any,
-    classes: int,
-    ignored: int | None,
-    copies: int,
-) -> Any:
-    """Count rows in a (classes ** 2 + 2, copies) table, given each one's highest score if any.
-
-    A valid row counts at `truth * classes + predicted`, and an invalid one after all of those. The
-    highest number on the last line is how many rows there are from the first invalid one onwards.
-    Neighbouring rows count in different copies, so that they do not queue for one address.
-    """
-    table = transport.fused("pair_table", truth, predicted, top, classes, ignored, copies)
-    if table is not None:
-        return table
-    xp, n, pairs = transport.xp, len(truth), classes * classes
-    truth, predicted = transport.cast(truth, xp.int64), transport.cast(predicted, xp.int64)
-    row = xp.arange(n, device=truth.device)
-    valid = _is_valid(xp, truth, predicted, top, classes)
-    cell = xp.where(valid, truth * classes + predicted, pairs)
-    if ignored is not None:
-        cell = xp.where(truth == ignored, pairs + 1, cell)
-    table = transport.tally(cell * copies + row % copies, (pairs + 2) * copies).reshape(-1, copies)
-    table[-1] = xp.amax(xp.where(cell == pairs, n - row, 0))
-    return table
+def _is_served(part: Summary) -> bool:
+    if type(part) in terms.SCORES:
+        return part.args[0] is not None  # without `max_bins`, it keeps every score
+    return terms.is_of_pairs(part) or type(part) in (*terms.TERMS, *terms.CELLS, Reliability)
 
 
 class Reducer:
-    """Reduces the batches of one accumulator, if its summaries allow.
+    """Reduces the long batches of one accumulator, if its summaries allow.
 
     Wrappers need each row's own time, key or place in the order, so their summaries never do.
     """
 
-    def __init__(self, schema: Schema, template: Summary, transport: Transport) -> None:
-        self.transport = transport
-        plain: Any = template
+    def __init__(self, schema: Schema, template: Any, transport: Transport) -> None:
+        self.schema, self.transport = schema, transport
         self.parts: list[Any] = []
-        while type(template) is SummarySet and plain.part(len(self.parts)) is not None:
-            self.parts.append(plain.part(len(self.parts)))
-        kinds = set(map(type, self.parts)) or {type(template)}
-        self.ignored, self.named = schema.ignore_label, len(schema.labels or ())
-        served = {*OF_PAIRS, totals.NegLogLikelihood} if schema.from_logits else OF_PAIRS
-        self.counts_pairs = _has_plain_classes(schema) and kinds <= served
-        self.takes_labels = self.counts_pairs and schema.flat == (Labels,)
-        self.takes_numbers = _has_plain_numbers(schema) and kinds <= {*TERMS, Moments}
+        while type(template) is SummarySet and template.part(len(self.parts)) is not None:
+            self.parts.append(template.part(len(self.parts)))
+        numbers = [*schema.ignored, *(schema.labels or ())]
+        plain = all(not isinstance(each, str) and abs(each) < 2**53 for each in numbers)
+        plain &= FLAT_ROWS.keys() >= set(schema.flat) and schema.wide in (None, ClassScores)
+        self.serves = plain and bool(self.parts) and all(map(_is_served, self.parts))
+        kinds = set(map(FLAT_ROWS.get, schema.flat))
+        self.flat = kinds.pop() if len(kinds) == 1 else None
+        numbered = all(label == i for i, label in enumerate(schema.labels or ()))
+        self.wide = ClassRows if numbered else None
+        self.forms: dict[type[Rows], Form] = {}
+        self.failures = self.rest = 0
 
-    def may_fit(self, truth: Any) -> bool:
-        """Whether a batch is long enough, and of a type, for any of the reductions below."""
-        rows = math.prod(truth.shape)
-        if self.takes_numbers:
-            return rows >= SUMS_FROM and type_of(truth) in NUMBER_TYPES
-        return self.counts_pairs and rows >= PAIRS_FROM and type_of(truth) in LABEL_TYPES
+    def tries(self, rows: int) -> bool:
+        """Whether to attempt a batch of this many rows."""
+        if not self.serves or rows < LONG:
+            return False
+        self.rest -= 1
+        return self.rest < 0
 
-    def fits_pairs(self, truth: Any, classes: int) -> bool:
-        return self.counts_pairs and 0 < ROWS_A_CELL * classes * classes <= math.prod(truth.shape)
+    def note(self, succeeded: bool) -> None:
+        """Try ever more seldom while attempts fail, since each failure holds up the queue."""
+        self.failures = 0 if succeeded else min(self.failures + 1, 10)
+        self.rest = 2**self.failures - 1
 
-    def fits_labels(self, truth: Any, predicted: Any) -> bool:
-        """Without `labels=`, only their values would say how many classes the labels have."""
-        takes = self.takes_labels and type_of(predicted) in LABEL_TYPES
-        return takes and self.fits_pairs(truth, self.named)
-
-    def fits_numbers(self, arrays: list[Any]) -> bool:
-        return self.takes_numbers and NUMBER_TYPES.issuperset(map(type_of, arrays))
-
-    def of_labels(self, fetch: Fetch, truth: Any, predicted: Any) -> Arriving:
-        return self._pairs(fetch, truth, predicted, None, self.named)
-
-    def of_scores(self, fetch: Fetch, truth: Any, stats: dict[int, Any], classes: int) -> Arriving:
-        """From the statistics of each row's class scores."""
-        xp, cast, fetched = self.transport.xp, self.transport.cast, {}
-        for place, part in enumerate(self.parts):
-            if type(part) is totals.NegLogLikelihood:
-                labels = cast(truth, xp.int64)
-                kept = _is_valid(xp, labels, stats[BEST], stats[TOP], classes)
-                if self.ignored is not None:
-                    kept &= labels != self.ignored
-                loss = cast(stats[TOP], xp.float64) - stats[OWN] + xp.log1p(stats[TOTAL])
-                fetched[place] = fetch(xp.where(kept, loss, 0.0).sum().reshape(1))
-        pairs = self._pairs(fetch, truth, stats[BEST], stats[TOP], classes)
-
-        def arrived() -> Partial:
-            partial = pairs()
-            tops, best = np.zeros(len(partial.copies)), partial.y_pred.copy()
-            tops[0], best[0] = partial.y_pred[0], 0
-            scores = reduction.Reduced({BEST: best.astype(np.int64), TOP: tops}, classes)
-            states = {place: np.append(np.asarray(each), 0.0) for place, each in fetched.items()}
-            return partial._replace(y_pred=scores, states=states)
-
-        return arrived
-
-    def _pairs(self, fetch: Fetch, truth: Any, predicted: Any, top: Any, classes: int) -> Arriving:
-        """The first of the few rows has its highest score for a prediction, if there are scores."""
-        xp, cast, n = self.transport.xp, self.transport.cast, len(truth)
-        copies = 256  # a power of two, as the kernel needs
-        while copies > 1 and copies * classes * classes > TABLE_CELLS:
-            copies //= 2
-        table = pair_table(self.transport, truth, predicted, top, classes, self.ignored, copies)
-        first = (n - xp.amax(table[-1:], 1)) % n
-        shown = cast(predicted[first], xp.int64) if top is None else cast(top[first], xp.float64)
-        numbers = xp.concatenate([first, cast(truth[first], xp.int64), table[:-1].sum(1)])
-        fetched = fetch(numbers), fetch(shown)
-
-        def arrived() -> Partial:
-            numbers, shown = map(np.asarray, fetched)
-            (first, label), pairs, invalid = numbers[:2].tolist(), numbers[2:-1], numbers[-1]
-            cells = np.flatnonzero(pairs)
-            y_true, y_pred = np.divmod(cells, classes)
-            y_true, y_pred = np.append(label, y_true), np.append(shown, y_pred)
-            return Partial(y_true, y_pred, np.append(invalid, pairs[cells]), first, {})
-
-        return arrived
-
-    def of_numbers(self, fetch: Fetch, truth: Any, *prediction: Any) -> Arriving:
-        """One row of zeros stands for all the valid ones. `Mean` has no prediction."""
-        xp, cast, n = self.transport.xp, self.transport.cast, len(truth)
-        y, unary = cast(truth, xp.float64), not prediction
-        error = y if unary else y - prediction[0]
-        valid = xp.isfinite(error)
-        first = xp.argmin(cast(valid, xp.uint8)).reshape(1)
-        shown = [cast(array[first], xp.float64) for array in (truth, *prediction)]
-        y, error = xp.where(valid, y, 0.0), xp.where(valid, error, 0.0)
-        count = valid.sum(dtype=xp.float64)
-        sums = [count]
-        for part in self.parts:
-            if type(part) is Moments:
-                x = {"y": y, "e": error}[part.args[0]]
-                centre = x.sum() / xp.clip(count, 1, None)
-                gaps = xp.where(valid, x - centre, 0.0)
-                sums += [centre, gaps.sum(), (gaps * gaps).sum()]
+    def _form(self, rows: type[Rows]) -> Form:
+        if rows not in self.forms:
+            # Only a table shows the host which labels occur, unless the columns of scores do.
+            of_pairs = [part for part in self.parts if terms.is_of_pairs(part)]
+            if rows is ClassRows and not self.schema.binary:
+                counts_pairs = any(type(part) is not Correct for part in of_pairs)
             else:
-                sums.append(TERMS[type(part)](y, error).sum())
-        fetched = fetch(xp.concatenate([cast(first, xp.float64), *shown, xp.stack(sums)]))
+                counts_pairs = rows is not NumberRows
+            places = [i for i, p in enumerate(self.parts) if not (counts_pairs and p in of_pairs)]
+            self.forms[rows] = Form(self.schema, self.parts, rows, counts_pairs, places, {})
+        return self.forms[rows]
 
-        def arrived() -> Partial:
-            numbers = iter(np.asarray(fetched).tolist())
-            first = int(next(numbers))
-            y_true = np.array([next(numbers), 0.0])
-            y_pred = ... if unary else np.array([next(numbers), 0.0])
-            count, states = next(numbers), {}
-            for place, part in enumerate(self.parts):
-                if type(part) is Moments:
-                    centre, gaps, squares = next(numbers), next(numbers), next(numbers)
-                    offset = gaps / max(count, 1.0)
-                    spread = max(squares - gaps * offset, 0.0)
-                    states[place] = np.array([count, 0.0, centre, offset, spread, 0.0])
-                else:
-                    states[place] = np.array([next(numbers), 0.0])
-            return Partial(y_true, y_pred, np.array([n - count, count]), first, states)
+    def _labels(self, context: Context, n: int) -> tuple[int, int]:
+        """The lowest label of a table that holds all known ones, and how many labels it has."""
+        named = self.schema.labels
+        if named is not None:
+            return min(named), max(named) - min(named) + 1
+        low, high = -1, 0
+        for codebook in context.codebooks.values():
+            labels = codebook.labels
+            if ROWS_A_CELL * len(labels) ** 2 > n or str in map(type, labels):
+                return 0, n  # no batch is long enough for that
+            low, high = min([low, *labels]), max([high, *labels])
+        return low, ((high - low) // SPARE_CLASSES + 1) * SPARE_CLASSES
 
-        return arrived
+    def plan(self, context: Context, n: int, classes: int, weighted: bool) -> Plan | None:
+        """For n rows with scores for this many classes, or with one prediction if that is 0."""
+        rows = self.wide if classes else self.flat
+        if rows is None:
+            return None
+        form, low = self._form(rows), 0
+        if form.counts_pairs and not classes:
+            low, classes = self._labels(context, n)
+        guesses = 2 if rows is ScoreRows else classes
+        tables: Tables = {PAIRS: (classes * guesses, weighted)} if form.counts_pairs else {}
+        largest = classes * guesses if form.counts_pairs else 0
+        for place, part in enumerate(self.parts):
+            if type(part) is Reliability:
+                tables[place] = 3 * part.args[0], True
+            elif type(part) in terms.SCORES:
+                if weighted:
+                    return None
+                largest = max(largest, part.args[0])
+        sizes = {"low": low, "classes": classes, "guesses": guesses}
+        return Plan(form, tables, sizes) if ROWS_A_CELL * largest <= n else None
+
+    def reduce(self, plan: Plan, given: dict[Any, Any], fetch: Callable[[Any], Any]) -> Partial:
+        """Set the device to work on flat columns that no one else will change."""
+        transport, work = self.transport, (plan.form, given | plan.sizes, plan.tables)
+        outputs = transport.fused("run", given["y"], *work)
+        cells, tables, columns = outputs or Eager(transport, given["y"]).run(*work)
+        states = {name: fetch(table.sum(1)) for name, table in tables.items()}
+        for place, part in enumerate(self.parts if columns else ()):
+            if type(part) in terms.SCORES:
+                keys, sides = columns["keys", place], columns["sides", place]
+                states[place] = fetch(binning.binned(transport, keys, sides, part.args[0]))
+        return Partial(plan, given, fetch(cells), states)

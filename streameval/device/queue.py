@@ -7,7 +7,7 @@ from itertools import starmap
 from typing import Any, NamedTuple, Protocol
 
 from streameval.device.cuda import Cuda, Event, Transport
-from streameval.device.partials import Arriving
+from streameval.device.partials import NeedsRows, Partial
 from streameval.device.staging import Stager
 from streameval.rows.context import Context
 from streameval.rows.errors import InputError, InvalidRow
@@ -31,7 +31,7 @@ class Pending(NamedTuple):
     """One update. Its bytes are `start:stop` of all that the queue has held since it was empty."""
 
     call: int
-    arguments: list[Any] | Arriving
+    arguments: list[Any] | Partial
     fetched: list[Any]
     events: list[Event]
     start: int
@@ -65,7 +65,9 @@ class Queue:
     def submit(self, state: Owner, call: int, arguments: list[Any]) -> None:
         """Take one update, count those that have arrived, and report any that was refused."""
         if self.batches or self.stager.has_device_arrays(*arguments):
-            self._enqueue(call, arguments)
+            staged = self.stager.stage(state.context, *arguments)
+            start = self.batches[-1].stop if self.batches else 0
+            self.batches.append(self._pending(call, staged, start, start + self.stager.size))
         else:
             state.count(*arguments)
         while self.batches and (self._is_over_full() or self.batches[0].has_arrived()):
@@ -80,16 +82,13 @@ class Queue:
         if self.refused:
             self._report(None)
 
-    def _enqueue(self, call: int, arguments: list[Any]) -> None:
-        staged = self.stager.stage(*arguments)
+    def _pending(self, call: int, staged: list[Any] | Partial, start: int, stop: int) -> Pending:
         events = self.transport.mark(self.stager.devices)
         if self.wall is not None and isinstance(staged, list):
             # The batch is counted under the clock as it stands now.
             now = self.wall()
             staged.append(lambda: now)
-        start = self.batches[-1].stop if self.batches else 0
-        stop = start + self.stager.size
-        self.batches.append(Pending(call, staged, self.stager.fetched, events, start, stop, []))
+        return Pending(call, staged, self.stager.fetched, events, start, stop, [])
 
     def _is_over_full(self) -> bool:
         """There is always room for one batch, whatever its size."""
@@ -102,19 +101,29 @@ class Queue:
         if not batch.counted and batch.call not in self.refused:
             for event in batch.events:
                 event.synchronize()
-            arguments, partial = batch.arguments, None
-            if not isinstance(arguments, list):
-                partial = arguments()
-                arguments = partial.arguments()
+            staged = batch.arguments
             try:
+                arguments = staged if isinstance(staged, list) else staged.arguments()
                 # Python raises a pending Ctrl-C as soon as a call returns. Here C makes the call
                 # and notes its success in one step, so the batch cannot be counted a second time.
                 batch.counted.extend(starmap(state.count, [arguments]))
             except Exception as error:
                 if batch.counted:
                     raise
-                self.refused[batch.call] = error if partial is None else partial.located(error)
+                if isinstance(staged, Partial) and isinstance(error, NeedsRows | InputError):
+                    self._fetch_rows(batch, staged)
+                    return
+                self.refused[batch.call] = error
+            if isinstance(staged, Partial):
+                self.stager.reducer.note(succeeded=True)
         self.batches.popleft()
+        self.transport.release(batch.fetched)
+
+    def _fetch_rows(self, batch: Pending, partial: Partial) -> None:
+        """The oldest batch keeps its place while its rows travel."""
+        self.stager.reducer.note(succeeded=False)
+        rows = self.stager.stage_rows(partial)
+        self.batches[0] = self._pending(batch.call, rows, batch.start, batch.stop)
         self.transport.release(batch.fetched)
 
     def _report(self, call: int | None) -> None:

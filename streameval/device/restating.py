@@ -1,19 +1,64 @@
-"""Gives a scratch summary the state that a device has worked out for a batch."""
+"""Gives summaries the states that a device has worked out. Only compiled code can reach those."""
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
+
 from streameval import native
-from streameval.rows.context import Context
+from streameval.rows import recode as recoding
+from streameval.summaries import bins as binning
+from streameval.summaries import totals
+from streameval.summaries.bins import Compaction
+from streameval.summaries.counts import Tallies
+from streameval.summaries.histogram import Histogram
 from streameval.summaries.summary import Summary, SummarySet
 
+# The host's constants, which the modules that declare them keep in C.
+END, EPSILON = binning.END, totals.EPSILON
 
-def restate(
-    rows: int, states: dict[int, native.Array], scratch: SummarySet, before: Context, draft: Context
-) -> None:
-    """The scratch has a few weighted rows that stand for this many. Some parts get `states`."""
-    scratch.n, scratch.weighted = int(scratch.total_weight()), False
-    for place, cells in states.items():
-        part: Summary = scratch.part(place)
-        part.fetch(native.f64(cells, 0), 0)
-    draft.counted = before.counted + scratch.n
-    draft.skipped = before.skipped + rows - scratch.n
+
+def rows_for_each_in_a_bin(max_bins: int) -> tuple[int, int]:
+    """For each row in a bin, how many rows there must be in all, and how many above that bin."""
+    compaction = Compaction(max_bins, 0.0)
+    return math.ceil(1.0 / compaction.share), math.ceil(1.0 / compaction.top_share)
+
+
+def set_rows(summaries: SummarySet, n: int, weighted: bool) -> None:
+    summaries.n, summaries.weighted = n, weighted
+
+
+def set_cells(part: Summary, tiles: native.Array, at: int) -> int:
+    """Merge the states that start at column `at` of each tile, and return the next column."""
+    tile, cells = part.fresh(), native.f64(tiles, 0)
+    part.clear()
+    for i in range(tiles.shape[0]):
+        tile.fetch(cells, i * tiles.shape[1] + at)
+        part.merge(tile, recoding.SAME)
+    return at + part.span()
+
+
+def set_tallies(part: Tallies, values: native.Array) -> None:
+    part.clear()
+    part.extend(values.shape[0])
+    part.array[: 2 * values.shape[0] : 2] = values
+
+
+def set_bins(part: Histogram, binned: native.Array, n: int) -> bool:
+    """Take what `binning.binned` made of n rows of weight 1, and say whether it holds them all."""
+    places, columns = binned.shape[1], native.i64(binned, 0)
+    bins = binning.bins_from(np.empty(2 * places, np.int64), np.empty(2 * places))
+    bins.size = rows = positives = 0
+    for i in range(places):
+        low, high = columns[i], columns[places + i]
+        more, more_positives = (
+            columns[2 * places + i] + 1 - rows,
+            columns[3 * places + i] - positives,
+        )
+        if more > 0 and low != -binning.END:
+            bins.push(low, high, more_positives, more - more_positives)
+        rows, positives = rows + more, positives + more_positives
+    part.clear()
+    part.bins, part.squares[0], part.heaviest = bins.trimmed(), positives, min(positives, 1)
+    return rows == n

@@ -9,16 +9,20 @@ from typing import Any
 import numpy as np
 
 from streameval.device.cuda import Transport
-from streameval.device.partials import LABEL_TYPES, Arriving, Reducer, type_of
+from streameval.device.partials import Partial, Reducer
 from streameval.intake import reduction, shapes
 from streameval.intake.containers import Described, converter
 from streameval.intake.described import Lists
+from streameval.intake.labels import PRED_CODE
 from streameval.intake.margins import HINGE
 from streameval.intake.score_fields import CLASS_MATRIX
+from streameval.intake.scores import P_TRUE
 from streameval.intake.source import source_of
 from streameval.kernels import BEST
 from streameval.rows import scalars
+from streameval.rows.context import Context
 from streameval.rows.errors import InputError
+from streameval.rows.fields import P
 from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
 
@@ -26,8 +30,14 @@ from streameval.summaries.summary import Summary
 # fewer classes, the statistics are no smaller than the scores.
 REDUCE_FROM = 1 << 15
 NARROWEST = 5
-PIECE_ITEMS = 1 << 24  # scores reduced at once: 128 MiB as float64
+PIECE_ITEMS = 1 << 24  # scores reduced at once: 64 MiB as float32
 IMMUTABLE = frozenset({type(None), type(...), bool, int, float, str, bytes})
+LABEL_TYPES = frozenset({"uint8", "int8", "int16", "int32", "int64"})
+PLAIN_TYPES = LABEL_TYPES | {"bool", "float16", "bfloat16", "float32", "float64"}
+
+
+def type_of(array: Any) -> str:
+    return str(array.dtype).removeprefix("torch.")
 
 
 def pieces(scores: Any, column: Any, limit: int) -> Iterator[tuple[Any, Any]]:
@@ -63,16 +73,22 @@ class Stacked:
 
 
 class Stager:
-    """Stages the updates of one accumulator. `devices`, `fetched` and `size` are of the latest."""
+    """Stages the updates of one accumulator.
+
+    Attributes:
+        devices, fetched: The devices of the latest update, and the host arrays that they will fill.
+        size: How many bytes that update holds, on the host and on its device.
+    """
 
     def __init__(self, schema: Schema, template: Summary, transport: Transport) -> None:
         self.schema, self.transport = schema, transport
         self.wanted = reduction.Wanted.by(schema)
-        self.reduces = (
-            not (schema.binary or schema.soft or HINGE in schema.fields)
-            and CLASS_MATRIX not in schema.fields
-        )
+        # Two columns are reduced for a binary metric only if it reads nothing but the better one.
+        unreduced = {HINGE, CLASS_MATRIX, *((P, P_TRUE, PRED_CODE) if schema.binary else ())}
+        self.reduces = not schema.soft and unreduced.isdisjoint(schema.fields)
         self.positions = {label: i for i, label in enumerate(schema.labels or ())}
+        if all(label == i for label, i in self.positions.items()):
+            self.positions = {}  # each label is its own column
         whole = (k for k in self.positions if isinstance(k, int) and -(2**63) <= k < 2**63)
         pairs = sorted((label, self.positions[label]) for label in whole) or [(0, 0)]
         self.table = np.array(pairs, np.int64).T.copy()  # sorted labels, and their columns
@@ -85,13 +101,14 @@ class Stager:
         predictions = y_pred.values() if isinstance(y_pred, dict) else (y_pred,)
         return any(map(self.transport.holds, (y_true, *predictions, *others)))
 
-    def stage(self, y_true: Any, y_pred: Any, *others: Any) -> list[Any] | Arriving:
+    def stage(
+        self, context: Context, y_true: Any, y_pred: Any, *others: Any
+    ) -> list[Any] | Partial:
         """The arguments as `count` takes them, once `devices` have done what they were given."""
         self.devices, self.fetched, self.size = set(), [], 0
-        if all(other is None or other is ... for other in others):
-            arriving = self._partial(y_true, y_pred)
-            if arriving is not None:
-                return arriving
+        partial = self._partial(context, y_true, y_pred, *others)
+        if partial is not None:
+            return partial
         truth = self._keep(y_true)
         if self.schema.models and isinstance(y_pred, dict):
             given = [name for name in self.schema.models if name in y_pred]
@@ -102,30 +119,60 @@ class Stager:
             prediction = self._prediction(y_true, y_pred)
         return [truth, prediction, *map(self._keep, others)]
 
-    def _partial(self, y_true: Any, y_pred: Any) -> Arriving | None:
-        """A long batch without weights as its partial state, if the accumulator can take one."""
-        reducer, transport = self.reducer, self.transport
-        given = [y_true] if self.schema.unary and y_pred is ... else [y_true, y_pred]
-        if not (transport.holds(y_true) and reducer.may_fit(y_true)):
+    def stage_rows(self, partial: Partial) -> list[Any]:
+        """As `stage`, for a batch that needs its rows after all."""
+        self.devices, self.fetched, self.size = set(), [], 0
+        transport, given = self.transport, dict(partial.given)
+        if BEST in given:
+            given[BEST] = transport.cast(given[BEST], transport.xp.int64)
+        rows = {name: self._fetch(transport.borrow(each)) for name, each in given.items()}
+        y_true, y_pred, w = rows.pop("y"), rows.pop("p", ...), rows.pop("w", None)
+        if rows:
+            y_pred = reduction.Reduced(rows, partial.plan.sizes["classes"])
+        return [y_true, y_pred, w, None, ..., None]
+
+    def _partial(
+        self, context: Context, y_true: Any, y_pred: Any, w: Any, *others: Any
+    ) -> Partial | None:
+        """A long batch as its partial state, if the accumulator can take one."""
+        transport, xp = self.transport, self.transport.xp
+        if not (transport.holds(y_true) and self.reducer.tries(n := math.prod(y_true.shape))):
             return None
-        if not all(transport.holds(each) and each.device == y_true.device for each in given):
+        arrays = {"y": y_true} if self.schema.unary else {"y": y_true, "p": y_pred}
+        if w is not None and not (type(w) in (int, float) and abs(w) < 2**53):
+            arrays["w"] = w
+        if self.schema.unary != (y_pred is ...) or any(
+            other is not None and other is not ... for other in others
+        ):
             return None
-        given = list(map(transport.borrow, given))
-        truth, prediction = given[0], given[-1]
-        rows, axis = shapes.plan(tuple(truth.shape), tuple(prediction.shape), self.schema)
-        if axis is not None:
-            classes = prediction.shape[axis]
-            if not (self._can_reduce(prediction) and reducer.fits_pairs(truth, classes)):
+        for name, each in arrays.items():
+            if not (transport.holds(each) and each.device == y_true.device):
                 return None
-            scores = self._classes_last(prediction, rows, axis)
-            fused = self._fused(truth, scores)
-            stats = dict(zip(*fused, strict=True)) if fused else self._unfused(truth, scores)
-            return reducer.of_scores(self._fetch, truth.reshape(-1), stats, classes)
-        if reducer.fits_labels(truth, prediction):
-            return reducer.of_labels(self._fetch, truth.reshape(-1), prediction.reshape(-1))
-        if reducer.fits_numbers(given):
-            return reducer.of_numbers(self._fetch, *(each.reshape(-1) for each in given))
-        return None
+            arrays[name] = transport.borrow(each)
+        if not PLAIN_TYPES.issuperset(map(type_of, arrays.values())):
+            return None
+        prediction = arrays.get("p", y_true)
+        rows, axis = shapes.plan(tuple(y_true.shape), tuple(prediction.shape), self.schema)
+        classes = 0 if axis is None else prediction.shape[axis]
+        plan = self.reducer.plan(context, n, classes, w is not None)
+        if plan is None or (classes and not self._can_reduce(prediction)):
+            return None
+        if w is not None:
+            w = (
+                arrays["w"]
+                if "w" in arrays
+                else xp.full((), w, dtype=xp.float64, device=y_true.device)
+            )
+            w = w.reshape(shapes.spread("w", tuple(w.shape), rows, True)) if w.ndim else w
+            arrays["w"] = xp.broadcast_to(w, rows or (1,))
+        stats: dict[Any, Any] = {}
+        if axis is not None:
+            scores = self._classes_last(arrays.pop("p"), rows, axis)
+            fused = self._fused(y_true, scores)
+            stats = dict(zip(*fused, strict=True)) if fused else self._unfused(y_true, scores)
+        given = {name: transport.flat_copy(each) for name, each in arrays.items()} | stats
+        self.size += sum(each.nbytes for each in given.values())
+        return self.reducer.reduce(plan, given, self._fetch)
 
     def _fetch(self, array: Any) -> Any:
         self.devices.add(array.device)

@@ -62,7 +62,8 @@ def statistics(xp: Any, scores: Any, column: Any, wanted: Wanted) -> dict[int, A
         own, later = stats[OWN][:, None], xp.arange(classes, device=device) > column[:, None]
         stats[RANK] = ((scores > own) | ((scores == own) & later)).sum(1, dtype=xp.int32)
     if wanted.total and wanted.logits:
-        top = xp.asarray(stats[TOP], dtype=xp.float64, device=device)
+        # Most cards are slow in float64, so only scores that came in it are summed in it.
+        top = xp.asarray(top, dtype=xp.float32 if top.itemsize < 4 else None, device=device)
         terms = scores - top[:, None]  # widens and shifts in one pass
         xp.exp(terms, out=terms)
         terms[rows, best] = xp.zeros_like(top)  # a Python 0 would be copied to the device
@@ -71,9 +72,10 @@ def statistics(xp: Any, scores: Any, column: Any, wanted: Wanted) -> dict[int, A
         stats[LOW] = xp.amin(scores, 1)
         # This sum is only held against a tolerance, for which single precision is enough.
         stats[TOTAL] = scores.sum(1, dtype=xp.float32 if scores.itemsize < 4 else None)
-        terms = xp.asarray(scores, dtype=xp.float64, device=device) if wanted.squares else None
-    if wanted.squares:
-        stats[SQUARES] = xp.einsum("ij,ij->i", terms, terms)
+        if wanted.squares:
+            terms = xp.asarray(scores, dtype=xp.float64, device=device, copy=True)
+    if wanted.squares:  # autocast would lower the precision of a dot product
+        stats[SQUARES] = xp.multiply(terms, terms, out=terms).sum(1)
     return stats
 
 

@@ -66,6 +66,5 @@ def always_reduce(monkeypatch):
 @pytest.fixture
 def always_partial(monkeypatch):
     """Let a few rows take the path of a long batch, of which only a partial state is sent."""
-    monkeypatch.setattr(partials, "PAIRS_FROM", 1)
-    monkeypatch.setattr(partials, "SUMS_FROM", 1)
+    monkeypatch.setattr(partials, "LONG", 1)
     monkeypatch.setattr(partials, "ROWS_A_CELL", 1e-3)

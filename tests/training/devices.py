@@ -61,8 +61,15 @@ class Simulated:
     def cast(self, array, dtype):
         return array.astype(dtype)
 
-    def tally(self, cells, size):
-        return np.bincount(cells, minlength=size)
+    def flat_copy(self, array):
+        return array.flatten()
+
+    def add_at(self, table, cells, amounts):
+        assert (cells >= 0).all()
+        np.add.at(table, cells, amounts)
+
+    def sort(self, array):
+        return np.sort(array), np.argsort(array)
 
     def has_kernels(self, array):
         return False

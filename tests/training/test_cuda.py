@@ -43,7 +43,7 @@ def posing(torch, no_driver):
     def put(tensor):
         return tensor.clone().as_subclass(Posing)
 
-    return SimpleNamespace(put=put, without_waiting=contextlib.nullcontext, tolerance=1e-12)
+    return SimpleNamespace(put=put, without_waiting=contextlib.nullcontext, tolerance=1e-6)
 
 
 @pytest.fixture(params=["posing", "cuda"])
@@ -103,6 +103,13 @@ each_work = pytest.mark.parametrize(("make", "draw"), WORK.values(), ids=WORK)
 # These reach the host as partial states, once they are long enough.
 PARTIAL = {
     "regression": WORK["regression"],
+    "binary": (
+        lambda: se.Suite(
+            se.ROCAUC(max_bins=256), se.F1(threshold=0.5), se.Brier(), se.CalibrationError()
+        ),
+        WORK["binary"][1],
+    ),
+    "logits": (lambda: all_of_logits(class_axis=1, ignore_label=255), pixels),
     "pixels": WORK["pixels"],
     "log loss of pixels": (
         lambda: se.Suite.multiclass(from_logits=True, class_axis=1, ignore_label=255),
@@ -117,7 +124,7 @@ each_partial = pytest.mark.parametrize(("make", "draw"), PARTIAL.values(), ids=P
 
 
 def widened(tensor):
-    """In float64 the host's softmax is exact, as that of PyTorch's operations is on a device."""
+    """In float64 the host's softmax is exact."""
     return tensor.double() if tensor.is_floating_point() else tensor
 
 
@@ -137,7 +144,7 @@ def test_partial_states_need_no_waiting_and_name_an_invalid_row(
         m.update(*good)
         for tensor in good:
             tensor.zero_()
-    assert m._state.queue.stager.size < 4000
+    assert sum(host.nbytes for host in m._state.queue.stager.fetched) < 10_000
     bad[1].view(-1)[200] = math.nan if bad[1].is_floating_point() else 19
     with pytest.raises(se.InvalidRow, match="y_pred at row 200"):
         m.update(*bad)
@@ -309,7 +316,7 @@ def test_partial_states_make_no_call_that_waits(torch, meta, always_partial, mak
     batch = [narrowed(tensor).to("meta") for tensor in draw(torch)]
     with meta:
         make().update(*batch)
-    assert 0 < meta.fetched < 4000
+    assert 0 < meta.fetched < 10_000
 
 
 def test_a_batch_of_segmentation_sends_only_its_pairs(torch, meta):
@@ -317,7 +324,7 @@ def test_a_batch_of_segmentation_sends_only_its_pairs(torch, meta):
     y_true = scores.argmax(1)
     with meta:
         se.Jaccard(average="macro", class_axis=1).update(y_true, scores)
-    assert meta.fetched == 8 * (19 * 19 + 4)
+    assert meta.fetched == 8 * (19 * 19 + 5)
 
 
 WAITING = {
@@ -345,5 +352,5 @@ def test_large_scores_need_no_large_temporary_and_stay_on_the_device(torch, meta
     y_true = scores.argmax(axis)
     with meta:
         all_of_logits(class_axis=axis).update(y_true, scores)
-    assert meta.largest <= 8 * staging.PIECE_ITEMS == 2**27
+    assert meta.largest <= 4 * staging.PIECE_ITEMS == 2**26
     assert meta.fetched <= 48 * y_true.numel()

@@ -7,6 +7,7 @@ Triton is imported, so one more test runs them again under it, in a process of t
 import contextlib
 import math
 import os
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -16,12 +17,13 @@ import pytest
 
 import streameval as se
 from streameval.device import cuda as transports
-from streameval.device import partials
+from streameval.device import staging
 from streameval.intake.reduction import Wanted, statistics
 from streameval.kernels import BEST, SQUARES, TOP, TOTAL
 from tests.checks import assert_same, fed
+from tests.training import test_partials
 from tests.training.conftest import ROOT
-from tests.training.devices import Simulated, attach
+from tests.training.devices import attach
 from tests.training.test_cuda import all_of_logits
 
 pytestmark = [
@@ -140,21 +142,6 @@ def test_offsets_past_32_bits(torch, fused, device, strides):
     assert_as_in_float64(fused, scores, torch.full((3, 3), 15, device=device))
 
 
-@pytest.mark.parametrize("ignored", [None, 255, 0])
-@pytest.mark.parametrize("copies", [1, 16])
-@pytest.mark.parametrize("with_top", [False, True])
-def test_pairs_are_counted_as_without_the_kernel(torch, fused, device, ignored, copies, with_top):
-    truth, predicted = torch.randint(5, (2, 1500), device=device)
-    top = torch.randn(1500, device=device)
-    truth[::9], truth[700], predicted[800], predicted[9] = 255, -1, 5, -1
-    top[[18, 100, 1499]] = torch.tensor([math.nan, math.inf, -math.inf], device=device)
-    columns = [truth, predicted.float(), top] if with_top else [truth, predicted, None]
-    table = fused.pair_table(*columns, 5, ignored, copies).cpu().numpy()
-    columns = [None if each is None else each.cpu().numpy() for each in columns]
-    expected = partials.pair_table(Simulated(), *columns, 5, ignored, copies)
-    assert (table[:-1] == expected[:-1]).all() and table[-1].max() == expected[-1].max()
-
-
 @pytest.fixture
 def through_kernels(torch, fused, device, monkeypatch):
     """Feeds an accumulator tensors, and lists the kernels that gave a result on the way."""
@@ -210,13 +197,51 @@ def test_pixels_count_as_on_the_host(torch, through_kernels, always_partial):
 
     masks, logits = torch.randint(19, (2, 9, 40), dtype=torch.uint8), torch.randn(2, 19, 9, 40)
     masks[:, 0], m = 255, make()
-    assert through_kernels(m, masks, logits) == ["statistics", "pair_table"]
+    assert through_kernels(m, masks, logits) == ["statistics", "run"]
     assert_same(m, fed(make(), masks, logits.double()), 1e-6)
     logits[1, 3, 2, 1] = math.nan
     with pytest.raises(se.InvalidRow, match="y_pred at row 441"):
         through_kernels(m, masks, logits)
         m.get()
     assert m.n == 640
+
+
+def partial_work(torch, name, weights):
+    """An accumulator that skips, and a batch of several tiles with invalid and absent rows."""
+    make, draw = test_partials.WORK[name]
+    batch = list(test_partials.weighted(draw)() if weights else draw())
+    test_partials.spoil(batch[0], slice(3, None, 50))
+    batch[0][::9] = -100
+    batch = [torch.from_numpy(each[:700]) for each in batch]
+    return lambda: make(on_invalid="skip", ignore_label=-100), batch
+
+
+@pytest.mark.parametrize("name", test_partials.WORK)
+@pytest.mark.parametrize("weights", [False, True])
+def test_partial_states_are_those_of_the_host(
+    torch, fused, through_kernels, always_partial, monkeypatch, name, weights
+):
+    monkeypatch.setattr(fused, "TILE_ROWS", 256)
+    monkeypatch.delattr(staging.Stager, "stage_rows")
+    make, batch = partial_work(torch, name, weights)
+    m, expected = make(), fed(make(), *batch)
+    assert through_kernels(m, *batch) == ["run"]
+    assert_same(m, expected)
+    assert m.skipped == expected.skipped > 0
+
+
+@pytest.mark.parametrize("truth", ["bool", "uint8", "int32", "bfloat16"])
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+def test_binary_scores_of_any_type(torch, through_kernels, always_partial, truth, dtype):
+    def make():
+        return se.Suite.binary(0.1, from_logits=True)
+
+    y_true = (torch.rand(500) < 0.5).to(getattr(torch, truth))
+    logits = (9 * torch.randn(500)).round(decimals=1).to(getattr(torch, dtype))
+    logits[:2], y_true[:2] = torch.tensor([math.inf, -math.inf]), torch.tensor([1, 0])
+    m = make()
+    assert through_kernels(m, y_true, logits) == ["run"]
+    assert_same(m, fed(make(), y_true, logits))
 
 
 def test_what_the_kernel_cannot_read_goes_to_pytorch(torch, through_kernels, always_reduce):
@@ -228,7 +253,7 @@ def test_what_the_kernel_cannot_read_goes_to_pytorch(torch, through_kernels, alw
     ]:
         y_true, m = torch.randint(6, scores.shape[:-1]), make()
         assert through_kernels(m, y_true, scores) == []
-        assert_same(m, fed(make(), y_true, scores.double()))
+        assert_same(m, fed(make(), y_true, scores.double()), 1e-6)
 
 
 def test_a_kernel_that_cannot_be_built_loses_no_batch(
@@ -242,7 +267,7 @@ def test_a_kernel_that_cannot_be_built_loses_no_batch(
     batch, m = (torch.randint(9, (20,)), torch.randn(20, 9)), all_of_logits()
     with pytest.warns(RuntimeWarning, match="Triton failed.*no C compiler"):
         through_kernels(m, *batch)
-    assert_same(m, fed(all_of_logits(), batch[0], batch[1].double()))
+    assert_same(m, fed(all_of_logits(), batch[0], batch[1].double()), 1e-6)
     assert list(transports._has_kernels.values()) == [False]
 
 
@@ -265,13 +290,36 @@ def compiled(request, fused, monkeypatch, tmp_path):
     kernels = []
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(triton.runtime.driver, "_active", Card())
-    for kernel in (fused.reduce_rows, fused.count_pairs):
+    launch = triton.JITFunction.run
 
-        def run(*arguments, grid, warmup, launch=kernel.run, **options):
-            kernels.append(launch(*arguments, grid=grid, warmup=True, **options))
+    def run(*arguments, grid, warmup, **options):
+        kernels.append(launch(*arguments, grid=grid, warmup=True, **options))
 
-        monkeypatch.setattr(kernel, "run", run)
+    monkeypatch.setattr(triton.JITFunction, "run", run)
     return kernels
+
+
+@pytest.fixture
+def on_meta(torch, monkeypatch):
+    """Launches the kernels for a batch of tensors that have no values, and fetches nothing."""
+
+    class Meta(transports.Cuda):
+        def holds(self, data):
+            return isinstance(data, torch.Tensor)
+
+        def has_kernels(self, array):
+            return True
+
+        def borrow(self, array):
+            return array
+
+        fetch = borrow
+
+    def stage(m, y_true, y_pred, w=None):
+        staging.Stager(m._schema, m._template, Meta()).stage(m._state.context, y_true, y_pred, w)
+
+    monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
+    return stage
 
 
 COMPILED = {
@@ -295,11 +343,34 @@ def test_one_compilation_serves_every_batch(torch, fused, compiled, shape, axis,
 
 
 @not_interpreted
-@pytest.mark.parametrize("with_top", [False, True])
-def test_one_compilation_counts_any_pairs(torch, fused, compiled, with_top):
-    for n, classes, ignored, copies in [(1, 2, 1, 1), (4096, 16, 0, 256), (2**32 + 1, 19, -100, 2)]:
-        truth = torch.empty(n, dtype=torch.int64, device="meta")
-        columns = (truth.float(), truth.float()) if with_top else (truth, None)
-        fused.pair_table(truth, *columns, classes, ignored, copies)
-    (kernel,) = set(compiled)
-    assert kernel.asm["cubin"] and ".f64" not in kernel.asm["ptx"]
+@pytest.mark.parametrize(
+    ("make", "types", "classes"),
+    [
+        (se.Suite.regression, ("float32", "float32"), ()),
+        (lambda: se.Suite(*test_partials.OF_SIZES), ("float64", "bfloat16", "float32"), ()),
+        (se.Suite.binary, ("bool", "float16"), ()),
+        (lambda: se.Suite(*test_partials.CUT, from_logits=True), ("float32",) * 3, ()),
+        (se.ConfusionMatrix, ("uint8", "int64", "float32"), ()),
+        (lambda: all_of_logits(ignore_label=-100), ("int64", "bfloat16"), (19,)),
+    ],
+    ids=["regression", "other losses", "binary", "weighted logits", "labels", "class scores"],
+)
+def test_one_compilation_gives_every_partial_state(torch, compiled, on_meta, make, types, classes):
+    for n in (2**17, 2**20 + 1, 2**28 if make == se.Suite.binary else 2**31 + 16):
+        shapes = (n,), (n, *classes), (n,)
+        batch = [
+            torch.empty(shape, dtype=getattr(torch, name), device="meta")
+            for shape, name in zip(shapes, types, strict=False)
+        ]
+        on_meta(make(), *batch)
+    assert len(compiled) == 3 * len(set(compiled)) == (6 if classes else 3)
+    assert all(kernel.asm["cubin"] for kernel in compiled)
+
+
+@not_interpreted
+def test_pixels_are_counted_without_arithmetic_in_float64_on_their_scores(torch, compiled, on_meta):
+    scores = torch.empty(8, 19, 512, 1024, device="meta")
+    on_meta(se.Jaccard(average="macro", class_axis=1), scores.argmax(1), scores)
+    of_scores, of_pixels = (kernel.asm["ptx"] for kernel in compiled)
+    assert ".f64" not in of_scores
+    assert not re.search(r"(add|mul|div|fma)[.\w]*\.f64", of_pixels)

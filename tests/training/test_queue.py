@@ -37,16 +37,6 @@ def test_rows_from_a_device_give_the_result_of_rows_on_the_host(subject, always_
     assert_same(m, rows[30:].into(rows[25:30].into(rows[:25].into(expected))))
 
 
-@for_each(SUBJECTS)
-def test_a_partial_state_is_sent_only_where_it_gives_that_result(subject, always_partial):
-    def narrowed(column):
-        return column.astype(np.float32) if column.dtype == np.float64 else column
-
-    rows = subject.rows(60)
-    m = rows.into(queued(subject.make()), lambda column: numbers_on_device(narrowed(column)))
-    assert_same(m, rows.into(subject.make(), narrowed), 1e-6)
-
-
 def test_update_does_not_wait_and_counts_what_has_arrived():
     m = se.MAE()
     transport = attach(m)

@@ -29,6 +29,10 @@ def reduced_by(request, torch, cuda, monkeypatch):
     return request.param
 
 
+def bytes_fetched(m):
+    return sum(host.nbytes for host in m._state.queue.stager.fetched)
+
+
 def test_update_returns_while_the_device_is_still_busy(torch):
     y_true, logits = (tensor.cuda() for tensor in classes(torch))
     m = all_of_logits()
@@ -89,17 +93,26 @@ def test_a_whole_batch_of_segmentation(torch, cuda, reduced_by, layout):
     m, expected = (se.ConfusionMatrix(class_axis=1, ignore_label=255) for _ in range(2))
     with cuda.without_waiting():
         m.update(masks, logits)
-    assert m._state.queue.stager.size < 4000
+    assert bytes_fetched(m) < 50_000
     assert_same(m, fed(expected, masks.cpu(), logits.cpu()))
 
 
-def test_a_million_rows_of_regression(torch, cuda):
+def test_a_million_rows_of_regression(torch, cuda, reduced_by):
     y_true = 1000 + torch.randn(1_000_000, device="cuda")
     y_pred = y_true + torch.randn_like(y_true)
     with cuda.without_waiting():
         m = fed(se.Suite.regression(), y_true, y_pred)
-    assert m._state.queue.stager.size < 200
+    assert bytes_fetched(m) < 50_000
     assert_same(m, fed(se.Suite.regression(), y_true.cpu(), y_pred.cpu()))
+
+
+def test_a_million_binary_scores(torch, cuda, reduced_by):
+    y_pred = torch.rand(1_000_000, device="cuda")
+    y_true = (torch.rand_like(y_pred) < y_pred).float()
+    with cuda.without_waiting():
+        m = fed(se.Suite.binary(), y_true, y_pred)
+    assert_same(m, fed(se.Suite.binary(), y_true.cpu(), y_pred.cpu()), 1e-5)
+    assert bytes_fetched(m) < 600_000
 
 
 def test_a_new_shape_is_launched_while_the_device_is_still_busy(torch):
@@ -139,7 +152,8 @@ def test_batches_queued_behind_a_busy_device_keep_their_own_values(torch):
 
 
 def test_a_first_update_does_not_wait_for_pinned_memory(torch):
-    m, values = se.Mean(), torch.ones(12_345_678, device="cuda")
+    m = se.Rolling(se.Mean(), 10)  # which needs the rows
+    values = torch.ones(12_345_678, device="cuda")
     torch.cuda._sleep(2_000_000_000)
     busy = torch.cuda.current_stream().record_event()
     m.update(values)
