@@ -273,7 +273,8 @@ class Accumulator(Readable):
 
     def state_dict(self) -> dict[str, Any]:
         """The options and the state as plain, strict-JSON data."""
-        return {"streameval": migration.FORMAT, **saving.describe(self, True), **self._dump()}
+        head = {"streameval": migration.FORMAT, **saving.describe(self, True)}
+        return {**head, **codec.as_json(self._dump())}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Replace the rows by those of a `state_dict()` with the same type and options.

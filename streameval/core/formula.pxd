@@ -23,6 +23,10 @@ cdef class Average(Formula):
     @cython.locals(rows=SummarySet, total=Total)
     cpdef value(self, summary, Context context)
 
+cdef class AverageOrInfinite(Formula):
+    @cython.locals(rows=SummarySet, total=Total, infinite=Total)
+    cpdef value(self, summary, Context context)
+
 cdef class Quotient(Formula):
     cdef double factor
 

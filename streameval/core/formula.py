@@ -56,6 +56,22 @@ class Average(Formula):
         return math.sqrt(mean) if self.root else mean
 
 
+class AverageOrInfinite(Formula):
+    """The weighted mean of a total's terms, or inf once a second total has counted any row."""
+
+    def __init__(self, total: Total, infinite: Total) -> None:
+        Formula.__init__(self, (total, infinite), total, infinite)
+
+    def value(self, summary: Any, context: Context) -> Any:
+        rows: SummarySet = summary
+        total: Total = rows.part(self.first)
+        infinite: Total = rows.part(self.second)
+        weight = rows.weight[0] + rows.weight[1]
+        if weight <= 0.0:
+            return NAN
+        return math.inf if infinite.sum[0] else (total.sum[0] + total.sum[1]) / weight
+
+
 class Quotient(Formula):
     """One total over another, times a factor. 0 / 0 is NaN."""
 

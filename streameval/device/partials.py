@@ -29,7 +29,7 @@ from streameval.intake.scores import Scores
 from streameval.kernels import BEST, TOP, TOTAL
 from streameval.rows.context import Context
 from streameval.rows.schema import Schema
-from streameval.summaries.counts import Reliability
+from streameval.summaries.reliability import Reliability
 from streameval.summaries.summary import Summary, SummarySet
 from streameval.summaries.totals import Correct
 

@@ -5,7 +5,8 @@ from libc.stdint cimport int64_t
 from streameval cimport native
 from streameval.rows cimport recode as recoding
 from streameval.summaries cimport bins as binning, totals
-from streameval.summaries.bins cimport Bins, Compaction
+from streameval.summaries.bins cimport Bins
+from streameval.summaries.compaction cimport Compaction
 from streameval.summaries.counts cimport Tallies
 from streameval.summaries.histogram cimport Histogram
 from streameval.summaries.summary cimport Summary, SummarySet

@@ -10,7 +10,7 @@ from streameval import native
 from streameval.rows import recode as recoding
 from streameval.summaries import bins as binning
 from streameval.summaries import totals
-from streameval.summaries.bins import Compaction
+from streameval.summaries.compaction import Compaction
 from streameval.summaries.counts import Tallies
 from streameval.summaries.histogram import Histogram
 from streameval.summaries.summary import Summary, SummarySet

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from streameval.device.restating import END, EPSILON
-from streameval.summaries import counts, histogram, totals
+from streameval.summaries import contingency, counts, histogram, totals
 from streameval.summaries.moments import CoMoments, Moments
 
 
@@ -92,7 +92,7 @@ def cells(r: Any, part: Any) -> list[Any]:
 
 
 def reliability(r: Any, bins: int) -> list[tuple[Any, Any]]:
-    """The tallies of `counts.Reliability`. A probability on an edge belongs to the bin below."""
+    """The tallies of `Reliability`. A probability on an edge belongs to the bin below."""
     ops = r.ops
     stated = ops.where(r.kept, r.confidence, 0.0)
     nearest = ops.whole(stated * float(bins) + 0.5)
@@ -120,4 +120,4 @@ def is_of_pairs(part: Any) -> bool:
     """Whether the summary reads only labels, so that a row of weight k is the same as k rows."""
     if type(part) is counts.BinaryCounts:
         return part.args[0] is None
-    return type(part) in (counts.ClassCounts, counts.Pairs, totals.Correct, totals.OnSide)
+    return type(part) in (counts.ClassCounts, contingency.Pairs, totals.Correct, totals.OnSide)

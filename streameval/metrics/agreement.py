@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from typing import Any, ClassVar, Literal, Unpack
-
-import numpy as np
 
 from streameval.core import options as checks
 from streameval.core.formula import Average, Computed, Formula
@@ -17,11 +14,13 @@ from streameval.intake.score_fields import RANK_OF_TRUTH
 from streameval.metrics import intervals
 from streameval.metrics.count_formulas import Agreement, MeanRecall, Rate
 from streameval.metrics.labels import LabelMetric, undefined_as
+from streameval.metrics.pair_formulas import WeightedKappa
 from streameval.metrics.rates import FalseNegativeRate, Recall, of
 from streameval.rows.context import Context
 from streameval.rows.schema import MAX_CLASSES, Schema
 from streameval.summaries import totals
-from streameval.summaries.counts import Counts, Pairs
+from streameval.summaries.contingency import Pairs
+from streameval.summaries.counts import Counts
 from streameval.summaries.summary import SummarySet
 from streameval.summaries.tags import RowRate, TagCounts
 from streameval.summaries.totals import Total
@@ -170,34 +169,6 @@ class MCC(_Overall):
     FORMULA, VARIANT = Agreement, False
 
 
-def _weighted_kappa(
-    power: int, undefined: float, rows: SummarySet, context: Context, pairs: Pairs
-) -> float:
-    truth, guess, weight = pairs.entries()
-    if context.schema.labels is None:  # a class's place is its rank among those that occur
-        occurs = np.zeros(len(context.classes.labels), bool)
-        occurs[truth[weight > 0]] = occurs[guess[weight > 0]] = True
-        order = context.classes.order()
-        place = np.zeros(len(order), np.int64)
-        place[order] = np.maximum(occurs[order].cumsum() - 1, 0)
-        truth, guess = place[truth], place[guess]
-    share, size = weight / weight.sum(), max(truth.max(), guess.max()) + 1
-    actual, predicted = np.bincount(truth, share, size), np.bincount(guess, share, size)
-    if np.count_nonzero(actual + predicted) < 2:
-        return undefined
-    if power == 1:
-        # A pair's distance is the number of boundaries between neighbouring classes that separate
-        # it, so add up each boundary's chance of lying between the truth and the prediction.
-        below = actual.cumsum()[:-1], predicted.cumsum()[:-1]
-        above = actual[::-1].cumsum()[-2::-1], predicted[::-1].cumsum()[-2::-1]
-        expected = (below[0] * above[1] + below[1] * above[0]).sum()
-    else:
-        places = np.arange(size)
-        centred = places - (places * predicted).sum()
-        expected = ((actual + predicted) * centred**2).sum()
-    return float(1.0 - (share * np.abs(truth - guess) ** power).sum() / expected)
-
-
 class CohenKappa(LabelMetric):
     """Agreement beyond what chance would give, from -1 to 1.
 
@@ -227,8 +198,7 @@ class CohenKappa(LabelMetric):
             if weights is None or threshold is not None:
                 return Agreement(counts, True, undefined)
             empty = math.nan if undefined is None else float(undefined)
-            kappa = functools.partial(_weighted_kappa, 1 if weights == "linear" else 2, empty)
-            return Computed(kappa, (Pairs(),), lambda: empty)
+            return WeightedKappa(Pairs(), weights == "quadratic", empty)
 
         options = {"weights": weights, "threshold": threshold, "zero_division": undefined}
         super().__init__(options, inputs, False, formula)

@@ -19,7 +19,7 @@ from streameval.metrics.chance import expected_information
 from streameval.native import Array
 from streameval.rows.context import Context
 from streameval.rows.schema import Schema
-from streameval.summaries.counts import Pairs
+from streameval.summaries.contingency import Pairs
 from streameval.summaries.summary import SummarySet
 from streameval.summaries.weights import SquaredWeights
 

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import numpy as np
 
 from streameval.core import options as checks
-from streameval.core.formula import Computed, Formula
+from streameval.core.formula import Formula
 from streameval.core.options import LabelInputs
-from streameval.metrics.count_formulas import nested_pairs
 from streameval.metrics.labels import Confusion, LabelMetric
+from streameval.metrics.pair_formulas import Matrix, Nested
 from streameval.native import Array
 from streameval.rows.codebook import Sides
 from streameval.rows.errors import InputError
-from streameval.summaries.counts import BinaryCounts, Counts, Pairs
+from streameval.summaries.contingency import Pairs
+from streameval.summaries.counts import BinaryCounts, Counts
 
 if TYPE_CHECKING:
     from streameval.display.table import Table
 
-Nested = dict[Any, dict[Any, float]]
 DENSE_LIMIT = 20_000
 AXES = {"true": 1, "pred": 0, "all": None}
 
@@ -50,9 +50,7 @@ class ConfusionMatrix(LabelMetric):
 
     def __init__(self, *, threshold: float | None = None, **inputs: Unpack[LabelInputs]) -> None:
         def formula(counts: Counts) -> Formula:
-            return Computed(
-                nested_pairs, (counts if isinstance(counts, BinaryCounts) else Pairs(),), dict
-            )
+            return Matrix(counts if isinstance(counts, BinaryCounts) else Pairs())
 
         binary = inputs.get("pos_label") is not None
         super().__init__({"threshold": threshold}, inputs, binary, formula)
@@ -65,8 +63,8 @@ class ConfusionMatrix(LabelMetric):
             if isinstance(counts, Pairs):
                 codes = context.classes.find(truth), context.classes.find(guess)
                 return counts.weight_of(*codes) if min(codes) >= 0 else 0.0
-            rows: Any = state.summary
-            return nested_pairs(rows, context, counts).get(truth, {}).get(guess, 0.0)
+        nested: Nested = self.get()
+        return nested.get(truth, {}).get(guess, 0.0)
 
     def _labels(self, nested: Nested) -> list[Any]:
         seen = sorted({*nested}.union(*nested.values()), key=_order)
@@ -135,13 +133,11 @@ class ConfusionMatrix(LabelMetric):
 
     def _binary(self) -> Confusion:
         with self._state as state:
-            counts, context = self._parts(state)[0], state.context
+            counts = self._parts(state)[0]
             if isinstance(counts, BinaryCounts):
                 tn, fp, fn, tp = counts.values().tolist()
                 return Confusion(tp, fp, fn, tn)
-            rows: Any = state.summary
-            nested = nested_pairs(rows, context, counts)
-        sides, cells = Sides(None), [0.0] * 4
+        nested, sides, cells = self.get(), Sides(None), [0.0] * 4
         try:
             for truth, row in nested.items():
                 for guess, weight in row.items():

@@ -5,8 +5,7 @@ from libc cimport math
 from streameval cimport native
 from streameval.rows.context cimport Context
 from streameval.core.formula cimport Formula
-from streameval.summaries cimport counts as tallies
-from streameval.summaries.counts cimport BinaryCounts, Counts, Pairs, Tallies
+from streameval.summaries.counts cimport BinaryCounts, Counts
 from streameval.summaries.summary cimport SummarySet
 from streameval.summaries.tags cimport TagCounts
 
@@ -18,9 +17,6 @@ cdef cnp.ndarray order_of(Counts counts, Context context)
 cdef list labels_of(Counts counts, Context context)
 @cython.locals(four=double[4], named=bint)
 cpdef dict by_class(Counts counts, Context context)
-
-@cython.locals(held=Pairs, pair=Py_ssize_t, i=Py_ssize_t)
-cpdef dict nested_pairs(SummarySet rows, Context context, Tallies counts)
 
 cdef class Rate(Formula):
     cdef readonly double top[4]

@@ -10,8 +10,7 @@ import numpy as np
 from streameval import native
 from streameval.core.formula import Formula
 from streameval.rows.context import Context
-from streameval.summaries import counts as tallies
-from streameval.summaries.counts import BinaryCounts, Counts, Pairs, Tallies
+from streameval.summaries.counts import BinaryCounts, Counts
 from streameval.summaries.summary import SummarySet
 from streameval.summaries.tags import TagCounts
 
@@ -45,41 +44,6 @@ def by_class(counts: Counts, context: Context) -> dict[Any, tuple[float, float, 
     if type(counts) is BinaryCounts and type(labels[0]) is type(labels[1]):
         return dict(sorted(found.items()))
     return found
-
-
-def nested_pairs(
-    rows: SummarySet, context: Context, counts: Tallies
-) -> dict[Any, dict[Any, float]]:
-    """`{true: {predicted: weight}}` of the pairs that have weight, sorted by label."""
-    entries = []
-    if isinstance(counts, Pairs):
-        held: Pairs = counts
-        labels, pairs = context.classes.labels, held.pairs
-        places = context.classes.order().argsort()
-        place, size = native.i64(places, 0), len(labels)
-        keys = np.empty(counts.size, np.int64)
-        key = native.i64(keys, 0)
-        for i in range(counts.size):
-            pair = pairs[i]
-            key[i] = place[pair // tallies.PAIR] * size + place[pair % tallies.PAIR]
-        for i in keys.argsort().tolist():
-            pair = pairs[i]
-            entries.append(
-                (labels[pair // tallies.PAIR], labels[pair % tallies.PAIR], counts.tally(i))
-            )
-    else:
-        labels = context.sides.names()
-        flip = 3 if type(labels[0]) is type(labels[1]) and labels[1] < labels[0] else 0
-        for i in range(4):
-            cell = i ^ flip
-            entries.append((labels[cell >> 1], labels[cell & 1], counts.tally(cell)))
-    nested: dict[Any, dict[Any, float]] = {}
-    for truth, guess, weight in entries:
-        if weight:
-            if truth not in nested:
-                nested[truth] = {}
-            nested[truth][guess] = weight
-    return nested
 
 
 class Rate(Formula):

@@ -23,8 +23,8 @@ from streameval.rows.context import Context
 from streameval.rows.fields import Field
 from streameval.rows.schema import Schema
 from streameval.summaries import totals
-from streameval.summaries.counts import Reliability
 from streameval.summaries.histogram import ConfidenceHistogram
+from streameval.summaries.reliability import Reliability
 from streameval.summaries.summary import SummarySet
 from streameval.summaries.totals import Total
 

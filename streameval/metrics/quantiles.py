@@ -2,58 +2,16 @@
 
 from __future__ import annotations
 
-import functools
-import math
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-import numpy as np
-
 from streameval.core import options as checks
-from streameval.core.formula import Computed
 from streameval.core.metric import Metric
 from streameval.core.options import NumberInputs
 from streameval.intake.numbers import NUMBERS
+from streameval.metrics import order_statistics
 from streameval.native import Array
-from streameval.rows.context import Context
 from streameval.summaries.histogram import ErrorHistogram
-from streameval.summaries.summary import SummarySet
-
-
-def _places(weights: Array, q: float) -> tuple[int, int, float]:
-    """The indices of the two values to average, and the quantile's place in the first's weight."""
-    reached = weights.cumsum()
-    target, rounding = q * reached[-1], 1e-13 * reached[-1]
-    first = min(int(reached.searchsorted(target - rounding)), len(reached) - 1)
-    on_edge = q > 0.0 and reached[first] <= target + rounding
-    if q == 1.0:
-        return len(reached) - 1, len(reached) - 1, 1.0
-    inside = 1.0 - (reached[first] - target) / weights[first] if weights[first] else 0.5
-    return first, min(first + on_edge, len(reached) - 1), float(inside)
-
-
-def _exact(values: Array, weights: Array, q: float) -> float:
-    order = values.argsort(kind="stable")
-    first, second, _ = _places(weights[order], q)
-    return float(values[order[first]] + values[order[second]]) / 2
-
-
-def _bounds(errors: ErrorHistogram, q: float) -> tuple[float, float]:
-    low, high, weights, _ = errors.settled().columns()
-    if not len(weights):
-        return math.nan, math.nan
-    return _exact(low, weights, q), _exact(high, weights, q)
-
-
-def _quantile(q: float, rows: SummarySet, context: Context, errors: ErrorHistogram) -> float:
-    low, high, weights, _ = errors.settled().columns()
-    if not len(weights):
-        return math.nan
-    first, second, inside = _places(weights, q)
-    if np.array_equal(low, high):
-        return float(low[first] + low[second]) / 2
-    least, most = _bounds(errors, q)
-    return max(least, min(float(low[first] + inside * (high[first] - low[first])), most))
 
 
 class _Quantile(Metric):
@@ -62,14 +20,12 @@ class _Quantile(Metric):
     def __init__(self, q: float, options: dict[str, Any], inputs: Mapping[str, Any]) -> None:
         self._q = q
         errors = ErrorHistogram(options["max_bins"])
-        super().__init__(
-            options, inputs, NUMBERS, Computed(functools.partial(_quantile, q), (errors,))
-        )
+        super().__init__(options, inputs, NUMBERS, order_statistics.Quantile(errors, q))
 
     def bounds(self) -> tuple[float, float]:
         """An interval sure to hold the exact value. It is one point while that is known."""
         with self._state as state:
-            return _bounds(self._parts(state)[0], self._q)
+            return order_statistics.bounds(self._parts(state)[0].settled(), self._q)
 
     def distribution(self) -> tuple[Array, Array]:
         """The absolute errors, ascending, and the weight at each."""

@@ -26,7 +26,8 @@ from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
 from streameval.summaries import pairs
 from streameval.summaries.bins import Bins
-from streameval.summaries.histogram import ClassHistograms, Histogram
+from streameval.summaries.class_histograms import ClassHistograms
+from streameval.summaries.histogram import Histogram
 from streameval.summaries.summary import SummarySet
 from streameval.summaries.tags import ColumnHistograms
 from streameval.summaries.totals import FieldTotal

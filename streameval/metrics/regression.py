@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
 
 from streameval.core import options as checks
-from streameval.core.formula import Average, Computed, Quotient
+from streameval.core.formula import Average, AverageOrInfinite, Computed, Quotient
 from streameval.core.metric import Metric
 from streameval.core.options import NumberInputs
 from streameval.intake.forecasts import FORMS, PINBALL
@@ -74,10 +73,6 @@ class MeanError(Metric):
         super().__init__({}, inputs, ELEMENTS, Average(totals.Error()))
 
 
-def _mape(rows: SummarySet, context: Context, errors: Total, missed: Total) -> float:
-    return math.inf if missed.value() else errors.value() / rows.total_weight()
-
-
 class MAPE(Metric):
     """Mean absolute percentage error, in percent.
 
@@ -99,7 +94,7 @@ class MAPE(Metric):
         formula = (
             Quotient(totals.PercentError(), totals.NonzeroTruth())
             if skip_zeros
-            else Computed(_mape, (totals.PercentError(), totals.MissedZeros()))
+            else AverageOrInfinite(totals.PercentError(), totals.MissedZeros())
         )
         super().__init__({"skip_zeros": skip_zeros}, inputs, ELEMENTS, formula)
 

@@ -1,19 +1,26 @@
-"""Values to and from strict JSON data. What is read back is checked, and never trusted."""
+"""Values to and from plain data. What is read back is checked, and never trusted.
+
+The data is strict JSON, except that an array is its bytes. A pickle carries those as they are,
+and `as_json` writes them in base64 for everything else.
+"""
 
 from __future__ import annotations
 
 import binascii
 import math
+import sys
 from datetime import date, datetime
 from typing import Any, TypeVar
 
 import numpy as np
 
-from streameval.native import Array
+from streameval import native
 from streameval.rows.scalars import Ordered, ordered
 
 T = TypeVar("T")
 MAX_COUNT = 2**62
+SWAPS_BYTES = sys.byteorder == "big"
+FROM_BUFFER: Any = np.frombuffer
 
 
 class Damaged(ValueError):
@@ -58,21 +65,39 @@ def read_real(value: Any) -> float:
     return float(value)
 
 
-def write_array(values: Array) -> str:
-    """Base64 of the little-endian items: exact, and far quicker to read than decimal text."""
-    little = values.astype(values.dtype.newbyteorder("<"), copy=False)
-    return binascii.b2a_base64(little.tobytes(), newline=False).decode("ascii")
+def write_array(values: native.Array) -> bytes:
+    """The little-endian items, which are exact and far quicker to read than decimal text."""
+    return (values.byteswap() if SWAPS_BYTES else values).tobytes()
 
 
-def read_array(data: Any, name: str, dtype: Any) -> Array:
-    text = field(data, name, str)
+def read_array(data: Any, name: str, dtype: Any) -> native.Array:
+    """A new array from what `write_array` wrote, or from that in base64."""
+    raw = data.get(name) if isinstance(data, dict) else None
+    text = None if type(raw) is bytes else field(data, name, str)
     try:
-        raw = binascii.a2b_base64(text, strict_mode=True)
-        values = np.frombuffer(raw, np.dtype(dtype).newbyteorder("<")).astype(dtype)
+        raw = raw if text is None else binascii.a2b_base64(text, strict_mode=True)
+        view = FROM_BUFFER(raw, dtype)
     except ValueError:
         raise Damaged(f"{name!r} is not an array") from None
-    require(not np.isnan(values).any(), f"{name!r} holds NaN")
+    values: native.Array = view.byteswap() if SWAPS_BYTES else view.copy()
+    if native.holds_f64(values):
+        reals, missing = native.f64(values, 0), False
+        for i in range(values.shape[0]):
+            missing |= reals[i] != reals[i]
+        if missing:
+            raise Damaged(f"{name!r} holds NaN")
     return values
+
+
+def as_json(data: Any) -> Any:
+    """Replace each array in newly written data by its base64 text, in place."""
+    if type(data) is bytes:
+        return binascii.b2a_base64(data, newline=False).decode("ascii")
+    if type(data) is dict or type(data) is list:
+        for place, item in data.items() if type(data) is dict else enumerate(data):
+            if type(item) is bytes or type(item) is dict or type(item) is list:
+                data[place] = as_json(item)
+    return data
 
 
 def write_key(key: Any) -> Any:

@@ -1,5 +1,6 @@
 cimport cython
 
+from streameval.rows cimport codec
 from streameval.rows.codebook cimport Codebook
 from streameval.rows.context cimport Context
 

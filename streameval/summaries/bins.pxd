@@ -7,6 +7,7 @@ from streameval.summaries cimport summary
 
 cdef int64_t END
 cdef cnp.ndarray ONE
+cdef object EMPTY, INT64
 
 cdef int64_t half_span(int64_t low, int64_t high) noexcept
 cdef int64_t position(int64_t low, int64_t high) noexcept
@@ -20,10 +21,17 @@ cdef class Run:
     cdef Py_ssize_t stride, n, at, ahead
 
     @cython.locals(ascending=Py_ssize_t, n=Py_ssize_t)
-    cdef void sort(self, cnp.ndarray keys, weights)
+    cdef int hold(self, cnp.ndarray keys, weights) except -1
+    @cython.locals(scores=Py_ssize_t, i=Py_ssize_t)
+    cdef bint has_more_scores_than(self, double most) noexcept
+    @cython.locals(rows=Py_ssize_t)
+    cdef inline Py_ssize_t most_below(self, int64_t edge) noexcept
     cdef double total(self) noexcept
     cdef inline int64_t key_after(self, Py_ssize_t rows) noexcept
-    cdef double peek(self, int64_t high) noexcept
+
+@cython.locals(copy=cnp.ndarray, i=Py_ssize_t)
+cdef cnp.ndarray _copied(cnp.ndarray buffer, Py_ssize_t first, Py_ssize_t step, Py_ssize_t n, dtype)
+cdef Run run_of(cnp.ndarray keys, weights, Py_ssize_t first, Py_ssize_t step, Py_ssize_t n)
 
 @cython.final
 @cython.no_gc
@@ -34,11 +42,13 @@ cdef class Bins:
     cdef readonly Py_ssize_t size
 
     cdef void _hold(self, cnp.ndarray edges, cnp.ndarray mass)
+    cdef int make_room(self, Py_ssize_t more) except -1
+    cdef double weight(self) noexcept
     cdef Bins trimmed(self)
     cdef void push(self, int64_t low, int64_t high, double positive, double negative) noexcept
     cdef void push_joined(self, Bins bins, Py_ssize_t start, Py_ssize_t stop) noexcept
     @cython.locals(side=Py_ssize_t, tied=Py_ssize_t, key=int64_t, last=int64_t)
-    cdef double push_rows(self, Run positives, Run negatives, int64_t edge) noexcept
+    cdef double push_rows(self, Run positives, Run negatives, int64_t edge) except -1
     @cython.locals(total=double[2])
     cpdef double total(self, Py_ssize_t side) noexcept
     cdef Bins scaled(self, double factor)
@@ -52,23 +62,4 @@ cdef Bins bins_from(cnp.ndarray edges, cnp.ndarray mass)
 @cython.locals(i=Py_ssize_t, j=Py_ssize_t)
 cpdef Bins united(Bins one, Bins other)
 
-@cython.final
-cdef class Compaction:
-    cdef double max_bins, total, share, top_share, floor
-    cdef Py_ssize_t rare
-    cdef bint has_joined
-    cdef cnp.ndarray above_array
-    cdef double* above
-
-    cdef double limit(self, double above) noexcept
-    cdef void _find_rare(self, Bins bins, Py_ssize_t positives, Py_ssize_t negatives) noexcept
-    @cython.locals(key=int64_t, stop=int64_t, high=int64_t, rows=Py_ssize_t, joins=bint, taken=double)
-    cdef double _push_rows(self, Bins out, Run positives, Run negatives, int64_t edge, double above) noexcept
-    @cython.locals(alone=bint, fits=bint)
-    cdef Bins with_rows(self, Bins bins, Run positives, Run negatives)
-    cdef Bins fitted(self, Bins bins)
-    cdef inline bint _keeps(self, Bins bins, Py_ssize_t i) noexcept
-    @cython.locals(low=int64_t, high=int64_t, place=int64_t, positive=double, negative=double)
-    cdef void _join(self, Bins bins, Bins out, Py_ssize_t start, Py_ssize_t stop) noexcept
-    @cython.locals(upper=Py_ssize_t)
-    cdef void _walk(self, Bins bins, Bins out, Py_ssize_t start, Py_ssize_t stop, double above) noexcept
+cdef Bins NO_BINS

@@ -16,6 +16,7 @@ from streameval.summaries import summary
 
 END = 2**63 - 1  # above every key
 ONE = np.ones(1)
+EMPTY, INT64 = np.empty, np.dtype(np.int64)
 
 
 def scores_of(keys: native.Array) -> Any:
@@ -41,34 +42,29 @@ def position(low: int, high: int) -> int:
 class Run:
     """Rows of one side, sorted, with `END` after the last. `at` is the first not yet taken."""
 
-    def __init__(self, keys: native.Array, weights: Any) -> None:
-        self.sort(keys, weights)
-
-    def sort(self, keys: native.Array, weights: Any) -> None:
-        n = keys.shape[0]
-        given = native.i64(keys, 0)
-        ascending = 1
+    def hold(self, keys: native.Array, weights: Any) -> None:
+        """Sort rows, whose arrays have one place to spare at the end, and keep them."""
+        n, given, ascending = keys.shape[0] - 1, native.i64(keys, 0), 1
+        given[n] = END
         while ascending < n and given[ascending - 1] <= given[ascending]:
             ascending += 1
-        self.key_array = np.empty(n + 1, np.int64)
-        self.keys = native.i64(self.key_array, 0)
-        self.stride = 0 if weights is None else 1
-        self.weight_array = ONE if weights is None else np.zeros(n + 1)
-        self.weights = native.f64(self.weight_array, 0)
-        if weights is None or ascending >= n:
-            self.key_array[:n] = keys
-            if weights is not None:
-                self.weight_array[:n] = weights
-            elif ascending < n:
-                self.key_array[:n].sort()
-        else:
+        if ascending < n and weights is None:
+            keys.sort()
+        elif ascending < n:
             order = keys.argsort()
-            index, unsorted = native.i64(order, 0), native.f64(weights, 0)
-            for i in range(n):
-                self.keys[i], self.weights[i] = given[index[i]], unsorted[index[i]]
-        self.keys[n] = END
+            keys, weights = keys.take(order), weights.take(order)
+        self.key_array, self.keys = keys, native.i64(keys, 0)
+        self.stride = 0 if weights is None else 1
+        self.weight_array = ONE if weights is None else weights
+        self.weights = native.f64(self.weight_array, 0)
         self.n: int = n
         self.at = self.ahead = 0
+
+    def has_more_scores_than(self, most: float) -> bool:
+        scores = i = 0
+        while i < self.n and scores <= most < self.n:
+            scores, i = scores + (self.keys[i] != self.keys[i + 1]), i + 1
+        return scores > most
 
     def total(self) -> float:
         if self.stride == 0:
@@ -81,17 +77,31 @@ class Run:
     def key_after(self, rows: int) -> int:
         return self.keys[min(self.at + rows, self.n)]
 
-    def peek(self, high: int) -> float:
-        """The weight of the next rows up to a key. `ahead` is then the row after them."""
-        i, weight = self.at, 0.0
-        while self.keys[i] <= high:
-            i += 1
-        self.ahead = i
-        if self.stride == 0:
-            return i - self.at
-        for j in range(self.at, i):
-            weight += self.weights[j]
-        return weight
+    def most_below(self, edge: int) -> int:
+        """At least as many as the next rows below `edge`, found without looking at each."""
+        rows = 128
+        while self.key_after(rows) < edge:
+            rows *= 2
+        return min(rows, self.n - self.at)
+
+
+def _copied(buffer: native.Array, first: int, step: int, n: int, dtype: Any) -> native.Array:
+    copy: native.Array = EMPTY(n + 1, dtype)
+    items, out = native.i64(buffer, 0), native.i64(copy, 0)
+    for i in range(n if step > 0 else 0):
+        out[i] = items[first + i]
+    for i in range(0 if step > 0 else n):
+        out[i] = items[first - i]
+    out[n] = 0
+    return copy
+
+
+def run_of(keys: native.Array, weights: Any, first: int, step: int, n: int) -> Run:
+    """A sorted copy of n rows of a buffer, from `first` on forwards (`step` 1) or backwards."""
+    run = Run()
+    copied = None if weights is None else _copied(weights, first, step, n, None)
+    run.hold(_copied(keys, first, step, n, INT64), copied)
+    return run
 
 
 class Bins:
@@ -102,11 +112,19 @@ class Bins:
 
     def __init__(self, capacity: int) -> None:
         self.size = 0
-        self._hold(np.empty(2 * capacity + 2, np.int64), np.empty(2 * capacity + 2))
+        self._hold(EMPTY(2 * capacity + 2, INT64), EMPTY(2 * capacity + 2))
 
     def _hold(self, edges: native.Array, mass: native.Array) -> None:
         self.edge_array, self.mass_array = edges, mass
         self.edges, self.mass = native.i64(edges, 0), native.f64(mass, 0)
+
+    def make_room(self, more: int) -> None:
+        """Make sure that this many more bins can be pushed."""
+        if 2 * (self.size + more) > self.edge_array.shape[0]:
+            end, larger = 2 * self.size, Bins(max(2 * self.size, self.size + more))
+            larger.edge_array[:end] = self.edge_array[:end]
+            larger.mass_array[:end] = self.mass_array[:end]
+            self._hold(larger.edge_array, larger.mass_array)
 
     def trimmed(self) -> Bins:
         end = 2 * self.size
@@ -130,6 +148,9 @@ class Bins:
 
     def push_rows(self, positives: Run, negatives: Run, edge: int) -> float:
         """Make a bin of each score below `edge` in the two runs, and return their weight."""
+        if min(positives.key_after(0), negatives.key_after(0)) >= edge:
+            return 0.0
+        self.make_room(positives.most_below(edge) + negatives.most_below(edge))
         i, j, at = positives.at, negatives.at, 2 * self.size - 2
         one, other, edges, mass = positives.keys, negatives.keys, self.edges, self.mass
         last, positive, negative, taken = END, 0.0, 0.0, 0.0
@@ -160,6 +181,10 @@ class Bins:
         for i in range(self.size):
             summary.add(total, 0, self.mass[2 * i + side])
         return total[0] + total[1]
+
+    def weight(self) -> float:
+        """The weight of both sides, which unlike `total` may be off by rounding."""
+        return summary.total(self.mass, 0, 2 * self.size)
 
     def scaled(self, factor: float) -> Bins:
         scaled = Bins(self.size)
@@ -231,150 +256,4 @@ def united(one: Bins, other: Bins) -> Bins:
     return out
 
 
-class Compaction:
-    """How heavy a bin of several scores may be, and the two passes that respect that.
-
-    While one side is rare, its scores are never joined with others. With so few rows, the errors
-    in their ranks would not average out.
-    """
-
-    def __init__(self, max_bins: float, total: float) -> None:
-        self.max_bins, self.total = max_bins, total
-        self.share, self.top_share, self.floor = 4.0 / max_bins, 64.0 / max_bins, 0.0
-        self.rare = -1  # the side that has few enough rows to keep each of their scores, if any
-        self.has_joined = False
-        self.above_array = ONE
-        self.above = native.f64(ONE, 0)
-
-    def limit(self, above: float) -> float:
-        return min(self.total * self.share, above * self.top_share + self.total * self.floor)
-
-    def _find_rare(self, bins: Bins, positives: int, negatives: int) -> None:
-        for i in range(bins.size):
-            positives += bins.mass[2 * i] > 0.0
-            negatives += bins.mass[2 * i + 1] > 0.0
-            if 4 * min(positives, negatives) > self.max_bins:
-                break
-        fewest, most = min(positives, negatives), max(positives, negatives)
-        self.rare = int(negatives < positives) if 0 < 4 * fewest <= min(self.max_bins, most) else -1
-
-    def _push_rows(
-        self, out: Bins, positives: Run, negatives: Run, edge: int, above: float
-    ) -> float:
-        """Make bins of the rows below `edge`, and return their weight.
-
-        Once there are too many bins, `fitted` is sure to join every light subtree. Unweighted rows
-        then go straight into such subtrees, which is much quicker than a bin for each.
-        """
-        if positives.stride or self.rare >= 0:
-            return out.push_rows(positives, negatives, edge)
-        taken = 0.0
-        while True:
-            key = min(positives.key_after(0), negatives.key_after(0))
-            if key >= edge:
-                return taken
-            limit = self.limit(above - taken - self.total * self.share)
-            joins = out.size > self.max_bins and limit >= 8.0 and out.edges[2 * out.size - 1] < key
-            rows = int(0.5 * limit) if joins else 64
-            stop = min(edge, positives.key_after(rows), negatives.key_after(rows))
-            if not joins or stop == key:
-                taken += out.push_rows(positives, negatives, max(stop, key + 1))
-                continue
-            # The largest subtree around the key that holds neither the last bin nor `stop`.
-            high = key | min(half_span(out.edges[2 * out.size - 1], key), half_span(key, stop))
-            up, down = positives.peek(high), negatives.peek(high)
-            positives.at, negatives.at = positives.ahead, negatives.ahead
-            high = max(key, positives.key_after(-1)) if up else key
-            out.push(key, max(high, negatives.key_after(-1)) if down else high, up, down)
-            taken, self.has_joined = taken + up + down, True
-
-    def with_rows(self, bins: Bins, positives: Run, negatives: Run) -> Bins:
-        """Add rows straight into the bins that cover them and have room, and the rest beside."""
-        out = Bins(bins.size + positives.n + negatives.n)
-        above = self.total
-        self._find_rare(bins, positives.n, negatives.n)
-        for i in range(bins.size):
-            low, high = bins.edges[2 * i], bins.edges[2 * i + 1]
-            positive, negative = bins.mass[2 * i], bins.mass[2 * i + 1]
-            alone = (i == 0 or bins.edges[2 * i - 1] < low) and (
-                i + 1 == bins.size or bins.edges[2 * i + 2] > high
-            )
-            above -= self._push_rows(out, positives, negatives, low, above) + positive + negative
-            if alone or low == high:
-                up, down = positives.peek(high), negatives.peek(high)
-                fits = positive + negative + up + down <= self.limit(above - up - down)
-                if low == high or (fits and (self.rare < 0 or not (down if self.rare else up))):
-                    positives.at, negatives.at = positives.ahead, negatives.ahead
-                    out.push(low, high, positive + up, negative + down)
-                    above -= up + down
-                    continue
-            above -= out.push_rows(positives, negatives, position(low, high))
-            out.push(low, high, positive, negative)
-        self._push_rows(out, positives, negatives, END, above)
-        return out
-
-    def fitted(self, bins: Bins) -> Bins:
-        """At most `max_bins` bins. If they already fit, nothing is joined."""
-        if bins.size <= self.max_bins:
-            return bins.trimmed()
-        self.above_array = np.empty(bins.size + 1)
-        self.above = native.f64(self.above_array, 0)
-        self.above[bins.size] = 0.0
-        for i in range(bins.size - 1, -1, -1):
-            self.above[i] = self.above[i + 1] + (bins.mass[2 * i] + bins.mass[2 * i + 1])
-        self.total = self.above[0]
-        if not self.has_joined:
-            self._find_rare(bins, 0, 0)
-        out = Bins(bins.size)
-        while True:
-            self._walk(bins, out, 0, bins.size, 0.0)
-            if out.size <= self.max_bins:
-                return out.trimmed()
-            out.size = 0
-            self.share *= 1.5
-            self.top_share *= 1.5
-            # Nothing lies above the top, so only a floor can make its limit give way.
-            if self.share * self.max_bins > 16.0:
-                self.floor = max(4.0 * self.floor, self.share / 1024.0)
-
-    def _keeps(self, bins: Bins, i: int) -> bool:
-        return bins.mass[2 * i + self.rare] > 0.0 and bins.edges[2 * i] == bins.edges[2 * i + 1]
-
-    def _join(self, bins: Bins, out: Bins, start: int, stop: int) -> None:
-        """Make one bin of a subtree, and put the rare side's scores in order around it."""
-        if self.rare < 0:
-            out.push_joined(bins, start, stop)
-            return
-        low, high, positive, negative = END, -END, 0.0, 0.0
-        for i in range(start, stop):
-            if not self._keeps(bins, i):
-                low, high = min(low, bins.edges[2 * i]), max(high, bins.edges[2 * i + 1])
-                positive += bins.mass[2 * i]
-                negative += bins.mass[2 * i + 1]
-        place = position(low, high) if low <= high else END
-        for i in range(start, stop):
-            if self._keeps(bins, i):
-                if place <= bins.edges[2 * i]:
-                    out.push(low, high, positive, negative)
-                    place = END
-                out.push_joined(bins, i, i + 1)
-        if place != END:
-            out.push(low, high, positive, negative)
-
-    def _walk(self, bins: Bins, out: Bins, start: int, stop: int, above: float) -> None:
-        if stop - start == 1 or self.above[start] - self.above[stop] <= self.limit(above):
-            self._join(bins, out, start, stop)
-            return
-        split = position(bins.edges[2 * start], bins.edges[2 * stop - 1])
-        middle, left = start, stop - start
-        while left > 1:  # the first bin that reaches the upper half
-            half = left // 2
-            middle += half if bins.edges[2 * (middle + half) - 1] < split else 0
-            left -= half
-        upper = middle + (bins.edges[2 * middle] < split)
-        if start < middle:
-            self._walk(bins, out, start, middle, above + (self.above[upper] - self.above[stop]))
-        if middle < upper:
-            out.push_joined(bins, middle, upper)
-        if upper < stop:
-            self._walk(bins, out, upper, stop, above)
+NO_BINS = Bins(0)

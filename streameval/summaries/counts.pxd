@@ -1,21 +1,21 @@
 cimport cython
 cimport numpy as cnp
+from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.rows cimport _cells
+from streameval.rows cimport _cells, codec
 from streameval.rows.block cimport Block, Column
 from streameval.rows.context cimport Context
 from streameval.rows.fields cimport Field
 from streameval.rows.recode cimport Recode
-from streameval.rows.intmap cimport IntMap
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 
-cdef Field CONFIDENCE, HIT, IS_POSITIVE, PRED_POSITIVE, TRUE_CODE
+cdef Field IS_POSITIVE, PRED_POSITIVE, TRUE_CODE
 
 cdef int TP, FP, FN, TN
-cdef int64_t PAIR
+cdef object ZEROS
 
 @cython.locals(bits=int64_t)
 cdef int64_t code_limit(Block block, Field field, Py_ssize_t start, Py_ssize_t stop) except -1
@@ -38,7 +38,11 @@ cdef class Tallies(Summary):
     @cython.locals(bits=int64_t, side=int64_t, cells=int64_t)
     cdef void fold_pairs(self, Block block, int64_t* pred_code, Py_ssize_t at, int64_t* codes, Py_ssize_t start, Py_ssize_t n)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
+    @cython.final
     cdef double tally(self, Py_ssize_t index) noexcept
+    cdef double sum_of(self, Py_ssize_t first, Py_ssize_t step) noexcept
+    @cython.locals(saved=cnp.ndarray, size=Py_ssize_t, fits=bint, i=Py_ssize_t)
+    cdef int load_sums(self, data, Context context) except -1
     cpdef values(self)
     @cython.locals(theirs=Tallies)
     cpdef void merge(self, other, Recode recode)
@@ -90,36 +94,5 @@ cdef class ClassCounts(Counts):
     cdef void read(self, Py_ssize_t code, double total, double* out)
     @cython.locals(sums=double[4], kind=int, own=double)
     cdef double _among_others(self, Py_ssize_t code, double fp, double fn) except? -1
-    cdef Py_ssize_t most(self, Context context) except -1
-    cdef bint fits(self, double weight) except -1
-
-@cython.no_gc
-cdef class Pairs(Tallies):
-    cdef IntMap places
-    cdef list pairs
-
-    cdef void clear(self)
-    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
-    @cython.locals(theirs=Tallies)
-    cdef int reserve_for(self, other, Recode recode) except -1
-    cdef void _expect(self, Py_ssize_t size)
-    @cython.locals(place=Py_ssize_t)
-    cdef Py_ssize_t _place(self, int64_t pair) except -1
-    cdef int add_pairs(self, Block block, int64_t* codes, Py_ssize_t start, int64_t* pred_code, Py_ssize_t at, Py_ssize_t n) except -1
-    cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
-    @cython.locals(theirs=Pairs, pair=int64_t, predicted=int64_t, place=Py_ssize_t)
-    cpdef void merge(self, other, Recode recode)
-    cdef Py_ssize_t most(self, Context context) except -1
-    cdef bint fits(self, double weight) except -1
-
-@cython.no_gc
-cdef class Reliability(Tallies):
-    cdef Py_ssize_t bins
-
-    cdef void clear(self)
-    cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
-    cdef int reserve_for(self, other, Recode recode) except -1
-    @cython.locals(index=Py_ssize_t, at=Py_ssize_t)
-    cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef Py_ssize_t most(self, Context context) except -1
     cdef bint fits(self, double weight) except -1

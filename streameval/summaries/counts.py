@@ -1,25 +1,24 @@
-"""Weights tallied by class, by pair of classes, or by bin of probability."""
+"""Weights tallied in one array, and the counts of each class that are kept so."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
 from streameval import native
 from streameval.intake.labels import IS_POSITIVE, PRED_CODE, PRED_POSITIVE, TRUE_CODE
-from streameval.intake.scores import CONFIDENCE, HIT
 from streameval.rows import _cells, codec
 from streameval.rows.block import Block, Column
 from streameval.rows.context import Context
 from streameval.rows.fields import Field
-from streameval.rows.intmap import IntMap
 from streameval.rows.recode import Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
 TP, FP, FN, TN = 0, 1, 2, 3
-PAIR = 1 << 20  # above the limit on classes, so truth * PAIR + pred_code names a pair
+ZEROS = np.zeros
 
 
 def code_limit(block: Block, field: Field, start: int, stop: int) -> int:
@@ -36,15 +35,17 @@ class Tallies(Summary):
     def clear(self) -> None:
         self.size = 0
         self.field = PRED_CODE  # where `fold` finds the predictions
-        self._hold(np.zeros(16))
+        self._hold(ZEROS(16))
 
     def _hold(self, array: native.Array) -> None:
         self.array, self.sums = array, native.f64(array, 0)
 
     def make_room(self, size: int) -> None:
         if 2 * size > self.array.shape[0]:
-            larger = np.zeros(max(2 * size, 2 * self.array.shape[0]))
-            larger[: self.array.shape[0]] = self.array
+            larger = ZEROS(max(2 * size, 2 * self.array.shape[0]))
+            sums = native.f64(larger, 0)
+            for i in range(self.array.shape[0]):
+                sums[i] = self.sums[i]
             self._hold(larger)
 
     def extend(self, size: int) -> None:
@@ -97,6 +98,13 @@ class Tallies(Summary):
     def tally(self, index: int) -> float:
         return self.sums[2 * index] + self.sums[2 * index + 1] if index < self.size else 0.0
 
+    def sum_of(self, first: int, step: int) -> float:
+        """The total of every `step`-th tally from `first` on."""
+        total = 0.0
+        while first < self.size:
+            total, first = total + self.tally(first), first + step
+        return total
+
     def values(self) -> native.Array:
         values: native.Array = self.array[: 2 * self.size : 2] + self.array[1 : 2 * self.size : 2]
         return values
@@ -121,12 +129,18 @@ class Tallies(Summary):
         return {"sums": codec.write_array(self.array[: 2 * self.size])}
 
     def load(self, data: Any, context: Context) -> None:
-        sums = codec.read_array(data, "sums", np.float64)
-        fits = len(sums) % 2 == 0 and 2 * self.size <= len(sums) <= 2 * self.most(context)
-        codec.require(fits and (np.abs(sums) < 1e300).all(), "the counts do not fit the labels")
-        self.extend(len(sums) // 2)
-        self.array[: len(sums)] = sums
-        codec.require((self.values() >= 0.0).all(), "a count is negative")
+        self.load_sums(data, context)
+
+    def load_sums(self, data: Any, context: Context) -> None:
+        saved: native.Array = codec.read_array(data, "sums", np.float64)
+        sums, size = native.f64(saved, 0), saved.shape[0] // 2
+        fits = saved.shape[0] % 2 == 0 and self.size <= size <= self.most(context)
+        codec.require(fits, "the counts do not fit the labels")
+        self.extend(size)
+        for i in range(2 * size):
+            self.sums[i] = sums[i]
+            fits &= math.fabs(sums[i]) < 1e300 and (i % 2 == 0 or sums[i - 1] + sums[i] >= 0.0)
+        codec.require(fits, "a count is negative or too large")
 
 
 class Counts(Tallies):
@@ -300,138 +314,5 @@ class ClassCounts(Counts):
         return 3 * len(context.classes.labels)
 
     def fits(self, weight: float) -> bool:
-        values = self.values()
-        balanced = summary.close_to(values[TP::3].sum() + values[FP::3].sum(), weight)
+        balanced = summary.close_to(self.sum_of(TP, 3) + self.sum_of(FP, 3), weight)
         return self.size % 3 == 0 and balanced and Counts.fits(self, weight)
-
-
-class Pairs(Tallies):
-    """The weight of each (true, predicted) pair that has occurred.
-
-    `args[0]`, if given, is the field of predictions that have a codebook of their own.
-    """
-
-    def clear(self) -> None:
-        Tallies.clear(self)
-        self.grows = True
-        self.field = self.args[0] if self.args else PRED_CODE
-        self.places = IntMap()
-        self.pairs: list[int] = []
-
-    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
-        limit = code_limit(block, self.field, start, stop)
-        self._expect(min(self.size + stop - start, max(self.size, limit * limit)))
-
-    def reserve_for(self, other: Any, recode: Recode) -> None:
-        theirs: Tallies = other
-        self._expect(self.size + theirs.size)
-
-    def _expect(self, size: int) -> None:
-        self.make_room(size)
-        self.places.reserve(size)
-
-    def _place(self, pair: int) -> int:
-        place = self.places.get(pair)
-        if place < 0:
-            place = self.size
-            self.places.put(pair, place)
-            self.pairs.append(pair)
-            self.extend(place + 1)
-        return place
-
-    def add_pair(self, truth: int, pred_code: int, weight: float) -> None:
-        place = self._place(truth * PAIR + pred_code)
-        summary.add(self.sums, 2 * place, weight)
-
-    def add_pairs(
-        self, block: Block, codes: native.I64, start: int, pred_code: native.I64, at: int, n: int
-    ) -> None:
-        """All places are looked up first, so that the lookups do not wait for each other."""
-        places, w = block.more_work.i64, block.w.f64
-        for i in range(n):
-            places[i] = codes[start + i] * PAIR + pred_code[at + i]
-        self.places.translate(places, places, n)
-        for i in range(n):
-            if places[i] < 0:
-                self.add_pair(codes[start + i], pred_code[at + i], w[start + i])
-            else:
-                summary.add(self.sums, 2 * places[i], w[start + i])
-
-    def merge(self, other: Any, recode: Recode) -> None:
-        theirs: Pairs = other
-        for i in range(theirs.size):
-            pair = theirs.pairs[i]
-            predicted = pair % PAIR
-            predicted = (
-                recode.code(self.field.codebook, predicted)
-                if self.args
-                else recode.label(predicted)
-            )
-            place = self._place(recode.label(pair // PAIR) * PAIR + predicted)
-            summary.add_cells(self.sums, 2 * place, theirs.sums, 2 * i)
-
-    def weight_of(self, truth: int, pred_code: int) -> float:
-        place = self.places.get(truth * PAIR + pred_code)
-        return 0.0 if place < 0 else self.tally(place)
-
-    def entries(self) -> tuple[native.Array, native.Array, native.Array]:
-        """The true codes, predicted codes and weights of the pairs."""
-        truth, pred_code = np.divmod(np.array(self.pairs, np.int64), PAIR)
-        return truth, pred_code, self.values()
-
-    def most(self, context: Context) -> int:
-        return len(self.pairs)
-
-    def dump(self) -> Any:
-        return {**Tallies.dump(self), "pairs": codec.write_array(np.array(self.pairs, np.int64))}
-
-    def load(self, data: Any, context: Context) -> None:
-        classes = len(context.classes.labels)
-        predicted = len(context.codebooks[self.field.codebook].labels)
-        for pair in codec.read_array(data, "pairs", np.int64).tolist():
-            known = 0 <= pair // PAIR < classes and pair % PAIR < predicted
-            codec.require(known and self.places.get(pair) < 0, "a pair of labels is unknown")
-            self._place(pair)
-        Tallies.load(self, data, context)
-
-    def fits(self, weight: float) -> bool:
-        return summary.close_to(self.values().sum(), weight)
-
-
-class Reliability(Tallies):
-    """For each equal bin of stated probability: weight, total probability, and total hits."""
-
-    def clear(self) -> None:
-        Tallies.clear(self)
-        self.bins: int = self.args[0]
-        self.grows = True
-
-    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
-        self.make_room(3 * self.bins)
-
-    def reserve_for(self, other: Any, recode: Recode) -> None:
-        self.make_room(3 * self.bins)
-
-    def fold(self, block: Block, start: int, stop: int) -> None:
-        stated, hit, w = _cells.f64(block, CONFIDENCE), _cells.i64(block, HIT), block.w.f64
-        self.extend(3 * self.bins)
-        width = 1.0 / self.bins
-        for i in range(start, stop):
-            # A probability on an edge belongs to the bin below, with scikit-learn's edges.
-            index = int(stated[i] * self.bins + 0.5)
-            index -= stated[i] <= index * width
-            at = 6 * max(0, min(index, self.bins - 1))
-            summary.add(self.sums, at + 2, w[i] * stated[i])
-            if block.weighted:
-                summary.add(self.sums, at, w[i])
-                summary.add(self.sums, at + 4, w[i] * hit[i])
-            else:
-                self.sums[at] += 1.0
-                self.sums[at + 4] += hit[i]
-
-    def most(self, context: Context) -> int:
-        return 3 * self.bins
-
-    def fits(self, weight: float) -> bool:
-        whole = self.size in (0, 3 * self.bins)
-        return whole and summary.close_to(self.values()[::3].sum(), weight)

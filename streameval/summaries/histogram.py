@@ -1,4 +1,4 @@
-"""Summaries built on the score histogram."""
+"""The score histogram as a summary: of scores, of absolute errors, or of confidences."""
 
 from __future__ import annotations
 
@@ -8,24 +8,23 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.intake.labels import IS_POSITIVE, TRUE_CODE
-from streameval.intake.score_fields import CLASS_MATRIX
+from streameval.intake.labels import IS_POSITIVE
 from streameval.intake.scores import CONFIDENCE, HIT
 from streameval.rows import _cells, codec
 from streameval.rows.block import Block
 from streameval.rows.context import Context
 from streameval.rows.recode import Recode
 from streameval.summaries import bins as binning
-from streameval.summaries import pairs, summary
-from streameval.summaries.bins import Bins, Compaction, Run
+from streameval.summaries import bins_codec, pairs, summary
+from streameval.summaries.bins import Bins, Run
+from streameval.summaries.compaction import Compaction
 from streameval.summaries.pairs import BinIndex, PairCount
 from streameval.summaries.summary import Summary
 
 DEFAULT_BINS = 16384
 LEAN = "lean"  # as a further argument, it makes the buffer of waiting rows smaller
-INFINITY_KEY = 0x7FF0 << 48
-NO_BINS = Bins(0)
-NO_INDEX = BinIndex(NO_BINS)
+EMPTY = np.empty
+NO_INDEX = BinIndex(binning.NO_BINS)
 NO_ROWS = np.empty(0, np.int64)
 
 
@@ -40,8 +39,8 @@ class Histogram(Summary):
     need only a plain sort. Reading works on a copy, and so changes no later result.
 
     `squares` totals the squared weights of the positives, and `heaviest` is the largest weight.
-    The AUC counts the waiting rows as they are. A saved state has them in its bins instead, and
-    `correction` is the weight of ordered pairs that keeps its AUC the same.
+    The AUC counts the waiting rows as they are. If they are many, a saved state has them in its
+    bins instead, and `correction` is the weight of ordered pairs that keeps its AUC the same.
     """
 
     SUMS = ("squares",)
@@ -49,7 +48,7 @@ class Histogram(Summary):
     def clear(self) -> None:
         self.max_bins = math.inf if self.args[0] is None else self.args[0]
         self.grows = True
-        self.bins = NO_BINS
+        self.bins = binning.NO_BINS
         self.view: Bins | None = None
         self.keys: native.Array = NO_ROWS
         self.weights: Any = None
@@ -61,26 +60,22 @@ class Histogram(Summary):
         self.count: PairCount | None = None  # from the latest reading of the AUC
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        self.add(block.p.i64, _cells.i64(block, IS_POSITIVE), start, block, start, stop - start)
+        sides = _cells.i64(block, IS_POSITIVE)
+        self.add(block.p.i64, sides, start, block, start, stop - start)
 
     def add(
         self, scores: native.I64, sides: native.I64, at: int, block: Block, start: int, n: int
     ) -> None:
         """Buffer n scores (as bits) and sides from `at`, with the weights from `start`."""
-        self.view = None
-        w = block.w.f64
-        if self._lacks_room(n, block.weighted):
-            self._make_room(n, block.weighted)
-        self.expected = 0
-        keys = native.i64(self.keys, 0)
+        self._begin_adding(n, block.weighted)
+        keys, w = native.i64(self.keys, 0), block.w.f64
         front, back = self.positives, self.keys.shape[0] - 1 - self.negatives
         # Each row is written at both ends, and kept at one: no branch to mispredict.
         if self.weights is None:
             for i in range(at, at + n):
                 keys[front] = keys[back] = key_of(scores[i])
                 front, back = front + (sides[i] & 1), back - 1 + (sides[i] & 1)
-            squares = 0.0 + (front - self.positives)
-            heaviest = min(squares, 1.0)
+            self._count_units(front - self.positives)
         else:
             weights, squares, heaviest = native.f64(self.weights, 0), 0.0, 0.0
             for i in range(n):
@@ -91,9 +86,22 @@ class Histogram(Summary):
                 front, back = front + (present & side), back - (present & (1 - side))
                 squares += weight * weight * side
                 heaviest = max(heaviest, weight * side)
-        summary.add(self.squares, 0, squares)
-        self.heaviest = max(self.heaviest, heaviest)
+            summary.add(self.squares, 0, squares)
+            self.heaviest = max(self.heaviest, heaviest)
         self.positives, self.negatives = front, self.keys.shape[0] - 1 - back
+
+    def _begin_adding(self, n: int, weighted: bool) -> None:
+        if self.view is not None:
+            self.view = None
+        if self._lacks_room(n, weighted):
+            self._make_room(n, weighted)
+        self.expected = 0
+
+    def _count_units(self, positives: int) -> None:
+        """Note the weights of this many positives of weight 1."""
+        self.squares[0] += positives
+        if self.heaviest < 1.0 and positives:
+            self.heaviest = 1.0
 
     def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
         self.expect(stop - start, weighted)
@@ -135,7 +143,7 @@ class Histogram(Summary):
             self.weights = weights
 
     def _resized(self, old: native.Array, size: int) -> native.Array:
-        new = np.empty(size, old.dtype)
+        new: native.Array = EMPTY(size, old.dtype)
         values, out = native.i64(old, 0), native.i64(new, 0)
         for i in range(self.positives):
             out[i] = values[i]
@@ -144,13 +152,13 @@ class Histogram(Summary):
         return new
 
     def _run(self, positive: bool) -> Run:
+        if positive:
+            return binning.run_of(self.keys, self.weights, 0, 1, self.positives)
         # Negatives were written backwards; reading them so keeps sorted input sorted.
-        rows = slice(self.positives) if positive else slice(-1, -self.negatives - 1, -1)
-        weights = None if self.weights is None else np.ascontiguousarray(self.weights[rows])
-        return Run(np.ascontiguousarray(self.keys[rows]), weights)
+        return binning.run_of(self.keys, self.weights, self.keys.shape[0] - 1, -1, self.negatives)
 
     def _compacted(self) -> Bins:
-        bins, total = self.bins, self.bins.total(0) + self.bins.total(1)
+        bins, total = self.bins, self.bins.weight()
         if self.positives + self.negatives == 0:
             return Compaction(self.max_bins, total).fitted(bins)
         positives, negatives = self._run(True), self._run(False)
@@ -268,43 +276,57 @@ class Histogram(Summary):
         return 4 * self.bins.size + self.positives + self.negatives
 
     def dump(self) -> Any:
-        bins = self.settled()
-        edges, mass = bins.edge_array[: 2 * bins.size], bins.mass_array[: 2 * bins.size]
-        data = {**Summary.dump(self), "heaviest": self.heaviest}
-        # Many bins are worth a shorter form: one edge each, and counts of four bytes.
-        many = bins.size > 64
-        if many and bins.is_exact():
-            data["scores"] = codec.write_array(edges[::2])
+        """A few waiting rows are saved as they are, which spares sorting them."""
+        data, waiting = Summary.dump(self), self.positives + self.negatives
+        data["heaviest"] = self.heaviest
+        if self.bins.size + waiting > min(self.max_bins, DEFAULT_BINS):
+            data.update(bins_codec.dump(self.settled()))
+            correction = self.settled_correction()
         else:
-            data["edges"] = codec.write_array(edges)
-        if many and pairs.holds_counts(bins) and mass.max() < 2.0**32:
-            data["counts"] = codec.write_array(mass.astype(np.uint32))
-        else:
-            data["mass"] = codec.write_array(mass)
-        correction = self.settled_correction()
-        return {**data, "correction": correction} if correction else data
+            if self.bins.size or not waiting:
+                data.update(bins_codec.dump(self.bins))
+            if waiting:
+                data["rows"], data["positives"] = self._waiting(self.keys), self.positives
+            if waiting and self.weights is not None:
+                data["weights"] = self._waiting(self.weights)
+            correction = self.correction
+        if correction:
+            data["correction"] = correction
+        return data
+
+    def _waiting(self, buffer: native.Array) -> bytes:
+        waiting = self.positives + self.negatives
+        full = waiting == buffer.shape[0]
+        return codec.write_array(buffer if full else self._resized(buffer, waiting))
 
     def load(self, data: Any, context: Context) -> None:
         Summary.load(self, data, context)
         self.heaviest = codec.field(data, "heaviest", float)
         codec.require(0.0 <= self.heaviest < 1e300, "a weight is out of range")
         self.correction = codec.field(data, "correction", float) if "correction" in data else 0.0
-        if "scores" in data:
-            edges = codec.read_array(data, "scores", np.int64).repeat(2)
-        else:
-            edges = codec.read_array(data, "edges", np.int64)
-        if "counts" in data:
-            mass = codec.read_array(data, "counts", np.uint32).astype(np.float64)
-        else:
-            mass = codec.read_array(data, "mass", np.float64)
-        fits = len(edges) == len(mass) <= 2 * self.max_bins and len(edges) % 2 == 0
-        scores = ((edges >= -INFINITY_KEY) & (edges <= INFINITY_KEY)).all()
-        codec.require(fits and scores and ((mass >= 0) & (mass < 1e300)).all(), "a bin is invalid")
-        self.bins, self.view = binning.bins_from(edges, mass), None
-        codec.require(self.bins.in_order(), "the bins are out of order")
+        self.bins, self.view = bins_codec.load(data, self.max_bins), None
+        if "rows" in data:
+            self._load_rows(data)
+
+    def _load_rows(self, data: Any) -> None:
+        keys: native.Array = codec.read_array(data, "rows", np.int64)
+        weights = codec.read_array(data, "weights", np.float64) if "weights" in data else None
+        positives, n = codec.field(data, "positives", int), keys.shape[0]
+        fits = positives <= n and bins_codec.are_keys(keys)
+        if weights is not None:
+            fits &= len(weights) == n and bins_codec.are_weights(weights, 5e-324)
+        codec.require(fits, "a waiting row is invalid")
+        self.keys, self.weights = keys, weights
+        self.positives, self.negatives = positives, n - positives
 
     def fits(self, weight: float) -> bool:
         positives, negatives = self.bins.total(0), self.bins.total(1)
+        if self.weights is None:
+            positives, negatives = positives + self.positives, negatives + self.negatives
+        else:
+            weights, back = native.f64(self.weights, 0), self.keys.shape[0] - self.negatives
+            positives += summary.total(weights, 0, self.positives)
+            negatives += summary.total(weights, back, self.negatives)
         possible = math.fabs(self.correction) <= positives * negatives
         possible &= self.squares[0] + self.squares[1] >= 0.0
         return possible and summary.close_to(positives + negatives, weight)
@@ -315,6 +337,13 @@ class ErrorHistogram(Histogram):
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         y, p = block.y.f64, block.p.f64
+        if not block.weighted and self.weights is None:  # the bits of an error are its key
+            self._begin_adding(stop - start, False)
+            errors = native.f64(self.keys, self.positives)
+            for i in range(stop - start):
+                errors[i] = math.fabs(y[start + i] - p[start + i])
+            self._count_units(stop - start)
+            self.positives, start = self.positives + stop - start, stop
         errors, sides = block.work.f64, block.more_work.i64
         while start < stop:
             n = min(stop - start, block.room)
@@ -333,111 +362,3 @@ class ConfidenceHistogram(Histogram):
         self.add(
             _cells.i64(block, CONFIDENCE), _cells.i64(block, HIT), start, block, start, stop - start
         )
-
-
-class ClassHistograms(Summary):
-    """One histogram for each class against the rest.
-
-    A row that gave a class no score, such as one from before the class appeared, scored it 0.
-    """
-
-    SUMS = ("weight",)
-
-    def clear(self) -> None:
-        self.grows = True
-        self.histograms: list[Histogram] = []
-        self.reserved: list[Histogram] = []  # empty ones, for classes that are about to appear
-        self.weight = [0.0, 0.0]
-
-    def lean(self) -> Summary:
-        return type(self)(*self.args, LEAN)
-
-    def _new(self, max_bins: int | None) -> Any:
-        return Histogram(max_bins, LEAN) if LEAN in self.args else Histogram(max_bins)
-
-    def _extend(self, classes: int) -> None:
-        if classes <= len(self.histograms):
-            return
-        max_bins = self.args[0]
-        if max_bins == "auto":
-            max_bins = max(1024, min(262144 // classes, DEFAULT_BINS))
-        while len(self.histograms) < classes:
-            histogram = self.reserved.pop(0) if self.reserved else self._new(max_bins)
-            histogram.add_zeros(self.weight[0] + self.weight[1])
-            self.histograms.append(histogram)
-        for histogram in self.histograms:
-            histogram.max_bins, histogram.view = math.inf if max_bins is None else max_bins, None
-
-    def _expecting(self, classes: int) -> list[Histogram]:
-        while len(self.histograms) + len(self.reserved) < classes:
-            self.reserved.append(self._new(DEFAULT_BINS))
-        return self.histograms + self.reserved
-
-    def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
-        for histogram in self._expecting(block.wide[CLASS_MATRIX].shape[1]):
-            histogram.expect(stop - start, weighted)
-
-    def reserve_for(self, other: Any, recode: Recode) -> None:
-        theirs: ClassHistograms = other
-        codes = [recode.label(code) for code in range(len(theirs.histograms))]
-        histograms = self._expecting(max(codes, default=-1) + 1)
-        for code in range(len(codes)):
-            histogram = histograms[codes[code]]
-            histogram.reserve_for(theirs.histograms[code], recode)
-
-    def fold(self, block: Block, start: int, stop: int) -> None:
-        classes = block.wide[CLASS_MATRIX].shape[1]
-        matrix, truth = native.f64(block.wide[CLASS_MATRIX], 0), _cells.i64(block, TRUE_CODE)
-        scores, sides = block.work.f64, block.more_work.i64
-        self._extend(classes)
-        summary.add_weights(self.weight, block, start, stop)
-        while start < stop:
-            # Few enough rows to stay in the cache from one class to the next.
-            n = min(stop - start, block.room, 512)
-            for code in range(len(self.histograms)):
-                for i in range(n):
-                    scores[i] = matrix[(start + i) * classes + code] if code < classes else 0.0
-                for i in range(n):
-                    sides[i] = truth[start + i] == code
-                histogram = self.histograms[code]
-                histogram.add(block.work.i64, sides, 0, block, start, n)
-            start += n
-
-    def merge(self, other: Any, recode: Recode) -> None:
-        theirs: ClassHistograms = other
-        codes = [recode.label(code) for code in range(len(theirs.histograms))]
-        self._extend(max(codes, default=-1) + 1)
-        for code in range(len(codes)):
-            self.histograms[codes[code]].merge(theirs.histograms[code], recode)
-        for code in set(range(len(self.histograms))).difference(codes):
-            histogram = self.histograms[code]
-            histogram.add_zeros(theirs.weight[0] + theirs.weight[1])
-        summary.add_cells(self.weight, 0, theirs.weight, 0)
-
-    def scale(self, factor: float) -> None:
-        summary.scale_cells(self.weight, 2, factor)
-        for histogram in self.histograms:
-            histogram.scale(factor)
-
-    def cells(self) -> int:
-        count = 0
-        for histogram in self.histograms:
-            count += histogram.cells()
-        return count
-
-    def dump(self) -> Any:
-        return {**Summary.dump(self), "classes": [each.dump() for each in self.histograms]}
-
-    def load(self, data: Any, context: Context) -> None:
-        saved = codec.field(data, "classes", list)
-        codec.require(len(saved) <= len(context.classes.labels), "a histogram has no class")
-        self._extend(len(saved))
-        Summary.load(self, data, context)
-        for code in range(len(saved)):
-            self.histograms[code].load(saved[code], context)
-
-    def fits(self, weight: float) -> bool:
-        fits = summary.close_to(self.weight[0] + self.weight[1], weight)
-        for histogram in self.histograms:
-            fits &= histogram.fits(weight)
-        return fits

@@ -9,8 +9,9 @@ from streameval.rows.block cimport Block, Layout
 from streameval.rows.context cimport Context
 from streameval.rows.recode cimport Recode
 from streameval.summaries cimport summary
+from streameval.summaries.class_histograms cimport ClassHistograms
 from streameval.summaries.counts cimport Counts, Tallies
-from streameval.summaries.histogram cimport ClassHistograms, Histogram
+from streameval.summaries.histogram cimport Histogram
 from streameval.summaries.totals cimport Total
 
 cdef int TP, FP, FN, TN

@@ -16,8 +16,8 @@ from streameval.rows.context import Context
 from streameval.rows.fields import P
 from streameval.rows.recode import Recode
 from streameval.summaries import summary
+from streameval.summaries.class_histograms import ClassHistograms
 from streameval.summaries.counts import Counts, Tallies
-from streameval.summaries.histogram import ClassHistograms
 from streameval.summaries.totals import Total
 
 TP, FP, FN, TN = 0, 1, 2, 3

@@ -14,6 +14,8 @@ R2 = fed(se.R2(), [1, 2, 4], [1, 3, 4])
 F1 = fed(se.F1(average="macro"), ["a", "b", "c"], ["a", "a", "c"])
 MATRIX = fed(se.ConfusionMatrix(), [0, 1, 2], [1, 1, 2])
 AUC = fed(se.ROCAUC(), [0, 1, 1], [0.2, 0.3, 0.9])
+WEIGHED = fed(se.ROCAUC(), [0, 1, 1], [0.2, 0.3, 0.9], [1, 2, 3])
+BINNED = fed(se.ROCAUC(max_bins=16), [0, 1, 1] * 6, [0.2, 0.3, 0.9] * 6)
 SUITE = fed(se.Suite(se.MAE(), se.R2()), [1, 2, 4], [1, 3, 4])
 
 
@@ -95,10 +97,18 @@ INCONSISTENT = [
     (MATRIX, "state/parts/0/pairs", array("<i8", lambda pairs: pairs[[0, 0, 1]])),
     (MATRIX, "state/parts/0/pairs", array("<i8", lambda pairs: [*pairs, 0])),
     (AUC, "context/sides", lambda labels: [0, 2]),
-    (AUC, "state/parts/0/edges", array("<i8", lambda edges: edges[::-1])),
-    (AUC, "state/parts/0/edges", array("<i8", lambda edges: edges[:-2])),
-    (AUC, "state/parts/0/mass", array("<f8", lambda mass: 3 * mass)),
-    (AUC, "state/parts/0/mass", array("<f8", lambda mass: np.add(mass, [-1, 1, 0, 0, 0, 0]))),
+    (BINNED, "state/parts/0/edges", array("<i8", lambda edges: edges[::-1])),
+    (BINNED, "state/parts/0/edges", array("<i8", lambda edges: edges[:-2])),
+    (BINNED, "state/parts/0/mass", array("<f8", lambda mass: 3 * mass)),
+    (BINNED, "state/parts/0/mass", array("<f8", lambda mass: np.add(mass, [-1, 1, 0, 0, 0, 0]))),
+    (AUC, "state/parts/0/rows", array("<i8", lambda keys: keys[:2])),
+    (AUC, "state/parts/0/rows", array("<f8", lambda scores: scores * np.nan)),
+    (AUC, "state/parts/0/rows", array("<i8", lambda keys: [-(2**63), *keys[1:]])),
+    (AUC, "state/parts/0/rows", array("<i8", lambda keys: [(0x7FF0 << 48) + 1, *keys[1:]])),
+    (AUC, "state/parts/0/positives", lambda positives: 4),
+    (WEIGHED, "state/parts/0/weights", array("<f8", lambda weights: weights[:2])),
+    (WEIGHED, "state/parts/0/weights", array("<f8", lambda weights: [7, 0, -1])),
+    (WEIGHED, "state/parts/0/weights", array("<f8", lambda weights: 2 * weights)),
     (SUITE, "options/members", lambda members: members[:1]),
     (SUITE, "options/members", lambda members: members * 2),
 ]

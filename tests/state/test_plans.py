@@ -69,7 +69,7 @@ def test_a_template_with_rows_is_refused_though_its_options_are_known():
 
 
 def test_old_plans_are_let_go():
-    value = weakref.ref(se.ErrorQuantile(0.123)._own_formula.args[0])
+    value = weakref.ref(se.CalibrationError(123)._own_formula.args[0])
     for i in range(1100):
         se.Huber(1.0 + i)
     gc.collect()
