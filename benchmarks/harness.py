@@ -26,6 +26,12 @@ OURS = "streameval"
 MAX_REPEATS = 25
 NEAR_FLOOR = 1.3
 """A row that takes at most this many times its floor has nothing left to gain."""
+TURN = 0.012
+"""A contender repeats its work for this many seconds before the next has its turn.
+
+After each call, PyTorch's threads spin on the other cores for some milliseconds. In a shorter turn,
+whoever came next would have only one core, while PyTorch would have to wake its threads on the clock.
+"""
 SLOW = 2.0
 """Work that overruns its time by this many seconds varies little, and two repeats will do."""
 
@@ -130,6 +136,15 @@ def timed(setup: Setup) -> tuple[float, Any]:
         gc.enable()
 
 
+def take_turn(setup: Setup) -> tuple[float, Any]:
+    """The best time of the repeats that begin within one `TURN`, and their value."""
+    end = time.perf_counter() + TURN
+    best, value = timed(setup)
+    while time.perf_counter() < end:
+        best = min(best, timed(setup)[0])
+    return best, value
+
+
 def race(
     contenders: Mapping[str, Setup], seconds: float = 0.4, repeats: int = 3
 ) -> tuple[dict[str, float], dict[str, Any]]:
@@ -140,7 +155,7 @@ def race(
     deadline = math.inf
     for done in range(1, MAX_REPEATS + 1):
         for name in running:
-            elapsed, values[name] = timed(contenders[name])
+            elapsed, values[name] = take_turn(contenders[name])
             best[name] = min(best[name], elapsed)
         if done == 1:  # The first round also pays for making the data.
             deadline = time.perf_counter() + seconds - sum(best.values())
