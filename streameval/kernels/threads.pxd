@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics, native
 
-cdef Py_ssize_t SHARED_FROM, SPINS, NEXT_TASK, FINISHED, NEXT_SEAT
+cdef Py_ssize_t SHARED_FROM, SPINS, NEXT_TASK, FINISHED, NEXT_SEAT, ASLEEP
 
 cdef class Job:
     cdef Py_ssize_t tasks, seats, room
@@ -11,12 +11,15 @@ cdef class Job:
     cdef list held
     cdef object done
     cdef int64_t* counters
+    cdef int64_t* begun
     cdef double* scratch
 
     cdef int plan(self, Py_ssize_t tasks, int64_t cost, Py_ssize_t room) except -1
     cdef void run(self, Py_ssize_t task, Py_ssize_t seat) noexcept nogil
     cdef double* scratch_of(self, Py_ssize_t seat) noexcept nogil
+    @cython.locals(spins=Py_ssize_t)
     cdef void finish(self)
-    cpdef void work(self)
+    @cython.locals(spins=Py_ssize_t, begun=int64_t)
+    cpdef void help(self)
     @cython.locals(last=bint)
     cdef bint _take_tasks(self) noexcept nogil

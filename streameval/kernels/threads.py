@@ -13,8 +13,9 @@ from streameval import intrinsics, native
 
 SHARED_FROM = 1 << 21  # the bytes of input, at a simple loss's pace, that repay waking a thread
 IDLE_SECONDS = 1.0  # how long a helper waits for another job before it ends
-SPINS = 20000  # how often the caller looks for the last task's end before it sleeps
-NEXT_TASK, FINISHED, NEXT_SEAT = 0, 8, 16  # the counters of a job, each in its own cache line
+SPINS = 40000  # how often a thread looks for what it awaits before it sleeps
+NEXT_TASK, FINISHED, NEXT_SEAT, ASLEEP = 0, 8, 16, 24  # a job's counters, a cache line apart
+BEGUN = np.zeros(1, np.int64)  # how many shared jobs there have been
 
 
 class Pool:
@@ -44,7 +45,7 @@ class Pool:
     def serve(self) -> None:
         while True:
             try:
-                self.jobs.get(timeout=IDLE_SECONDS).work()
+                self.jobs.get(timeout=IDLE_SECONDS).help()
             except queue.Empty:
                 return
 
@@ -88,9 +89,9 @@ class Job:
         self.tasks, self.large = tasks, cost >= SHARED_FROM
         self.seats = min(get_num_threads(), tasks, 2 * cost // SHARED_FROM) if self.large else 1
         self.room = (room + 7) // 8 * 8
-        counters, scratch = np.zeros(24, np.int64), np.empty(self.seats * self.room + 8)
+        counters, scratch = np.zeros(32, np.int64), np.empty(self.seats * self.room + 8)
         self.held = [counters, scratch]
-        self.counters = native.i64(counters, 0)
+        self.counters, self.begun = native.i64(counters, 0), native.i64(BEGUN, 0)
         self.scratch = native.f64(scratch, intrinsics.to_cache_line(scratch))
 
     def run(self, task: int, seat: int) -> None:
@@ -109,18 +110,30 @@ class Job:
         self.done.acquire()
         if self.seats > 1:
             POOL.invite(self, self.seats - 1)
-        self.work()
-        for _ in range(SPINS):
-            if intrinsics.fetch_add(self.counters, FINISHED, 0) == self.tasks:
-                break
-        else:
+        saved = intrinsics.release_gil()
+        intrinsics.fetch_add(self.begun, 0, 1)
+        self._take_tasks()
+        spins = SPINS if intrinsics.can_spin() else 0
+        while spins and intrinsics.fetch_add(self.counters, FINISHED, 0) < self.tasks:
+            spins -= 1
+        intrinsics.regain_gil(saved)
+        if intrinsics.fetch_add(self.counters, FINISHED, 0) < self.tasks:
+            intrinsics.fetch_add(self.counters, ASLEEP, 1)
             self.done.acquire()
         # A helper that comes late finds no task, and must not keep the caller's arrays alive.
         del self.held[2:]
 
-    def work(self) -> None:
+    def help(self) -> None:
+        """Take tasks as a helper, and then stay awake a moment in case another job follows.
+
+        To wake a thread takes as long as a million rows do. The helper also leaves the GIL to the
+        caller meanwhile, who needs it next.
+        """
         saved = intrinsics.release_gil()
         last = self._take_tasks()
+        begun, spins = intrinsics.fetch_add(self.begun, 0, 0), SPINS if intrinsics.can_spin() else 0
+        while spins and intrinsics.fetch_add(self.begun, 0, 0) == begun:
+            spins = 0 if last and intrinsics.fetch_add(self.counters, ASLEEP, 0) else spins - 1
         intrinsics.regain_gil(saved)
         if last:
             self.done.release()
