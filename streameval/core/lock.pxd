@@ -20,7 +20,7 @@ cdef class Lock:
     cdef int acquire(self, bint to_change) except -1
     @cython.locals(free=bint)
     @cython.final
-    cdef bint claim(self, unsigned long me) noexcept
+    cdef inline bint claim(self, unsigned long me) noexcept
     @cython.locals(tries=Py_ssize_t)
     @cython.final
     cdef void _wait(self, unsigned long me, bint to_change)

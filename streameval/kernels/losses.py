@@ -22,7 +22,10 @@ def terms(
     if term == kernels.SQUARED_LOG:
         _squared_log(y, p, n, out)
     elif term == kernels.TWEEDIE:
-        _tweedie(a, y, p, n, out, spare)
+        if a == 1.5:
+            _tweedie_of_roots(y, p, n, out)
+        else:
+            _tweedie(a, y, p, n, out, spare)
     else:
         _simple_terms(term, a, y, p, n, out)
 
@@ -40,10 +43,10 @@ def _simple_terms(term: int, a: float, y: Reals, p: Reals, n: int, out: native.F
             out[i] = _error(y[i], p[i])
     elif term == kernels.TRUTH:
         for i in range(n):
-            out[i] = y[i]
+            out[i] = y[i] + 0.0  # a plain copy would go through memory, by `memcpy`
     elif term == kernels.PREDICTION:
         for i in range(n):
-            out[i] = p[i]
+            out[i] = p[i] + 0.0
     elif term == kernels.ABSOLUTE_TRUTH:
         for i in range(n):
             out[i] = math.fabs(y[i])
@@ -97,35 +100,76 @@ def total(
 ) -> float:
     """The sum of n terms, each times its weight if `weighted`. `out` and `spare` are scratch.
 
-    Unless `largest` is 0, the result is NaN if a truth or a prediction may be larger than that.
+    Unless `largest` is 0, the result is NaN if a truth or a prediction may be larger than that,
+    and the weights must be positive.
     Simple terms are computed, added and checked while the rows arrive from memory, in one pass.
     """
-    result, size, checks = 0.0, 0.0, largest > 0.0
-    whole = n - n % kernels.LANES if term < kernels.SQUARED_LOG else 0
-    if whole:
-        lanes = [0.0] * 32
-        sizes = [0.0] * 32
-        some = [0.0] * 32
-        for i in range(0, whole, 32):
-            _simple_terms(term, a, intrinsics.after(y, i), intrinsics.after(p, i), 32, some)
-            if weighted:
-                for lane in range(32):
-                    some[lane] *= w[i + lane]
-            for lane in range(32):
-                lanes[lane] += some[lane]
-            if checks:
-                for lane in range(32):
-                    sizes[lane] += abs(y[i + lane]) + abs(p[i + lane])
-        result, size = sums.total(lanes, 32), sums.total(sizes, 32) if checks else 0.0
-        if result != result:  # an infinite term may have met a weight of 0
-            result, whole = 0.0, 0
+    whole, checks = n - n % kernels.LANES if term < kernels.SQUARED_LOG else 0, largest > 0.0
+    # A single is in range if it is finite, which a finite sum of errors shows without a check.
+    implied = checks and intrinsics.is_f32(y) and term <= kernels.SQUARED
+    checks &= not implied
+    found = [0.0, 0.0]
+    # Given a constant, the compiler makes a loop for that term alone, which is twice as fast.
+    if whole == 0:
+        pass
+    elif term == kernels.ABSOLUTE:
+        _add_lanes(kernels.ABSOLUTE, a, y, p, w, weighted, checks, whole, found)
+    elif term == kernels.SQUARED:
+        _add_lanes(kernels.SQUARED, a, y, p, w, weighted, checks, whole, found)
+    elif term == kernels.TRUTH:
+        _add_lanes(kernels.TRUTH, a, y, p, w, weighted, checks, whole, found)
+    elif term == kernels.PREDICTION:
+        _add_lanes(kernels.PREDICTION, a, y, p, w, weighted, checks, whole, found)
+    elif term == kernels.ABSOLUTE_TRUTH:
+        _add_lanes(kernels.ABSOLUTE_TRUTH, a, y, p, w, weighted, checks, whole, found)
+    else:
+        _add_lanes(term, a, y, p, w, weighted, checks, whole, found)
+    result, size = found[0], found[1]
+    if result != result:  # an infinite term may have met a weight of 0
+        result, whole = 0.0, 0
     y, p, n = intrinsics.after(y, whole), intrinsics.after(p, whole), n - whole
     if checks and not size + sums.total_size(y, p, n) <= largest:
         return INF - INF
     if n:
         terms(term, a, y, p, n, out, spare)
         result += sums.dot(out, intrinsics.after(w, whole), n) if weighted else sums.total(out, n)
-    return result
+    return result + 0.0 * result if implied else result
+
+
+def _add_lanes(
+    term: int,
+    a: float,
+    y: Reals,
+    p: Reals,
+    w: native.F64,
+    weighted: bool,
+    checks: bool,
+    n: int,
+    out: native.F64,
+) -> None:
+    """Write the total of the terms and, if it `checks`, of the sizes. `LANES` must divide n."""
+    lanes = [0.0] * 32
+    sizes = [0.0] * 32
+    some = [0.0] * 32
+    for i in range(0, n, 32):
+        _simple_terms(term, a, intrinsics.after(y, i), intrinsics.after(p, i), 32, some)
+        if weighted:
+            for lane in range(32):
+                lanes[lane] += some[lane] * w[i + lane]
+        else:
+            for lane in range(32):
+                lanes[lane] += some[lane]
+        if checks:
+            for lane in range(32):
+                sizes[lane] += abs(y[i + lane]) + abs(p[i + lane])
+    for lane in range(8):
+        some[lane] = (lanes[lane] + lanes[lane + 16]) + (lanes[lane + 8] + lanes[lane + 24])
+        some[lane + 8] = (sizes[lane] + sizes[lane + 16]) + (sizes[lane + 8] + sizes[lane + 24])
+    out[0], out[1] = _joined(some), _joined(intrinsics.after(some, 8))
+
+
+def _joined(x: native.F64) -> float:
+    return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]))
 
 
 def _squared_log(y: Reals, p: Reals, n: int, out: native.F64) -> None:
@@ -136,6 +180,15 @@ def _squared_log(y: Reals, p: Reals, n: int, out: native.F64) -> None:
     elementary.log1p(out, n)
     for i in range(n):
         out[i] *= out[i]
+
+
+def _tweedie_of_roots(y: Reals, p: Reals, n: int, out: native.F64) -> None:
+    """The usual power, 1.5, needs no logarithm: the deviance is 4 (√y - √p)² / √p."""
+    for i in range(n):
+        truth, prediction = y[i], p[i]
+        root = math.sqrt(prediction)
+        gap = (truth - prediction) / (math.sqrt(truth) + root)
+        out[i] = 4.0 * gap * (gap / root)
 
 
 def _tweedie(power: float, y: Reals, p: Reals, n: int, out: native.F64, spare: native.F64) -> None:
