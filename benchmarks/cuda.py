@@ -92,6 +92,12 @@ def class_scores(shape, axis, dtype=torch.float32):
     return torch.where(right, best, torch.randint_like(best, shape[axis])), scores
 
 
+def one_pass(draw, calls):
+    """The floor for large logits: reading each of them once."""
+    scores = draw()[1]
+    return lambda: [scores.amax() for _ in range(calls)][-1].item()
+
+
 def logit_cases(rows, classes, dtype, calls, accuracy_target):
     logits = f"({rows}, {classes}) {str(dtype).removeprefix('torch.')} logits"
     yield on_device(
@@ -100,6 +106,7 @@ def logit_cases(rows, classes, dtype, calls, accuracy_target):
         partial(tc.MulticlassAccuracy, classes, average="micro"),
         partial(class_scores, (rows, classes), 1, dtype),
         *(accuracy_target, calls),
+        floors=[partial(one_pass, partial(class_scores, (rows, classes), 1, dtype), calls)],
     )
     yield on_device(
         f"Perplexity, {logits}",

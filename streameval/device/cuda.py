@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Protocol
@@ -35,6 +35,7 @@ class Transport(Protocol):
     """All that the queue asks of a device. No method waits for it."""
 
     xp: Any  # the module whose functions take the device's arrays
+    untraced: Callable[..., None]  # calls a function so that no compiler or transform sees its work
 
     def holds(self, data: Any) -> bool:
         """Whether this is an array on a device."""
@@ -83,6 +84,12 @@ def triton_supports(torch: Any, device: Any) -> bool:
     return bool(torch.cuda.get_device_capability(device)[0] >= 8)
 
 
+def _outside_transforms(function: Callable[..., None], *arguments: Any) -> None:
+    """A transform of `torch.func` would wrap each new tensor, which then has no memory to read."""
+    with sys.modules["torch"]._C._DisableFuncTorch():
+        function(*arguments)
+
+
 class Cuda:
     """The transport of PyTorch's CUDA tensors.
 
@@ -93,6 +100,9 @@ class Cuda:
     def __init__(self) -> None:
         self.xp: Any = sys.modules["torch"]
         self.spare: deque[Any] = deque(maxlen=SPARES)
+        self.untraced: Callable[..., None] = _outside_transforms
+        if "torch._dynamo" in sys.modules:  # which is slow to import, and needed by `torch.compile`
+            self.untraced = self.xp.compiler.disable(_outside_transforms)
 
     def holds(self, data: Any) -> bool:
         return isinstance(data, self.xp.Tensor) and bool(data.is_cuda)

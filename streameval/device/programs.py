@@ -10,8 +10,7 @@ passes a column through `real` or `whole` before any arithmetic, so that both wa
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 Tables = dict[Any, tuple[int, bool]]
 """For each table that a program tallies: how many cells it has, and whether they are floats."""
@@ -41,7 +40,8 @@ class Outputs(NamedTuple):
     columns: dict[Any, Any]
 
 
-Program = Callable[[Any, dict[str, Any]], Results]
+class Program(Protocol):
+    def __call__(self, ops: Any, given: dict[Any, Any]) -> Results: ...
 
 
 def copies_of(cells: int) -> int:
@@ -73,7 +73,7 @@ class Eager:
     def bits(self, x: Any) -> Any:
         return x.view(self.xp.int64)
 
-    def run(self, program: Program, given: dict[str, Any], tables: Tables) -> Outputs:
+    def run(self, program: Program, given: dict[Any, Any], tables: Tables) -> Outputs:
         xp, results, filled = self.xp, program(self, given), {}
         for name, (size, is_real) in tables.items():
             copies, dtype = copies_of(size), xp.float64 if is_real else xp.int64

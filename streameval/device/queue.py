@@ -37,6 +37,7 @@ class Pending(NamedTuple):
     start: int
     stop: int
     counted: list[None]
+    source: Any = None  # device arrays that must not be freed until the events have passed
 
     def has_arrived(self) -> bool:
         return all(event.query() for event in self.events)
@@ -64,6 +65,14 @@ class Queue:
 
     def submit(self, state: Owner, call: int, arguments: list[Any]) -> None:
         """Take one update, count those that have arrived, and report any that was refused."""
+        self.transport.untraced(self._submit, state, call, arguments)
+
+    def drain(self, state: Owner) -> None:
+        """Wait for every batch and count it, and report any that was refused."""
+        if self.batches or self.refused:
+            self.transport.untraced(self._drain, state)
+
+    def _submit(self, state: Owner, call: int, arguments: list[Any]) -> None:
         if self.batches or self.stager.has_device_arrays(*arguments):
             staged = self.stager.stage(state.context, *arguments)
             start = self.batches[-1].stop if self.batches else 0
@@ -75,8 +84,7 @@ class Queue:
         if self.refused:
             self._report(call)
 
-    def drain(self, state: Owner) -> None:
-        """Wait for every batch and count it, and report any that was refused."""
+    def _drain(self, state: Owner) -> None:
         while self.batches:
             self._count_oldest(state)
         if self.refused:
@@ -120,10 +128,15 @@ class Queue:
         self.transport.release(batch.fetched)
 
     def _fetch_rows(self, batch: Pending, partial: Partial) -> None:
-        """The oldest batch keeps its place while its rows travel."""
+        """The oldest batch keeps its place while its rows travel.
+
+        They may travel on another stream than the one that made them, which could otherwise reuse
+        their memory too soon.
+        """
         self.stager.reducer.note(succeeded=False)
         rows = self.stager.stage_rows(partial)
-        self.batches[0] = self._pending(batch.call, rows, batch.start, batch.stop)
+        pending = self._pending(batch.call, rows, batch.start, batch.stop)
+        self.batches[0] = pending._replace(source=partial.given)
         self.transport.release(batch.fetched)
 
     def _report(self, call: int | None) -> None:

@@ -135,21 +135,14 @@ class Stager:
         self, context: Context, y_true: Any, y_pred: Any, w: Any, *others: Any
     ) -> Partial | None:
         """A long batch as its partial state, if the accumulator can take one."""
-        transport, xp = self.transport, self.transport.xp
-        if not (transport.holds(y_true) and self.reducer.tries(n := math.prod(y_true.shape))):
-            return None
-        arrays = {"y": y_true} if self.schema.unary else {"y": y_true, "p": y_pred}
-        if w is not None and not (type(w) in (int, float) and abs(w) < 2**53):
-            arrays["w"] = w
-        if self.schema.unary != (y_pred is ...) or any(
-            other is not None and other is not ... for other in others
+        transport = self.transport
+        n = math.prod(y_true.shape) if transport.holds(y_true) else 0
+        if not self.reducer.tries(n) or any(
+            each is not None and each is not ... for each in others
         ):
             return None
-        for name, each in arrays.items():
-            if not (transport.holds(each) and each.device == y_true.device):
-                return None
-            arrays[name] = transport.borrow(each)
-        if not PLAIN_TYPES.issuperset(map(type_of, arrays.values())):
+        arrays = self._on_one_device(y_true, y_pred, w)
+        if arrays is None:
             return None
         prediction = arrays.get("p", y_true)
         rows, axis = shapes.plan(tuple(y_true.shape), tuple(prediction.shape), self.schema)
@@ -158,13 +151,9 @@ class Stager:
         if plan is None or (classes and not self._can_reduce(prediction)):
             return None
         if w is not None:
-            w = (
-                arrays["w"]
-                if "w" in arrays
-                else xp.full((), w, dtype=xp.float64, device=y_true.device)
-            )
+            w = arrays["w"]
             w = w.reshape(shapes.spread("w", tuple(w.shape), rows, True)) if w.ndim else w
-            arrays["w"] = xp.broadcast_to(w, rows or (1,))
+            arrays["w"] = transport.xp.broadcast_to(w, rows or (1,))
         stats: dict[Any, Any] = {}
         if axis is not None:
             scores = self._classes_last(arrays.pop("p"), rows, axis)
@@ -173,6 +162,22 @@ class Stager:
         given = {name: transport.flat_copy(each) for name, each in arrays.items()} | stats
         self.size += sum(each.nbytes for each in given.values())
         return self.reducer.reduce(plan, given, self._fetch)
+
+    def _on_one_device(self, y_true: Any, y_pred: Any, w: Any) -> dict[str, Any] | None:
+        """The arguments by name, if all are plain arrays on one device. `w` may be a number."""
+        transport, device = self.transport, y_true.device
+        if self.schema.unary != (y_pred is ...):
+            return None
+        arrays = {"y": y_true} if y_pred is ... else {"y": y_true, "p": y_pred}
+        is_number = type(w) in (int, float) and abs(w) < 2**53
+        if not (w is None or is_number):
+            arrays["w"] = w
+        if not all(transport.holds(each) and each.device == device for each in arrays.values()):
+            return None
+        arrays = {name: transport.borrow(each) for name, each in arrays.items()}
+        if is_number:
+            arrays["w"] = transport.xp.full((), w, dtype=transport.xp.float64, device=device)
+        return arrays if PLAIN_TYPES.issuperset(map(type_of, arrays.values())) else None
 
     def _fetch(self, array: Any) -> Any:
         self.devices.add(array.device)

@@ -52,6 +52,9 @@ class Simulated:
         self.copies = []
         self.delivered = self.waits = 0
 
+    def untraced(self, function, *arguments):
+        function(*arguments)
+
     def holds(self, data):
         return isinstance(data, OnDevice)
 

@@ -11,6 +11,7 @@ from tests.checks import assert_same, fed
 from tests.training.devices import Simulated, attach, on_device
 
 pytestmark = [
+    pytest.mark.large,
     pytest.mark.usefixtures("always_partial"),
     pytest.mark.filterwarnings("ignore::RuntimeWarning:streameval.device"),
 ]

@@ -14,8 +14,9 @@ from types import SimpleNamespace
 import pytest
 
 import streameval as se
+from streameval.device import cuda as transports
 from streameval.device import staging
-from tests.checks import assert_same
+from tests.checks import assert_same, fed
 
 pytestmark = pytest.mark.engine
 
@@ -262,6 +263,32 @@ def test_the_devices_argmax_does_not_hide_an_invalid_score(torch, gpu, score):
     assert (m.n, m.skipped) == (255, 1)
 
 
+@pytest.mark.parametrize("rows", [256, 70_000])
+@pytest.mark.parametrize("transform", ["compile", "grad", "functionalize"])
+def test_update_inside_a_compiled_or_transformed_step(
+    torch, no_driver, monkeypatch, transform, rows
+):
+    def step(logits):
+        doubled = 2 * logits
+        m.update(y_true, doubled)
+        return doubled.sum()
+
+    m, expected = (se.Suite.multiclass(from_logits=True) for _ in range(2))
+    y_true, logits = torch.randint(9, (rows,)), torch.randn(rows, 9)
+    if transform == "compile":
+        torch.compiler.reset()
+        step = torch.compile(step, backend="eager")
+    else:
+        step = getattr(torch.func, transform)(step)
+    no_driver.query = lambda: True
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.Tensor, "is_cuda", True, raising=False)
+        for _ in range(3):
+            step(logits)
+    assert m._state.queue is not None
+    assert_same(m, fed(expected, y_true.repeat(3), 2 * logits.repeat(3, 1).double()), 1e-6)
+
+
 def test_capture_in_a_cuda_graph_is_refused(torch, posing, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
     m = se.Mean()
@@ -280,7 +307,7 @@ def meta(torch, no_driver, monkeypatch):
         return [value for value in tree_leaves(values) if isinstance(value, torch.Tensor)]
 
     class Watch(TorchDispatchMode):
-        fetched = largest = 0
+        fetched = largest = most_doubles = 0
 
         def __torch_dispatch__(self, operation, types, arguments=(), options=None):
             options = options or {}
@@ -294,6 +321,8 @@ def meta(torch, no_driver, monkeypatch):
             result = operation(*arguments, **options)
             if not (operation.is_view or operation._schema.is_mutable):
                 self.largest = max(self.largest, 0, *(each.nbytes for each in tensors(result)))
+                doubles = [each.numel() for each in tensors(result) if each.dtype == torch.float64]
+                self.most_doubles = max([self.most_doubles, *doubles])
             return result
 
     monkeypatch.setattr(torch.Tensor, "is_cuda", property(lambda self: self.is_meta), raising=False)
@@ -354,3 +383,29 @@ def test_large_scores_need_no_large_temporary_and_stay_on_the_device(torch, meta
         all_of_logits(class_axis=axis).update(y_true, scores)
     assert meta.largest <= 4 * staging.PIECE_ITEMS == 2**26
     assert meta.fetched <= 48 * y_true.numel()
+    assert meta.most_doubles <= y_true.numel()
+
+
+def test_with_triton_no_temporary_grows_with_the_number_of_classes(torch, meta, monkeypatch):
+    triton = pytest.importorskip("triton")
+    monkeypatch.setattr(
+        triton.runtime.KernelInterface, "__getitem__", lambda *_: lambda *_, **__: None
+    )
+    monkeypatch.setattr(transports, "_has_kernels", {torch.device("meta"): True})
+    monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
+    scores = torch.empty(64, 2049, 50_257, dtype=torch.bfloat16, device="meta")[:, :-1]
+    y_true = scores.argmax(2)
+    with meta:
+        all_of_logits(class_axis=-1).update(y_true, scores)
+    assert meta.largest == 24 * y_true.numel() and meta.fetched < 10_000
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_the_log_loss_of_each_row_is_within_a_millionth(torch, gpu, dtype):
+    logits = (torch.randn(8, 130_000) * torch.arange(8)[:, None] + 40).to(getattr(torch, dtype))
+    for y_true in (logits.argmax(1), torch.arange(8)):
+        for row in range(8):
+            batch = y_true[row : row + 1], logits[row : row + 1]
+            m = fed(se.LogLoss(from_logits=True), *map(gpu.put, batch))
+            exact = torch.nn.functional.cross_entropy(batch[1].double(), batch[0]).item()
+            assert m.get() == pytest.approx(exact, rel=0, abs=1e-6)

@@ -247,6 +247,17 @@ def test_a_batch_keeps_its_place_while_its_rows_are_fetched_and_update_does_not_
     assert_same(m, fed(se.Accuracy(), *np.tile(labels(), 3)))
 
 
+def test_the_copy_on_the_device_lives_until_its_rows_have_arrived():
+    transport = attach(m := se.Accuracy())
+    m.update(*(on_device(1000 * each) for each in labels()))
+    alive = weakref.ref(m._state.queue.batches[0].arguments.given["y"])
+    transport.deliver()
+    m.update([0], [0])
+    gc.collect()
+    assert alive() is not None and m.n == ROWS + 1
+    assert alive() is None
+
+
 def test_attempts_that_keep_failing_become_rare():
     y_true, y_pred = labels()
     y_true[0] = 7  # between two of the labels, so only the host can tell that it is not one
