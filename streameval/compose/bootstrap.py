@@ -38,6 +38,8 @@ def _percentiles(value: Any, resampled: list[Any], level: float, absent: float) 
     numbers = np.sort(numbers[~np.isnan(numbers)])
     if not len(numbers) or math.isnan(value):
         return math.nan, math.nan
+    if float(numbers[-1]) - float(numbers[0]) <= 1e-14 * abs(value) < math.inf:
+        return math.nan, math.nan  # rows that all agree say nothing of how far others can differ
     # Places q (B + 1) cover at the stated level; the usual q (B - 1) falls a point short at 200.
     tails = np.array([1.0 - level, 1.0 + level]) / 2
     places = np.clip(tails * (len(numbers) + 1) - 1, 0, len(numbers) - 1)
@@ -81,7 +83,7 @@ class Bootstrap(Resampled):
     def interval(self, level: float = 0.95) -> Any:
         """The percentile interval `(low, high)`, or a dict of them where `get()` is a dict.
 
-        Replicates in which the metric is undefined are left out.
+        Replicates in which the metric is undefined are left out. If all agree, it is NaN.
         """
         level = intervals.checked_level(level)
         read = self._inner._own_formula.value

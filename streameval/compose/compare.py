@@ -138,7 +138,7 @@ class Compare(Bucketed):
         best = min(losses, key=lambda name: losses[name].value)
         each = alpha / (len(losses) - 1)
         lead = losses.pop(best)
-        wins = all(other.minus(lead).interval(each, True)[0] > 0.0 for other in losses.values())
+        wins = all(other.minus(lead).is_surely_positive(each) for other in losses.values())
         return best if wins else None
 
     def _annotate(self, summary: Summary, context: Context) -> Any:

@@ -112,7 +112,8 @@ class Jackknife(Bucketed, Resampled):
     def interval(self, level: float = 0.95, sequential: bool = False) -> Any:
         """The interval `(low, high)`, or a dict of them where `get()` is a dict.
 
-        It is NaN with fewer than two buckets, or if the metric is undefined without one of them.
+        It is NaN with fewer than two buckets, if they all agree, or if the metric is undefined
+        without one of them.
 
         Args:
             level: How likely the interval is to hold the true value.

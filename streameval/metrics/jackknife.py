@@ -50,21 +50,38 @@ class Replicated(NamedTuple):
         return Replicated(self.value - other.value, [a - b for a, b in pairs], self.rows)
 
     def interval(self, alpha: float = 0.05, sequential: bool = False) -> tuple[float, float]:
-        """An interval that misses with probability `alpha`, over all looks if `sequential`."""
+        """An interval that misses with probability `alpha`, over all looks if `sequential`.
+
+        If all the buckets agree, the rows do not show how far others can differ, and it is NaN.
+        """
+        reach = self._reach(alpha, sequential)
+        if reach < math.inf and self._spread() <= 1e-14 * abs(self.value):
+            reach = math.nan
+        return self.value - reach, self.value + reach
+
+    def is_surely_positive(self, alpha: float) -> bool:
+        """Whether the number is above 0, with a chance of error of `alpha` over all looks."""
+        return self.value > self._reach(alpha, True)
+
+    def _spread(self) -> float:
         buckets = len(self.replicates)
         if buckets < 2 or not all(map(math.isfinite, [self.value, *self.replicates])):
-            return math.nan, math.nan
+            return math.nan
         mean = math.fsum(each / buckets for each in self.replicates)
-        spread = math.hypot(*[each - mean for each in self.replicates])
+        return math.hypot(*[each - mean for each in self.replicates])
+
+    def _reach(self, alpha: float, sequential: bool) -> float:
+        buckets, spread = len(self.replicates), self._spread()
+        if math.isnan(spread):
+            return math.nan
         tail = _sequential_tail(alpha, self.rows) if sequential else alpha
         # The first few rows often agree by chance. If all buckets agree, a sequential interval
         # stays infinite until that many coin tosses would be unlikely to agree too.
-        alike = spread <= 1e-9 * abs(mean)
+        alike = spread <= 1e-9 * abs(self.value)
         critical = student.critical_value(tail, buckets - 1)
         if math.isinf(critical) or (sequential and alike and 0.5 ** (buckets - 1) > tail):
-            return -math.inf, math.inf
-        reach = critical * spread * math.sqrt(1.0 - 1.0 / buckets)
-        return self.value - reach, self.value + reach
+            return math.inf
+        return critical * spread * math.sqrt(1.0 - 1.0 / buckets)
 
 
 def _sequential_tail(alpha: float, rows: int) -> float:

@@ -88,7 +88,9 @@ def test_values_by_class_have_differences_and_no_winner():
     m = se.Compare(se.Recall(None), ["a", "b"])
     m.update(["x", "y"] * 200, {"a": ["x", "x"] * 200, "b": ["z", "y"] * 200})
     assert m.difference() == {"b": {"x": -1.0, "y": 1.0}}
-    assert m.interval() == {"b": {"x": (-1.0, -1.0), "y": (1.0, 1.0)}}
+    m.update(["x", "y"] * 3, {"a": ["y", "y"] * 3, "b": ["x", "x"] * 3})
+    (x_low, x_high), (y_low, y_high) = m.interval()["b"].values()
+    assert x_low < -197 / 203 < x_high < 0 < y_low < 197 / 203 < y_high
     assert "recall/x" in str(m)
     with pytest.raises(TypeError, match="macro"):
         m.winner()

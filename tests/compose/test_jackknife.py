@@ -275,3 +275,13 @@ def test_predictions_with_and_without_a_unit_may_wait_together():
         m.predict(i, P[i], t=0, unit=units[i])
     m.label(np.arange(N), Y, t=1)
     assert_close(m.joined().interval(), mae(unit=units).interval())
+
+
+@pytest.mark.parametrize("wrapper", [se.Jackknife, se.Bootstrap])
+def test_rows_that_all_agree_claim_no_certainty(wrapper):
+    m = wrapper(se.Accuracy())
+    m.update([1] * 40, [1] * 40)
+    assert np.isnan(m.interval()).all()
+    m.update([1] * 40, [0] * 40)
+    low, high = m.interval()
+    assert low < 0.5 < high
