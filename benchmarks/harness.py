@@ -29,8 +29,8 @@ NEAR_FLOOR = 1.3
 TURN = 0.012
 """A contender repeats its work for this many seconds before the next has its turn.
 
-After each call, PyTorch's threads spin on the other cores for some milliseconds. In a shorter turn,
-whoever came next would have only one core, while PyTorch would have to wake its threads on the clock.
+After each call, PyTorch's threads spin on the other cores for some milliseconds. In a shorter
+turn, the next contender would have only one core, and PyTorch would wake its threads on the clock.
 """
 SLOW = 2.0
 """Work that overruns its time by this many seconds varies little, and two repeats will do."""

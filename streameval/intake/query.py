@@ -44,8 +44,10 @@ class Query:
         ordered, best: Matrices with a query a row: the scores, and the relevances above 0, both
             ascending. This query's rows end before `ordered_end` and `best_end`.
         found, found_scores, found_ranks: Each hit's relevance and score, and its tie's first rank.
-        starts: The first rank of each tie that has a hit, from the top.
+        starts: The first rank of each tie that has a hit, from the top. `n_ties` counts them,
+            and is -1 until a measure needs them.
         sizes, hits, shared: At such a rank, the tie's items, its hits and its mean discount.
+        tied: Whether any two items within `depth` have the same score.
         depth: How many ranks any measure looks at.
     """
 
@@ -87,20 +89,27 @@ class Query:
         return max(self.ordered.f64[self.ordered_end - min(self.depth, n)], LOWEST_RETRIEVED)
 
     def rank(self, n: int) -> None:
-        """Find the tie of each listed hit."""
+        """Find the first rank of each listed hit's tie, among the query's n items."""
         ordered, end, depth = self.ordered.f64, self.ordered_end, min(self.depth, n)
-        hits, sizes = self.hits.i64, self.sizes.i64
-        for rank in range(depth):
-            hits[rank] = 0
+        tied, scores, ranks = False, self.found_scores.f64, self.found_ranks.i64
+        for rank in range(min(depth, n - 1)):
+            tied |= ordered[end - 1 - rank] == ordered[end - 2 - rank]
         for i in range(self.n_found):
-            rank = count_above(ordered, end, depth, self.found_scores.f64[i])
-            self.found_ranks.i64[i] = rank
-            hits[rank] += 1
+            ranks[i] = count_above(ordered, end, depth, scores[i])
+        self.n, self.tied, self.n_ties = n, tied, -1
+
+    def _list_ties(self) -> None:
+        ordered, end, n = self.ordered.f64, self.ordered_end, self.n
+        hits, sizes, depth = self.hits.i64, self.sizes.i64, min(self.depth, n)
+        for rank in range(depth):
+            hits[rank], sizes[rank] = 0, 1
+        for i in range(self.n_found):
+            hits[self.found_ranks.i64[i]] += 1
         ties, starts = 0, self.starts.i64
         for rank in range(depth):
             starts[ties] = rank
             ties += hits[rank] > 0
-        for tie in range(ties):
+        for tie in range(ties if self.tied else 0):
             rank, size = starts[tie], 1
             while rank + size < n and ordered[end - 1 - rank - size] == ordered[end - 1 - rank]:
                 size += 1
@@ -108,15 +117,20 @@ class Query:
         self.n_ties = ties
 
     def value(self, measure: int, k: int) -> float:
+        if measure <= EXPONENTIAL_GAIN and not self.tied and k == self.depth:
+            return self._ndcg(measure, k, native.f64(self.discounts, 0))
+        if self.n_ties < 0:
+            self._list_ties()
         if measure <= EXPONENTIAL_GAIN:
-            return self._ndcg(measure, k)
+            self._share_discounts(k)
+            return self._ndcg(measure, k, self.shared.f64)
         if measure == AVERAGE_PRECISION:
             return self._precisions_at_hits(k) / self.n_relevant
         if measure <= HIT:
             return self._first_hit(k, measure == RECIPROCAL_RANK)
         return self._hits_within(k) / (k if measure == PRECISION else self.n_relevant)
 
-    def _ndcg(self, measure: int, k: int) -> float:
+    def _share_discounts(self, k: int) -> None:
         """Each item of a tie has the mean discount of the tie's ranks."""
         discounts, shared = native.f64(self.discounts, 0), self.shared.f64
         for tie in range(self.n_ties):
@@ -125,6 +139,10 @@ class Query:
             for rank in range(start, min(start + size, k)):
                 total += discounts[rank]
             shared[start] = total / size
+
+    def _ndcg(self, measure: int, k: int, shared: native.F64) -> float:
+        """`shared` has the discount of a hit at the first rank of its tie."""
+        discounts = native.f64(self.discounts, 0)
         actual = ideal = 0.0
         for i in range(self.n_found):
             actual += gain(self.found.f64[i], measure) * shared[self.found_ranks.i64[i]]

@@ -15,6 +15,8 @@ cdef class ScoreDicts(ScoreFields):
     @cython.locals(own=int64_t[1], j=Py_ssize_t, best=Py_ssize_t, code=Py_ssize_t, side=Py_ssize_t, classes=Codebook, sides=Codebook)
     @cython.final
     cdef _read_dict(self, Py_ssize_t row, dict scores, int64_t truth, bint admit)
+    @cython.final
+    cdef dict _in_order(self, dict scores)
     @cython.locals(own=int64_t[1], values=list)
     @cython.final
     cdef _flaw_of(self, dict scores)

@@ -43,8 +43,7 @@ class ScoreDicts(ScoreFields):
         if k == 0:
             return NOT_FINITE
         if self.context.named:  # ties then fall as they would between columns
-            named = self.context.schema.labels
-            scores = {label: scores[label] for label in named if label in scores}
+            scores = self._in_order(scores)
             if len(scores) < k:
                 return UNNAMED
         self.reserve(k, 1)
@@ -55,15 +54,13 @@ class ScoreDicts(ScoreFields):
         for label, score in scores.items():
             code = side = 0
             if self.binary:
-                side = sides.admit(label) if admit else sides.find(label)
+                side = sides.admit(label) if admit else sides.find_plain(label)
             if classes is not None:
-                code = classes.admit(label) if admit else classes.find(label)
+                code = classes.admit(label) if admit else classes.find_plain(label)
             if code < 0 or side < 0 or j == k:
                 return NO_COLUMN
-            self.codes.i64[j], self.values.f64[j] = (
-                code,
-                score if type(score) is float else scalars.number(score),
-            )
+            self.codes.i64[j] = code
+            self.values.f64[j] = score if type(score) is float else scalars.number(score)
             if (side if self.binary else code) == truth:
                 own[0] = j
             j += 1  # noqa: SIM113 (enumerate would lose the compiled dict loop)
@@ -78,6 +75,9 @@ class ScoreDicts(ScoreFields):
             best = int(self.stats.f64[kernels.BEST])
             self.pred_code.i64[row] = self.codes.i64[best]
         return None
+
+    def _in_order(self, scores: dict[Any, Any]) -> dict[Any, Any]:
+        return {label: scores[label] for label in self.context.schema.labels if label in scores}
 
     def _flaw_of(self, scores: dict[Any, Any]) -> Flaw | None:
         """Check a dict's scores alone, since an invalid row must not bring in its labels."""

@@ -1,5 +1,6 @@
 cimport cython
 cimport numpy as cnp
+from libc cimport math
 
 from streameval cimport native
 from streameval.intake cimport shapes, tables
@@ -9,6 +10,7 @@ from streameval.intake.kind cimport Kind
 from streameval.intake.mask cimport RowMask
 from streameval.intake.scores cimport Scores
 from streameval.intake.source cimport Source
+from streameval.kernels cimport elementary, sums
 from streameval.rows.block cimport Block, Column
 from streameval.rows.context cimport Context
 
@@ -16,7 +18,8 @@ cdef class Soft(Kind):
     cdef Kind hard
     cdef object fields
 
-    cdef int hold_truths(self, Block block, truths) except -1
+    @cython.locals(k=Py_ssize_t, x=cython.p_double, log=cython.p_double)
+    cdef int hold_truths(self, Block block, cnp.ndarray truths) except -1
 
 cdef class SoftSides(Soft):
     cdef Py_ssize_t positive
@@ -33,6 +36,7 @@ cdef class SoftSides(Soft):
 cdef class SoftClasses(Soft):
     cdef ClassScores scores
     cdef Py_ssize_t classes
+    cdef double slack
 
     @cython.locals(lead=Source)
     cdef int line_up(self, Batch batch) except -1
@@ -43,7 +47,7 @@ cdef class SoftClasses(Soft):
     @cython.locals(hard=ClassScores)
     cdef int begin(self, Batch batch) except -1
     cdef Py_ssize_t most_rows(self, Batch batch) except -1
-    @cython.locals(truths=object)
+    @cython.locals(low=double, high=double, x=cython.p_double, out=cython.p_double)
     cdef int read_truth(self, Batch batch, Block block, RowMask mask) except -1
     cdef int read_prediction(self, Batch batch, Block block, RowMask mask) except -1
     @cython.locals(hard=ClassScores, scores=object)

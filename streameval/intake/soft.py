@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from streameval.intake.scores import (
 )
 from streameval.intake.source import Source
 from streameval.intake.tables import BLOCK_CELLS, CELL_FIELDS
+from streameval.kernels import elementary, sums
 from streameval.rows.block import Block
 from streameval.rows.context import Context
 from streameval.rows.errors import Flaw, InputError
@@ -56,8 +58,12 @@ class Soft(Kind):
     def hold_truths(self, block: Block, truths: native.Array) -> None:
         tables.hold_truths(block, truths)
         if TRUE_ENTROPY in self.fields:
-            logs = np.log(np.where(np.greater(truths, 0.0), truths, 1.0))
-            block.column(TRUE_ENTROPY).array[: len(truths)] = np.abs((logs * truths).sum(1))
+            logs, k = np.maximum(truths, 1e-300), truths.shape[1]
+            elementary.log(native.f64(logs, 0), truths.shape[0] * k)
+            entropy = block.column(TRUE_ENTROPY).f64
+            for row in range(truths.shape[0]):
+                x, log = native.f64(truths, row * k), native.f64(logs, row * k)
+                entropy[row] = math.fabs(sums.dot(x, log, k))
 
 
 class SoftSides(Soft):
@@ -111,6 +117,7 @@ class SoftClasses(Soft):
     def __init__(self, context: Context, hard: Any) -> None:
         Soft.__init__(self, context, hard)
         self.scores: ClassScores = hard
+        self.slack = SUM_ROUNDING
 
     def line_up(self, batch: Batch) -> None:
         schema = self.context.schema
@@ -184,13 +191,18 @@ class SoftClasses(Soft):
         return max(1, BLOCK_CELLS // self.classes)
 
     def read_truth(self, batch: Batch, block: Block, mask: RowMask) -> None:
-        truths = tables.table_of(batch.y, mask, self.classes)
-        inside = np.greater_equal(truths, -ROUNDING) & np.less_equal(truths, 1.0 + ROUNDING)
-        truths = np.where(inside, np.clip(truths, 0.0, 1.0), 2.0)
-        totals = truths.sum(1)
-        valid = np.abs(totals - 1.0) <= SUM_ROUNDING
-        tables.reject_rows(valid, batch.y, mask, NOT_SHARES)
-        self.hold_truths(block, truths / np.maximum(totals, 0.5)[:, None])
+        given, k = tables.table_of(batch.y, mask, self.classes), self.classes
+        truths, low, high = np.empty((mask.n, k)), -ROUNDING, 1.0 + ROUNDING
+        for row in range(mask.n):
+            x, out = native.f64(given, row * k), native.f64(truths, row * k)
+            for j in range(k):
+                out[j] = min(x[j], 1.0) if x[j] > 0.0 else 0.0
+            total = sums.total(out, k)
+            if not (sums.all_within(x, k, low, high) and math.fabs(total - 1.0) <= self.slack):
+                mask.reject(row, batch.y, NOT_SHARES)
+            for j in range(0 if total == 1.0 else k):
+                out[j] /= max(total, 0.5)
+        self.hold_truths(block, truths)
 
     def read_prediction(self, batch: Batch, block: Block, mask: RowMask) -> None:
         none: Any = None

@@ -205,10 +205,10 @@ class Tags(Scores):
 
     def _copy_row(self, given: Any, out: native.F64, k: int) -> bool:
         """Copy a list or a dict of the k tags, with NaN for whatever is not a plain number."""
-        if not (type(given) is list or type(given) is dict) or len(given) != k:
-            return False
         if type(given) is dict:
             return self._copy_dict(given, out, k)
+        if type(given) is not list or len(given) != k:
+            return False
         values: list[Any] = given
         for j in range(k):
             out[j] = _number(values[j])

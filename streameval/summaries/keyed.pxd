@@ -19,6 +19,8 @@ cdef void sort_rows(int64_t* keys, Py_ssize_t start, Py_ssize_t stop, int64_t* e
 cdef class Keyed(Summary):
     cdef readonly Summary inner
     cdef readonly dict parts
+    cdef Summary recent
+    cdef int64_t recent_key
 
     cdef void clear(self)
     @cython.locals(part=Summary)

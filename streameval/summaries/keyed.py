@@ -55,14 +55,20 @@ class Keyed(Summary):
         self.inner: Summary = self.args[0]
         self.windowed, self.grows = self.inner.windowed, True
         self.parts: dict[int, Summary] = {}
+        self.recent: Summary | None = None  # the part of `recent_key`, which rows mostly want again
+        self.recent_key = 0
 
     def part(self, key: int) -> Summary:
-        part = self.parts.get(key)
-        if part is None:
-            part = self.parts[key] = self.inner.fresh()
-        return part
+        if self.recent is None or key != self.recent_key:
+            part = self.parts.get(key)
+            if part is None:
+                part = self.parts[key] = self.inner.fresh()
+            self.recent, self.recent_key = part, key
+            return part
+        return self.recent
 
     def drop(self, key: int) -> None:
+        self.recent = None
         del self.parts[key]
 
     def route(self, block: Block, column: Column, start: int, stop: int, step: int) -> None:
@@ -257,7 +263,10 @@ class Panes(Keyed):
         return Keyed.part(self, key)
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        self.route(block, block.pane, start, stop, FOLD)
+        if stop - start == 1:
+            self.part(block.pane.i64[start]).fold(block, start, stop)
+        else:
+            self.route(block, block.pane, start, stop, FOLD)
         self._forget()
 
     def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:

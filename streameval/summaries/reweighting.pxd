@@ -23,15 +23,18 @@ cdef uint64_t mixed(uint64_t bits) noexcept
 @cython.no_gc
 cdef class Reweighting(Keyed):
     @cython.locals(step=Py_ssize_t)
+    @cython.final
+    cdef int _fold_copies(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
+    @cython.locals(weighted=bint)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
-    cdef void fold_copy(self, Block block, Py_ssize_t n)
+    cdef int fold_copy(self, Block block, Py_ssize_t n) except -1
     cpdef int64_t rows(self) except -1
     cpdef double total_weight(self) except? -1
 
 @cython.no_gc
 cdef class Replicates(Reweighting):
     @cython.locals(replicates=Py_ssize_t, salt=uint64_t, shift=int)
-    cdef void fold_copy(self, Block block, Py_ssize_t n)
+    cdef int fold_copy(self, Block block, Py_ssize_t n) except -1
     @cython.locals(replicate=Py_ssize_t)
     cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
 
@@ -49,8 +52,8 @@ cdef class Decay(Reweighting):
     @cython.locals(theirs=Decay)
     cdef int reserve_for(self, other, Recode recode) except -1
     cdef bint mark_keys(self, set live, Clock clock, double now) except -1
-    cdef void _reach(self, double newest)
-    cdef void fold_copy(self, Block block, Py_ssize_t n)
+    cdef int _reach(self, double newest) except -1
+    cdef int fold_copy(self, Block block, Py_ssize_t n) except -1
     @cython.locals(theirs=Decay)
     cpdef void merge(self, other, Recode recode)
     cdef Summary unwindowed(self)

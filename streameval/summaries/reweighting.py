@@ -43,6 +43,16 @@ class Reweighting(Keyed):
     """Hands `fold_copy` the rows in a block of its own, whose weights it may overwrite."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
+        if block.capacity > 1:
+            self._fold_copies(block, start, stop)
+        elif start < stop:  # a lone row lies in the library's own memory, and needs no copy
+            weight, weighted = block.w.f64[0], block.weighted
+            try:
+                self.fold_copy(block, 1)
+            finally:
+                block.w.f64[0], block.weighted = weight, weighted
+
+    def _fold_copies(self, block: Block, start: int, stop: int) -> None:
         step = max(1, blocks.STEP // block.width) * block.width
         copy = block.layout.take(step)
         copy.width = block.width
@@ -121,7 +131,8 @@ class Decay(Reweighting):
 
     def _move(self, origin: float) -> None:
         if self.parts and self.inner.grows:  # scaling may then run out of memory half way
-            self.parts[0] = self._scaled(self.part(0), self._factor(self.origin, origin))
+            scaled = self._scaled(self.part(0), self._factor(self.origin, origin))
+            self.parts[0] = self.recent = scaled
         else:
             Keyed.scale(self, self._factor(self.origin, origin))
         self.origin = origin

@@ -13,7 +13,7 @@ from streameval.rows.recode import Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
-CHUNK = 32
+CHUNK = 16
 
 
 class Ring(Summary):
@@ -123,7 +123,8 @@ class Ring(Summary):
         """The summary of the ring's last `chunks` chunks."""
         if self.tails is None:
             self.tails = [self.inner.fresh()]
-        del self.tails[chunks + 1 :]
+        if len(self.tails) > chunks + 1:
+            del self.tails[chunks + 1 :]
         while len(self.tails) <= chunks:
             stop = self.capacity - (len(self.tails) - 1) * self.chunk
             tail = self.inner.fresh()

@@ -78,6 +78,8 @@ class BinWeights(Summary):
         column = codec.field(data, "column", int) if data["column"] != -1 else -1
         total, typical = codec.read_real(data.get("total")), codec.read_real(data.get("typical"))
         valid = len(weights) == self.size and (weights >= 0).all() and 0 <= typical < np.inf
+        # The effective number of rows is at most the real one, unless decay has worn digits away.
+        valid = valid and total <= max(2.0 * context.counted * typical, 1e-290)
         codec.require(valid and summary.close_to(weights.sum(), total), "the bins are damaged")
         codec.require(-(total == 0) <= column < len(context.schema.bins), "there is no such column")
         self.array[:] = weights
