@@ -9,13 +9,12 @@ from streameval.core import options as checks
 from streameval.core import saving
 from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Named
-from streameval.core.metric import Metric
+from streameval.core.metric import Metric, summary_set
 from streameval.core.options import LabelInputs, NumberInputs
 from streameval.intake.numbers import loss_field
 from streameval.metrics import agreement, fit, probability, ranking, rates, regression, retrieval
 from streameval.rows.fields import Y
 from streameval.rows.schema import Schema
-from streameval.summaries.cells import summary_set
 from streameval.summaries.summary import Summary
 from streameval.summaries.totals import FieldTotal
 

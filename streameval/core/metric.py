@@ -11,10 +11,10 @@ from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
 from streameval.core.formula import Formula
 from streameval.core.state import State
-from streameval.intake.tables import with_cells
+from streameval.intake.tables import TRUTHS, with_cells
 from streameval.rows import scalars
 from streameval.rows.schema import Schema
-from streameval.summaries.cells import summary_set
+from streameval.summaries.summary import Summary, SummarySet
 
 
 def _number_of(value: Any, what: str) -> float:
@@ -25,6 +25,15 @@ def _number_of(value: Any, what: str) -> float:
     if math.isnan(number) and value == value:
         raise TypeError(f"is_better_than() takes a number, an accumulator or None, not {value!r}")
     return number
+
+
+def summary_set(schema: Schema, parts: list[Summary]) -> SummarySet:
+    """The set that holds these summaries of a metric or suite."""
+    if TRUTHS not in schema.fields and not schema.soft:
+        return SummarySet(parts)
+    from streameval.summaries import cells  # which few need, and would slow every import down
+
+    return cells.set_for_tables(parts, schema.soft)
 
 
 class Metric(Accumulator):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 import sys
 from typing import Any
 
@@ -136,6 +135,8 @@ class Context:
         return self.stream + self.drawn
 
     def _open_stream(self) -> None:
+        import random  # only a `Bootstrap` needs it
+
         shard = self.shard
         distributed = sys.modules.get("torch.distributed")
         ranked = distributed is not None and distributed.is_available()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from datetime import UTC, tzinfo
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from streameval.rows.errors import SKIP_HINT, Flaw
@@ -78,7 +79,7 @@ class Window(NamedTuple):
         return self.period / (self.panes or 1)
 
 
-class Schema(NamedTuple):
+class _Declared(NamedTuple):
     """Which kinds of input an accumulator takes, and which fields they are to fill.
 
     A metric sets the first group of attributes, the user's input options are the second, and each
@@ -137,29 +138,33 @@ class Schema(NamedTuple):
     model_fields: tuple[tuple[tuple[Field, Field], ...], ...] = ()
     model_kind: Any = None
 
-    @property
+
+class Schema(_Declared):
+    """A schema with what follows from it, which is cached since every new state asks for it."""
+
+    @cached_property
     def ignored(self) -> tuple[Any, ...]:
         """The values of `ignore_label`, which is one value or a list."""
         given = self.ignore_label
         return () if given is None else tuple(given) if type(given) is list else (given,)
 
-    @property
+    @cached_property
     def per_column(self) -> bool:
         return ABSENT in self.fields
 
-    @property
+    @cached_property
     def grouped(self) -> bool:
         return KEY in self.fields
 
-    @property
+    @cached_property
     def timed(self) -> bool:
         return T in self.fields
 
-    @property
+    @cached_property
     def resampled(self) -> bool:
         return ROW_SEED in self.fields
 
-    @property
+    @cached_property
     def takes(self) -> frozenset[str]:
         """The names of the forms that `y_pred` may have."""
         flat = {kind.TAKES for kind in self.flat}
@@ -169,7 +174,7 @@ class Schema(NamedTuple):
         forms = [*(flat if len(flat) == 1 else ()), self.wide and self.wide.TAKES]
         return frozenset(filter(None, forms))
 
-    @property
+    @cached_property
     def unary(self) -> bool:
         """Whether rows are values alone, with no prediction."""
         return self.wide is None and self.flat[0].TAKES is None

@@ -8,7 +8,6 @@ from streameval.intake.tables import CELL_FIELDS, TRUTHS
 from streameval.rows import block as blocks
 from streameval.rows.block import Block, Column
 from streameval.rows.fields import Field, W
-from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary, SummarySet
 from streameval.summaries.tags import ColumnHistograms, RowRate, TagCounts
 from streameval.summaries.totals import FieldTotal
@@ -16,10 +15,10 @@ from streameval.summaries.totals import FieldTotal
 OF_WHOLE_ROWS = (ColumnHistograms, FieldTotal, RowRate, TagCounts)
 
 
-def summary_set(schema: Schema, parts: list[Summary]) -> SummarySet:
-    """The set that holds these summaries of a metric or suite."""
-    splits = TRUTHS in schema.fields and not set(OF_WHOLE_ROWS).issuperset(map(type, parts))
-    return CellSet(parts, schema.soft) if splits or schema.soft else SummarySet(parts)
+def set_for_tables(parts: list[Summary], soft: bool) -> SummarySet:
+    """The set that holds these summaries, when the truth is a table or is `soft`."""
+    splits = soft or not set(OF_WHOLE_ROWS).issuperset(map(type, parts))
+    return CellSet(parts, soft) if splits else SummarySet(parts)
 
 
 class CellSet(SummarySet):
