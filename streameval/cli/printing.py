@@ -2,17 +2,29 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+
 from streameval.cli import alerts
 from streameval.cli.errors import printable
-from streameval.cli.results import Key, Results, Scores, Slice
+from streameval.cli.results import Results, Scores
+from streameval.cli.slices import Key, Slice, Slices
 from streameval.display.table import Table
+from streameval.native import Array
 
 Record = dict[str, Any]
+
+MANY = 1000
+_encode = json.JSONEncoder(allow_nan=False, default=str, check_circular=False).encode
+
+
+class _Json(str):
+    """A value that is JSON already."""
 
 
 def text(results: Results, max_rows: int | None) -> str:
@@ -55,10 +67,10 @@ def slice_tables(results: Results) -> list[Table]:
 
 
 def slice_table(
-    results: Results, title: str, keys: list[str], slices: Callable[[Scores], Sequence[Slice]]
+    results: Results, title: str, keys: list[str], slices: Callable[[Scores], Iterable[Slice]]
 ) -> Table:
     """A row for each slice. Where there are several models, their rows stand together."""
-    listed = {name: slices(scores) for name, scores in results.models.items()}
+    listed = {name: list(slices(scores)) for name, scores in results.models.items()}
     # The last model has the differences too, each beside its value.
     everything = (each for own in reversed(listed.values()) for each in own)
     names = list({name: None for each in everything for name in each.values})
@@ -105,7 +117,7 @@ def period_json(results: Results, period: Slice, is_revised: bool) -> str:
 
     def values(scores: Scores) -> Record:
         (own,) = (each for each in scores.periods or () if each.time == period.time)
-        groups = [_group(scores, each) for each in scores.group_periods if each.time == period.time]
+        groups = _groups(scores, scores.group_periods.at(period.time))
         return {"metrics": _strict(own.values)} | ({"groups": groups} if scores.by else {})
 
     head = {"time": _iso(period.time), "n": period.n} | ({"revised": True} if is_revised else {})
@@ -115,7 +127,9 @@ def period_json(results: Results, period: Slice, is_revised: bool) -> str:
 def period_text(results: Results, period: Slice, is_revised: bool) -> str:
     def slices(scores: Scores) -> list[Slice]:
         whole = [each._replace(key=("(all)",) * len(scores.by)) for each in scores.periods or ()]
-        return [each for each in whole + scores.group_periods if each.time == period.time]
+        return [each for each in whole if each.time == period.time] + [
+            *scores.group_periods.at(period.time)
+        ]
 
     title = f"{'Revised period' if is_revised else 'Period'} ({results.first.zone})"
     return slice_table(results, title, [*results.first.by, "time"], slices).text(None) + "\n"
@@ -129,22 +143,72 @@ def _by_model(results: Results, describe: Callable[[Scores], Record]) -> Record:
 
 def _everything(scores: Scores) -> Record:
     result: Record = {"metrics": _strict(scores.values)}
-    if scores.by:
-        result["groups"] = [_group(scores, group) for group in scores.groups]
     if scores.by and scores.has_periods:
-        series: dict[Key, list[Record]] = {}
-        for period in scores.group_periods:
-            series.setdefault(period.key, []).append(_period(period))
-        for entry, group in zip(result["groups"], scores.groups, strict=True):
-            entry["series"] = series.get(group.key, [])
+        series: dict[Key, list[str]] = {key: [] for key in scores.groups.key_list()}
+        periods = scores.group_periods
+        for key, period in zip(periods.key_list(), _periods(periods), strict=True):
+            series[key].append(period)
+        result["groups"] = _groups(scores, scores.groups, series=[*map(_array, series.values())])
+    elif scores.by:
+        result["groups"] = _groups(scores, scores.groups)
     if scores.periods is not None:
-        result["series"] = [_period(period) for period in scores.periods]
+        result["series"] = _array(_periods(scores.periods))
     return result
 
 
-def _group(scores: Scores, group: Slice) -> Record:
-    key = dict(zip(scores.by, group.key, strict=True))
-    return {"group": key, "n": group.n, "metrics": _strict(group.values)}
+def _groups(scores: Scores, groups: Slices, **more: Iterable[str]) -> _Json:
+    parts = (map(_encode, part.tolist()) for part in groups.parts)
+    keys = dict(zip(scores.by, parts, strict=True))
+    return _array(_objects({"group": keys, **_measured(groups), **more}))
+
+
+def _periods(periods: Slices) -> Iterable[str]:
+    times = () if periods.times is None else periods.times
+    return _objects({"time": map(_encode, map(_iso, times)), **_measured(periods)})
+
+
+def _measured(slices: Slices) -> Record:
+    metrics = {name: _numbers(column) for name, column in slices.values.items()}
+    return {"n": slices.n.tolist(), "metrics": metrics}
+
+
+def _numbers(column: Array) -> list[Any]:
+    numbers: list[Any]
+    if len(column) > MANY and column.dtype == float and "pyarrow" in sys.modules:
+        # Arrow writes floats five times as fast, and within these limits just as Python does.
+        from streameval.cli.values.numbers import from_numpy
+
+        numbers, sizes = from_numpy(column).cast("string").to_pylist(), np.abs(column)
+        for place in np.flatnonzero((sizes < 1e-4) | (sizes >= 1e9) | (sizes == np.floor(sizes))):
+            numbers[place] = column.item(place)
+    else:
+        numbers = column.tolist()
+    for place in np.flatnonzero(~np.isfinite(column)):
+        numbers[place] = "null"
+    return numbers
+
+
+def _objects(columns: Record) -> Iterable[str]:
+    """A JSON object for each row of these columns, whose items are JSON when they are printed.
+
+    A dict of columns is an inner object. All rows fill one template, which is far quicker than to
+    encode a dict for each.
+    """
+    flat = []
+
+    def template(columns: Record) -> str:
+        members = []
+        for name, column in columns.items():
+            flat.extend([] if isinstance(column, dict) else [column])
+            value = template(column) if isinstance(column, dict) else "%s"
+            members.append(f"{_encode(name).replace('%', '%%')}: {value}")
+        return f"{{{', '.join(members)}}}"
+
+    return map(template(columns).__mod__, zip(*flat, strict=True))
+
+
+def _array(items: Iterable[str]) -> _Json:
+    return _Json(f"[{', '.join(items)}]")
 
 
 def _alert(scores: Scores, alert: alerts.Alert) -> Record:
@@ -153,20 +217,16 @@ def _alert(scores: Scores, alert: alerts.Alert) -> Record:
     return alert | times | {"group": group} | _strict({k: alert[k] for k in ("value", "expected")})
 
 
-def _period(period: Slice) -> Record:
-    return {"time": _iso(period.time), "n": period.n, "metrics": _strict(period.values)}
-
-
 def _iso(time: datetime | None) -> str | None:
     return None if time is None else time.isoformat().replace("+00:00", "Z")
 
 
 def _strict(values: dict[str, float]) -> Record:
     """JSON has no NaN or infinity."""
-    if math.isfinite(sum(values.values())):
-        return values
     return {name: value if math.isfinite(value) else None for name, value in values.items()}
 
 
-def _line(record: Record) -> str:
-    return json.dumps(record, allow_nan=False, default=str, check_circular=False)
+def _line(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_encode(name)}: {_line(each)}' for name, each in value.items())}}}"
+    return value if isinstance(value, _Json) else _encode(value)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from streameval.cli.errors import Refusal, quoted
 from streameval.cli.reading.batch import Batch
 from streameval.cli.reading.columns import FLAGS
-from streameval.cli.values.numbers import plain, to_numpy
+from streameval.cli.values.numbers import is_text, plain, to_numpy
 
 Rows = dict[tuple[str, str], Any]  # the values of each column, under its role and its name
 QUERY = ("query", "")
@@ -82,5 +82,5 @@ def _grouped(items: Rows) -> Rows:
                 f"{quoted(names[int(changes[0])].as_py())}"
             )
         own = values.take(starts)
-        queries[role, name] = to_numpy(own) if pa.types.is_floating(own.type) else own
+        queries[role, name] = own if is_text(own) else to_numpy(own)
     return queries

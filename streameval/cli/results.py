@@ -6,18 +6,19 @@ import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from itertools import repeat
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import Any
+
+import numpy as np
 
 import streameval as se
 from streameval.cli import alerts
 from streameval.cli.errors import quoted
 from streameval.cli.requirements import Requirement, Verdict
+from streameval.cli.slices import Slices, renamed, slices_of
 from streameval.cli.spelling import look_alikes
 from streameval.core import durations
-
-Key = tuple[Any, ...]
+from streameval.native import Array
 
 UNCOUNTED = ("skipped", "late", "pending", "expired", "duplicates")
 BOUNDS = ("low", "high")
@@ -28,15 +29,6 @@ def notes_in(state: se.Accumulator) -> tuple[str, ...]:
     """What this state gives beside each value. The `low` of `mae` is called `mae_low`."""
     kinds = set(map(type, state.layers))
     return DIFFERENCES if se.Compare in kinds else BOUNDS if se.Jackknife in kinds else ()
-
-
-class Slice(NamedTuple):
-    """The values of one group, one period, or one group in one period."""
-
-    key: Key
-    time: datetime | None
-    n: int
-    values: dict[str, float]
 
 
 class Scores:
@@ -65,16 +57,16 @@ class Scores:
         self.values: dict[str, float] = self.overall.flat()
         self.names = list(self.values)
         if notes_in(state):
-            for whole in _slices(self.overall, zone):
+            for whole in slices_of(self.overall, zone):
                 self.values = whole.values
         # records() puts an underscore after a name that it needs for itself.
         self.by = [re.sub(r"^(n|time|column)_$", r"\1", name) for name in state.key_names]
-        self.groups = _slices(covered, zone) if self.by else []
-        self.group_periods = _slices(state, zone) if self.by and self.has_periods else []
+        self.groups = slices_of(covered, zone) if self.by else Slices()
+        self.group_periods = slices_of(state, zone) if self.by and self.has_periods else Slices()
         self.periods = None
         if self.has_periods:
             timeline = state.total() if isinstance(state, se.GroupBy) else state
-            self.periods = None if timeline.key_names else _slices(timeline, zone)
+            self.periods = None if timeline.key_names else slices_of(timeline, zone)
 
     def of_model(self, model: str, with_differences: bool) -> "Scores":
         """One model of a comparison. Its slices have differences only if they are asked for."""
@@ -82,22 +74,19 @@ class Scores:
         own.overall = self.overall[model]
         own.names = list(own.overall.flat())
 
-        def renaming(notes: Sequence[str]) -> Callable[[dict[str, float]], dict[str, float]]:
+        def titles(notes: Sequence[str]) -> dict[str, str]:
             # The library's `recall_difference/new/cat` is this model's `recall_difference/cat`.
-            titles = {
+            return {
                 f"{member}{note}/{model}{rest}": f"{member}{note}{rest}"
                 for member, rest in map(own._parts, own.names)
                 for note in ("", *(f"_{note}" for note in notes))
             }
-            return lambda values: {new: values[old] for old, new in titles.items() if old in values}
 
-        def renamed(slices: list[Slice]) -> list[Slice]:
-            return [each._replace(values=rename(each.values)) for each in slices]
-
-        own.values = renaming(DIFFERENCES)(self.values)
-        rename = renaming(DIFFERENCES if with_differences else ())
-        own.groups, own.group_periods = renamed(self.groups), renamed(self.group_periods)
-        own.periods = self.periods and renamed(self.periods)
+        own.values = renamed(self.values, titles(DIFFERENCES))
+        shown = titles(DIFFERENCES if with_differences else ())
+        own.groups = self.groups.renamed(shown)
+        own.group_periods = self.group_periods.renamed(shown)
+        own.periods = self.periods and self.periods.renamed(shown)
         return own
 
     def noted(self, name: str, note: str) -> str:
@@ -110,7 +99,7 @@ class Scores:
         member = name if name in self._members else name.partition("/")[0]
         return member, name[len(member) :]
 
-    def badness(self, name: str) -> Callable[[float], float]:
+    def badness(self, name: str) -> Callable[[Any], Any]:
         """Turns the values of a metric into numbers that are higher where it is worse."""
         ideal, is_bigger_better = self._aim(name)
         if ideal is not None:
@@ -127,17 +116,12 @@ class Scores:
         metric = self._members.get(self._parts(name)[0], self._leaf)
         return getattr(metric, "IDEAL", None), metric.bigger_is_better
 
-    def worst_first(self, slices: Sequence[Slice], name: str) -> list[Slice]:
-        """Undefined values go last. By `n`, the largest go first."""
+    def worst_first(self, slices: Slices, name: str) -> Array:
+        """The places of the slices. Undefined values go last. By `n`, the largest go first."""
         if name == "n":
-            return sorted(slices, key=lambda each: -each.n)
-        badness = self.badness(name)
-
-        def rank(each: Slice) -> tuple[bool, float]:
-            value = each.values.get(name, math.nan)
-            return (True, 0.0) if math.isnan(value) else (False, -badness(value))
-
-        return sorted(slices, key=rank)
+            return np.argsort(-slices.n, kind="stable")
+        values = slices.values.get(name, np.full(len(slices), math.nan))
+        return np.argsort(-self.badness(name)(values), kind="stable")
 
 
 class Results:
@@ -176,14 +160,16 @@ class Results:
         self.alerts: list[alerts.Alert] | None = None
         self.verdicts: list[Verdict] = []
         self.notes = [*notes, *self._remarks()]
-        listed = [group for group in first.groups if group.n >= (min_rows or 0)]
-        if hidden := len(first.groups) - len(listed):
+        order = np.array(_natural_order(first.groups), np.int64)
+        order = order[first.groups.n[order] >= (min_rows or 0)]
+        if hidden := len(first.groups) - len(order):
             self.notes.append(
                 f"Groups with fewer than {min_rows:,} rows are not listed: {hidden:,} of "
                 f"{len(first.groups):,}. Their rows count in the other values."
             )
-        listed.sort(key=lambda group: "\0".join(map(_natural, group.key)))
-        self.order_groups(first.worst_first(listed, sort) if sort else listed)
+        if sort:
+            order = order[first.worst_first(first.groups.take(order), sort)]
+        self.order_groups(order)
 
     def find_alerts(self, until: datetime) -> None:
         """Groups that are not listed raise no alerts."""
@@ -195,7 +181,7 @@ class Results:
         except alerts.NotJudged as reason:
             self.notes.append(str(reason))
         else:
-            listed = {None, *(group.key for group in first.groups)}
+            listed = {None, *first.groups.key_list()}
             self.alerts = [alert for alert in found if alert["group"] in listed]
 
     def judge(self, requirements: Sequence[Requirement]) -> None:
@@ -212,14 +198,18 @@ class Results:
             if not (self.are_several and scores is first and requirement.name in differences)
         ]
 
-    def order_groups(self, order: Sequence[Slice]) -> None:
-        """Keep only these groups, in this order, for every model."""
-        ranks = {group.key: rank for rank, group in enumerate(order)}
+    def order_groups(self, places: Array) -> None:
+        """Keep only the groups at these places, in this order, for every model."""
+        periods, of_periods = self.first.group_periods, []
+        if periods:
+            ranks = {
+                key: rank for rank, key in enumerate(self.first.groups.take(places).key_list())
+            }
+            ranked = [(ranks[key], i) for i, key in enumerate(periods.key_list()) if key in ranks]
+            of_periods = [place for _, place in sorted(ranked)]
         for scores in self.models.values():
-            scores.groups, scores.group_periods = (
-                sorted((s for s in slices if s.key in ranks), key=lambda s: ranks[s.key])
-                for slices in (scores.groups, scores.group_periods)
-            )
+            scores.groups = scores.groups.take(places)
+            scores.group_periods = scores.group_periods.take(of_periods)
 
     def _remarks(self) -> list[str]:
         remarks = []
@@ -228,8 +218,8 @@ class Results:
                 f"Rows with no partner were left out: {self.unmatched['predictions']:,} of the "
                 f"predictions, and {self.unmatched['truth']:,} of the truth."
             )
-        for index, name in enumerate(self.first.by):
-            if pair := look_alikes(group.key[index] for group in self.first.groups):
+        for name, part in zip(self.first.by, self.first.groups.parts, strict=True):
+            if pair := look_alikes(part.tolist()):
                 remarks.append(
                     f"{quoted(pair[0])} and {quoted(pair[1])} in {quoted(name)} look alike, but "
                     "are spelled differently and so are scored as two groups."
@@ -237,33 +227,10 @@ class Results:
         return remarks
 
 
-def _slices(state: se.Accumulator, zone: tzinfo) -> list[Slice]:
-    """One slice for each key and time. The values of a `PerColumn` are named as in `mae/0`."""
-    arrays = state.columns()
-    if not arrays:
-        return []
-    # A metric may be called `time` or `column` too, but then it holds floats.
-    labels = [name for name in ("time", "column") if name in arrays and arrays[name].dtype != float]
-    taken = {name: arrays.pop(name).tolist() for name in (*state.key_names, *labels, "n")}
-    names = [name[:-1] if name.endswith("_") and name[:-1] in taken else name for name in arrays]
-    parts = [taken[name] for name in state.key_names]
-    keys = zip(*parts, strict=True) if parts else repeat(())
-    times = [_dated(time, zone) for time in taken["time"]] if "time" in labels else repeat(None)
-    rows = zip(*(array.tolist() for array in arrays.values()), strict=True) if names else repeat(())
-    slices = list(map(Slice, keys, times, taken["n"], map(dict, map(zip, repeat(names), rows))))
-    if "column" not in labels:
-        return slices
-    joined: dict[tuple[Key, Any], Slice] = {}
-    for each, column in zip(slices, taken["column"], strict=True):
-        values = joined.setdefault((each.key, each.time), each._replace(values={})).values
-        values.update({f"{name}/{column}": value for name, value in each.values.items()})
-    return list(joined.values())
-
-
-def _dated(utc: datetime, zone: tzinfo) -> datetime:
-    """With a fixed offset, since in a zone the two hours that clocks repeat compare as equal."""
-    time = utc.replace(tzinfo=UTC).astimezone(zone)
-    return time.astimezone(timezone(time.utcoffset() or timedelta()))
+def _natural_order(groups: Slices) -> list[int]:
+    parts = [map(_natural, part.tolist()) for part in groups.parts]
+    names = list(map("\0".join, zip(*parts, strict=True)))
+    return sorted(range(len(names)), key=names.__getitem__)
 
 
 def _natural(key: object) -> str:

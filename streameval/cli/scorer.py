@@ -13,6 +13,7 @@ from streameval.cli.model import Model
 from streameval.cli.queries import QUERY, Queries, Rows
 from streameval.cli.reading.batch import Batch
 from streameval.cli.values import labels, times
+from streameval.cli.values.keys import KeyReader
 from streameval.cli.values.numbers import Floats, NumberReader
 from streameval.cli.values.totals import Totals
 
@@ -37,7 +38,7 @@ class Scorer:
         self._models = [Model("y_pred", n, options, self._labels, reads) for n in options.y_pred]
         truth = Model("y_true", options.y_true, options, self._labels, reads)
         self._inputs = [truth] * (reads in ("tags", "ranking")) + self._models
-        self._queries = Queries()
+        self._keys, self._queries = KeyReader(), Queries()
         self.times: Floats = np.empty(0)
         self._in_percent: set[str] = set()  # which of y_true and y_pred
         self._path: str | None = None
@@ -83,7 +84,7 @@ class Scorer:
         """Find the columns in this batch, and build the accumulator again if their form is new."""
         if self._reads != "tags" and len(batch.role("y_true")) > 1:
             raise Refusal("--y-true must be one column, unless the task is multilabel")
-        before, is_started = [(m.classes, m.width) for m in self._inputs], bool(self.state.n)
+        before, is_started = [(m.classes, m.width) for m in self._inputs], bool(self.state.counted)
         for model in self._inputs:
             model.fit(batch, is_started)
         leader = next((model for model in self._inputs if model.classes), None)
@@ -164,7 +165,7 @@ class Scorer:
             rows["t", ""] = times.seconds(batch, cells, options.time_format, options.tz)
             self.times = rows["t", ""]
         for cells in batch.role("by"):
-            rows["by", cells.column.name] = labels.keys(cells)
+            rows["by", cells.column.name] = self._keys.read(cells)
         for cells in batch.role("unit") + batch.role("query"):
             rows[cells.column.wanted.role, ""] = labels.names(cells)
         for model in self._inputs:
@@ -179,6 +180,8 @@ class Scorer:
         for (role, name), values in rows.items():
             is_named = name or role == "by"
             arguments[role] = {**arguments.get(role, {}), name: values} if is_named else values
+        if "by" in arguments:
+            arguments["by"] = self._keys.by(arguments["by"])
         self.state.update(**arguments)
         if self.pictures is not None:
             w = arguments.get("w")

@@ -15,7 +15,7 @@ from streameval.native import Array
 from streameval.rows import scalars
 from streameval.rows.context import Context
 from streameval.rows.fields import KEY
-from streameval.summaries.groups import groups_of
+from streameval.summaries.group_objects import groups_of
 from streameval.summaries.summary import Summary
 
 
@@ -164,7 +164,7 @@ class GroupBy(KeyedWrapper):
         names = key_columns(context)
         groups: Any = summary
         for code in context.keys.in_order(groups.codes()).tolist():
-            key, part = context.keys.labels[code], groups.group(code, None)
+            key, part = context.keys.label(code), groups.group(code, None)
             keys = dict(zip(names, key if context.key_names else (key,), strict=True))
             for columns, leaf, piece in self._inner._pieces(part, context, now):
                 if piece.total_weight():
@@ -173,14 +173,13 @@ class GroupBy(KeyedWrapper):
 
 def _key_arrays(codes: Array, context: Context) -> list[Array]:
     """An array for each column of these groups' keys."""
-    labels = context.keys.labels
     integers = context.keys.integers(codes)
     booleans = integers is not None and any(
-        type(labels[code]) is bool for code in codes[(integers == 0) | (integers == 1)]
+        type(context.keys.label(code)) is bool for code in codes[(integers == 0) | (integers == 1)]
     )
     if integers is not None and not booleans and not context.key_names:
         return [integers]
-    keys = [labels[code] for code in codes.tolist()]
+    keys = list(map(context.keys.label, codes.tolist()))
     if not context.key_names:
         return [tabular.as_array(keys)]
     places = range(len(context.key_names))

@@ -12,6 +12,7 @@ import numpy as np
 from streameval import native
 from streameval.core.formula import Formula
 from streameval.core.state import State
+from streameval.rows import codebook
 from streameval.rows import recode as recoding
 from streameval.rows.codebook import Keys
 from streameval.rows.context import Context
@@ -26,10 +27,10 @@ class ByGroup(Formula):
     def value(self, summary: Any, context: Context) -> Any:
         groups: Groups = summary
         formula: Formula = self.args[0]
-        codes, labels = np.sort(groups.codes()), context.keys.labels
+        codes, keys = _codes_of(groups), context.keys
         n = codes.shape[0]
         # Floats and integer keys wait in arrays, which are far quicker to read out of order.
-        floats, others, integers = np.empty(n), [None] * n, context.keys.integers(codes)
+        floats, others, integers = np.empty(n), None, keys.integers(codes)
         held, numbers, part = native.i64(codes, 0), native.f64(floats, 0), None
         for i in range(n):
             part = groups.group(held[i], part)
@@ -37,27 +38,33 @@ class ByGroup(Formula):
             if type(value) is float:
                 numbers[i] = value
             else:
+                others = others or [None] * n
                 others[i] = value
         places, result = sorting(codes, context), {}
         for place in range(n):
             i = native.i64(places, 0)[place]
             whole = 0 if integers is None else native.i64(integers, 0)[i]
-            key = labels[held[i]] if 0 <= whole <= 1 else whole  # 0 and 1 may be booleans
-            result[key] = numbers[i] if others[i] is None else others[i]
+            key = keys.label(held[i]) if 0 <= whole <= 1 else whole  # 0 and 1 may be booleans
+            result[key] = numbers[i] if others is None or others[i] is None else others[i]
         return result
+
+
+def _codes_of(groups: Groups) -> native.Array:
+    codes = groups.codes()
+    return codes if codebook.ascends(codes) else np.sort(codes)
 
 
 def sorting(codes: native.Array, context: Context) -> native.Array:
     """The places in an ascending array of codes, in the order of their keys."""
     ordered = context.keys.in_order(codes)
-    return ordered if len(codes) == len(context.keys.labels) else np.searchsorted(codes, ordered)
+    return ordered if len(codes) == context.keys.count else np.searchsorted(codes, ordered)
 
 
 def tabulate(
     groups: Any, formulas: list[Formula], context: Context
 ) -> tuple[native.Array, native.Array, native.Array]:
     """In the order of keys: the groups' codes and counts of rows, and each formula's numbers."""
-    codes = np.sort(groups.codes())
+    codes = _codes_of(groups)
     n = codes.shape[0]
     rows, values = np.empty(n, np.int64), np.empty((len(formulas), n))
     held, part = native.i64(codes, 0), groups.inner
@@ -69,12 +76,14 @@ def tabulate(
             formula = formulas[index]
             native.f64(values, 0)[index * n + i] = formula.value(part, context)
     places = sorting(codes, context)
+    if codebook.ascends(places):
+        return codes, rows, values
     return codes[places], rows[places], values.take(places, 1)
 
 
 def pooled(groups: Groups) -> Summary:
     """All the groups merged."""
-    codes, total = np.sort(groups.codes()), groups.inner.fresh()
+    codes, total = _codes_of(groups), groups.inner.fresh()
     held, part = native.i64(codes, 0), None
     for i in range(len(codes)):
         part = groups.group(held[i], part)

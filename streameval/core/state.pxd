@@ -11,7 +11,7 @@ from streameval.rows cimport recode as recoding, scalars
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 from streameval.rows.recode cimport Recode
-from streameval.summaries cimport bulk
+from streameval.summaries cimport bulk, bulk_groups
 from streameval.summaries.summary cimport Summary, SummarySet
 
 cdef object NDARRAY

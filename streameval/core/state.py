@@ -21,7 +21,7 @@ from streameval.rows.codebook import too_many_groups
 from streameval.rows.context import Context
 from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
-from streameval.summaries import bulk
+from streameval.summaries import bulk, bulk_groups
 from streameval.summaries.summary import Summary, SummarySet
 
 NDARRAY = np.ndarray
@@ -179,7 +179,8 @@ class State(Lock):
     def _folded(self, batch: Batch, block: Block, step: int) -> Summary:
         """A batch too long to check at once is folded into a scratch summary."""
         scratch = self.template.fresh()
-        start, stop = 0, step  # the first block brings in the labels
+        start = 0 if batch.by is None else bulk_groups.fold(scratch, batch)
+        stop = min(batch.n, start + step)  # the first block brings in the labels
         while start < batch.n:
             if bulk.fold(scratch, batch, block, start, stop):
                 start = stop
@@ -234,7 +235,7 @@ class State(Lock):
             now = 0.0 if draft.clock is None else draft.clock.latest
             live: set[int] = set()
             self.summary.mark_keys(live, draft.clock, now)
-            if len(live) == len(keys.labels) and draft.clock is not None:
+            if len(live) == keys.count and draft.clock is not None:
                 self.swept_to = draft.clock.cutoff(min(now, self.context.clock.now()))
             if scratch is None:
                 scratch = self.template.fresh()
@@ -257,9 +258,7 @@ class State(Lock):
 
     def drop_old_groups(self) -> None:
         keys = self.context.keys
-        if keys is not None and len(keys.labels) > min(
-            2 * self.swept + 64, max(keys.limit, self.swept)
-        ):
+        if keys is not None and keys.count > min(2 * self.swept + 64, max(keys.limit, self.swept)):
             self.sweep()
 
     def _set_back(self, wall: float) -> None:
@@ -287,7 +286,7 @@ class State(Lock):
             return
         live: set[int] = set()
         self.summary.mark_keys(live, None, now)
-        if len(live) < len(context.keys.labels):
+        if len(live) < context.keys.count:
             context, summary = Context(self.schema), self.template.fresh()
             context.adopt(self.context)
             summary.merge(self.summary, context.keep_keys(live))
@@ -439,11 +438,11 @@ class State(Lock):
     def _absorb(self, other: State) -> None:
         keys = self.context.keys
         if keys is not None:
-            most = len(keys.labels) + len(other.context.keys.labels)
+            most = keys.count + other.context.keys.count
             if most > min(2 * self.swept + 64, keys.limit):
                 self.sweep()
         recode, keys = self.context.begin().absorb(other.context), self.context.keys
-        if keys is not None and keys.staged and keys.size() > keys.limit:
+        if keys is not None and keys.size() > keys.limit and keys.staged:
             raise too_many_groups(keys.limit, keys.staged[len(keys.staged) - 1])
         self._commit(None, 0, other.summary, recode, False)
 
@@ -466,7 +465,7 @@ class State(Lock):
         context_codec.load(context, codec.field(data, "context", dict))
         self.summary.load(codec.field(data, "state", dict), context)
         codec.require(self.summary.rows() <= context.counted, "the row counts do not agree")
-        fits = context.keys is None or len(context.keys.labels) <= context.keys.limit
+        fits = context.keys is None or context.keys.count <= context.keys.limit
         codec.require(fits, "there are more groups than max_groups")
         if self.join is not None:
             self.join.load(codec.field(data, "waiting", dict), self)

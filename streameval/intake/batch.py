@@ -18,10 +18,15 @@ from streameval.rows.errors import InputError
 
 
 class RowKeys(NamedTuple):
-    """Stands for `by=` where each row's whole key is known already, as a tuple if it has names."""
+    """Stands for `by=` where each row's whole key is known already, as a tuple if it has names.
+
+    With `places`, a row's key is the one at its place in `keys`. That list may then serve many
+    calls and grow between them, and each of its keys is looked up only once.
+    """
 
     names: tuple[str, ...]
     keys: list[Any]
+    places: native.Array | None = None
 
 
 def require_same_order(one: Source | None, other: Source | None) -> None:
@@ -178,6 +183,8 @@ class Batch:
         context = self.context
         if type(by) is RowKeys:
             context.settle_key_names(by.names)
+            if by.places is not None:
+                return self.beside("by", Described(by.places, None, by.keys))
             return self.beside("by", np.fromiter(by.keys, object, len(by.keys)))
         if not isinstance(by, dict):
             columns = None if type(by) is sources.NDARRAY else containers.columns_of(by)

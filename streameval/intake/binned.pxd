@@ -16,6 +16,7 @@ from streameval.rows.fields cimport Field
 cpdef list bins_of(reference, quantiles, categorical, ignored)
 @cython.locals(source=Source, column=Column)
 cdef _fit(name, data, quantiles, categorical, ignored)
+@cython.locals(column=Column, known=Py_ssize_t, start=Py_ssize_t, n=Py_ssize_t)
 cdef _tally(Source source)
 cdef _copied(Column column, Py_ssize_t n)
 @cython.locals(lanes=double[8], whole=Py_ssize_t)

@@ -97,10 +97,17 @@ def _tally(source: Source) -> Counter[Any]:
     """How often each value comes."""
     if source.categories is None:
         return Counter(source.items(0, source.size))
-    codes = source.values if source.missing is None else source.values[~source.missing]
-    counts = np.bincount(codes[codes >= 0], minlength=len(source.categories)).tolist()
-    tally: Counter[Any] = Counter({None: source.size - sum(counts)})
-    for category, count in zip(source.categories, counts, strict=False):
+    known, column = len(source.categories), Column(min(source.size, 4096))
+    array = np.zeros((4, known + 1), np.int64)  # four tallies, so that rows do not wait for one
+    counts = native.i64(array, 0)
+    for start in range(0, source.size, 4096):
+        n = min(source.size - start, 4096)
+        source.tokens(column, start, n)
+        for i in range(n):
+            token = column.i64[i]
+            counts[(i & 3) * (known + 1) + (token if 0 <= token < known else known)] += 1
+    tally: Counter[Any] = Counter()
+    for category, count in zip([*source.categories, None], array.sum(0).tolist(), strict=True):
         tally[category] += count
     return +tally
 

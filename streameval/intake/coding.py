@@ -9,7 +9,7 @@ from streameval.intake.source import Source
 from streameval.kernels import sums
 from streameval.rows import intmap
 from streameval.rows.block import Block, Column
-from streameval.rows.codebook import Codebook, Keys, Sides
+from streameval.rows.codebook import Codebook, Keys
 from streameval.rows.errors import InputError
 from streameval.rows.intmap import IntMap
 from streameval.rows.schema import MAX_CLASSES
@@ -42,6 +42,9 @@ def admit_deferred(block: Block, mask: RowMask) -> None:
 def _memo(codebook: Codebook, source: Source) -> IntMap | None:
     """The cache from this source's tokens to their codes, or None if it holds Python objects."""
     if source.categories is not None:
+        if type(codebook) is Keys:
+            keys: Keys = codebook
+            return keys.by_place(source.categories)
         if source.memos is None:
             source.memos = {}
         if codebook not in source.memos:
@@ -75,13 +78,9 @@ def _look_up(codebook: Codebook, source: Source, column: Column, mask: RowMask) 
     codes = column.i64
     if memo is not codebook.by_value or identity == 0:
         return memo.translate(tokens, codes, n)
-    if sums.copy_codes(tokens, codes, n, identity):
+    if identity == codebook.size() and sums.copy_codes(tokens, codes, n, identity):
         return True
-    if memo.size:
-        return memo.translate(codes, codes, n)
-    for i in range(n):
-        codes[i] = codes[i] if 0 <= codes[i] < identity else -1
-    return False
+    return memo.translate_from(identity, tokens, codes, n)
 
 
 def _resolve(
@@ -98,10 +97,12 @@ def _resolve(
     if memo is not None:
         source.tokens(tokens, mask.start, mask.n)
         tokens.keep(mask.n)
-        if add and memo is codebook.by_value:
-            _number_in_order(codebook, source, tokens, mask, fill_gaps)
-            if type(codebook) is Keys and source.values.dtype.kind != "b":
-                _admit_integers(codebook, tokens, column, mask)
+        # As keys, booleans stay booleans, so they are not admitted as integers.
+        as_given = type(codebook) is Keys and source.values.dtype.kind == "b"
+        if add and memo is codebook.by_value and not as_given:
+            _number_in_order(codebook, tokens, mask, fill_gaps)
+            if _admit_integers(codebook, tokens, column, mask):
+                return
         if add and mask.n > 4 * HEAD and type(codebook) is not Keys:
             _resolve_rows(codebook, source, column, tokens, mask, add, HEAD)
             if _look_up(codebook, source, column, mask):
@@ -149,14 +150,19 @@ def _resolve_rows(
             harmless.put(token, 0)
 
 
-def _admit_integers(keys: Keys, tokens: Column, column: Column, mask: RowMask) -> None:
-    """Give codes to new keys that are integers, which need no checks and may be very many."""
-    codes = column.i64
+def _admit_integers(codebook: Codebook, tokens: Column, column: Column, mask: RowMask) -> bool:
+    """Give codes to new labels that need no check, and say whether that was all of them."""
+    codes, done, most = column.i64, True, codebook.size() + codebook.room()
     for i in range(mask.n):
-        token = tokens.i64[i]
-        if codes[i] < 0 and token != intmap.EMPTY and not (mask.marked and mask.is_out(i)):
-            code = keys.by_value.get(token)
-            codes[i] = code if code >= 0 else keys.stage_whole(token, token)
+        if codes[i] < 0 and not (mask.marked and mask.is_out(i)):
+            if codebook.staged_count >= most:
+                return False
+            token = tokens.i64[i]
+            if token == intmap.EMPTY:
+                done = False
+            else:
+                codes[i] = codebook.admit_whole(token)
+    return done
 
 
 def _consider(
@@ -175,12 +181,10 @@ def _consider(
         raise error.at(source.name, (mask.start + row) // mask.width, value) from None
 
 
-def _number_in_order(
-    codebook: Codebook, source: Source, values: Column, mask: RowMask, fill_gaps: bool
-) -> None:
+def _number_in_order(codebook: Codebook, values: Column, mask: RowMask, fill_gaps: bool) -> None:
     """Admit 0, 1, 2... in that order, so that such labels need no translating."""
     first, n = codebook.staged_identity, mask.n
-    if first < codebook.size() or codebook.allowed is not None or type(codebook) is Sides:
+    if first < codebook.size() or codebook.room() <= 0:
         return
     highest, labels = -1, values.i64
     for i in range(n):
@@ -189,16 +193,14 @@ def _number_in_order(
     if fill_gaps and highest < min(first + 16 * n, MAX_CLASSES):
         codebook.count_to(highest + 1)
         return
-    stop = max(first, min(highest, first + n - 1, MAX_CLASSES - 1) + 1)
+    stop = max(first, min(highest + 1, first + min(n, codebook.room())))
     seen, unseen, i = Column(stop - first + 1), stop - first, 0
     while unseen and i < n:
         if first <= labels[i] < stop and not (mask.marked and mask.is_out(i)):
-            unseen -= seen.i64[labels[i] - first] == 0
-            seen.i64[labels[i] - first] = i + 1
+            unseen -= 1 - seen.i64[labels[i] - first]
+            seen.i64[labels[i] - first] = 1
         i += 1
-    for label in range(first, stop):
-        row = seen.i64[label - first] - 1
-        value = None if row < 0 else source.item(mask.start + row)
-        if value != label:
-            return
-        codebook.stage(codebook.normal(value))
+    i = 0
+    while seen.i64[i]:
+        i += 1
+    codebook.count_to(first + i)

@@ -13,12 +13,12 @@ import numpy as np
 from streameval.intake import tensors
 from streameval.intake.described import Described as Described
 from streameval.intake.described import Lists
+from streameval.intake.texts import TextCodes
 from streameval.native import Array
 from streameval.rows.scalars import ordered
 
 SPARSE_FROM = 32768
-ENCODE_FROM = 512  # shorter text columns are quicker to read as Python strings
-SAMPLE = 32768
+ENCODE_FROM = 256  # shorter text columns are quicker to read as Python strings
 
 
 def _find_converter(kind: type) -> Callable[[Any], Any]:
@@ -173,6 +173,8 @@ def from_pandas(data: Any) -> Any:
         return Described(values, array.isna())
     if dtype.kind != "O" or len(array) < ENCODE_FROM:
         return np.asarray(array)
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return _arrow(array.__arrow_array__())
     codes, categories = array.factorize()
     return Described(codes, categories=categories.tolist())
 
@@ -204,21 +206,17 @@ def _polars(data: Any) -> Any:
     if dtype != polars.Enum:
         if len(data) < ENCODE_FROM or dtype not in (polars.String, polars.Categorical):
             return data.to_list()
-        data = _as_enum(polars, data)
+        return _text(data if dtype == polars.String else data.cast(polars.String))
     codes = data.to_physical()
     codes = codes.cast(polars.Int32).fill_null(-1) if codes.null_count() else codes
-    return _coded(codes.to_numpy(), data.dtype.categories.to_list(), dtype == polars.Enum)
+    return _coded(codes.to_numpy(), data.dtype.categories.to_list(), True)
 
 
-def _as_enum(polars: Any, text: Any) -> Any:
-    """Finding the distinct texts costs more than coding them, so a sample names them first."""
-    known = text.gather_every(1 + len(text) // SAMPLE).unique().drop_nulls().cast(polars.String)
-    if 2 * len(known) < SAMPLE < len(text):
-        cast = polars.first().cast(polars.Enum(known), strict=False)
-        coded = text.to_frame().lazy().select(cast).collect().to_series()
-        if coded.null_count() == text.null_count():
-            return coded
-    return text.cast(polars.Enum(text.unique().drop_nulls().cast(polars.String)))
+def _text(column: Any) -> Any:
+    if not hasattr(column, "__arrow_c_stream__"):  # Polars before 1.3, or pyarrow before 16
+        return column.to_list() if hasattr(column, "to_list") else column.to_pylist()
+    codes = TextCodes()
+    return Described(codes.encode(column), categories=codes.texts)
 
 
 def _arrow(data: Any) -> Any:
@@ -226,6 +224,10 @@ def _arrow(data: Any) -> Any:
         return data.as_py()
     if hasattr(data, "column_names"):
         return _frame(data, data.column_names, [])
+    if len(data) >= ENCODE_FROM and str(data.type) in ("string", "large_string", "string_view"):
+        return _text(
+            data if hasattr(data, "chunks") else sys.modules["pyarrow"].chunked_array([data])
+        )
     if hasattr(data, "chunks"):
         if data.num_chunks > 1 and hasattr(data.type, "index_type"):
             # The chunks' dictionaries together may outgrow their narrow indices.
@@ -257,8 +259,6 @@ def _arrow(data: Any) -> Any:
     if len(widths) > 1 and types.is_primitive(getattr(kind, "value_type", kind)):
         lengths = np.asarray(data.value_lengths().fill_null(0))
         return Lists(_arrow(data.flatten()), lengths, np.asarray(data.is_null()))
-    if len(data) >= ENCODE_FROM and str(kind) in ("string", "large_string", "string_view"):
-        data = data.dictionary_encode()
     if not types.is_dictionary(data.type):
         return data.to_pylist()
     codes = data.indices.cast("int64").fill_null(-1) if data.null_count else data.indices

@@ -20,6 +20,7 @@ from streameval.rows.errors import Flaw, InvalidRow
 from streameval.rows.fields import BUCKET
 from streameval.rows.schema import WEIGHT
 
+MOST_AT_ONCE = 1 << 20
 NO_PREDICTION = Flaw("missing", "the prediction is missing")
 
 
@@ -95,6 +96,8 @@ class Reader(RowReader):
         step = blocks.CAPACITY
         if batch.n > step and batch.by is None and not batch.wide:
             step = min(step, max(blocks.STEP, 256 * batch.width))
+        if batch.by is not None and batch.n <= min(MOST_AT_ONCE, 16 * self.context.keys.count):
+            step = max(step, batch.n)  # or each group would be folded apart, and then merged
         if batch.wide:
             step = min(step, self.wide.most_rows(batch))
         return max(1, step // batch.width) * batch.width

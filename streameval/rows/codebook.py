@@ -13,6 +13,7 @@ from streameval.rows.intmap import IntMap
 from streameval.rows.schema import MAX_CLASSES
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
+NO_NUMBERS = np.empty(0, np.int64)
 MISSING = Flaw("missing", "the label is missing")
 UNLISTED = Flaw(
     "unlisted_label",
@@ -24,6 +25,9 @@ UNLISTED = Flaw(
 
 def whole_number(value: Any) -> int:
     """The value if it is a whole number that could be a code, and otherwise -1."""
+    if type(value) is int and 0 <= value < 2**30:
+        whole = value
+        return whole
     number = scalars.plain_number(value)
     if not 0.0 <= number < 2e9:
         return -1
@@ -40,6 +44,14 @@ def as_int64(value: Any) -> int:
     return value if LOWEST < value <= HIGHEST else intmap.EMPTY
 
 
+def ascends(numbers: native.Array) -> bool:
+    items = native.i64(numbers, 0)
+    i = 1
+    while i < numbers.shape[0] and items[i - 1] < items[i]:
+        i += 1
+    return i >= numbers.shape[0]
+
+
 def too_many_groups(limit: int, key: Any) -> InputError:
     return InputError(
         "too_many_groups",
@@ -54,26 +66,57 @@ class Codebook:
 
     `admit` only stages a new label: `look_up` then knows it, but `labels` and `find` do not until
     `commit`. So a call that is refused leaves nothing that a reader could see.
+
+    Whole numbers can be very many, so they are kept in `numbers`, and become Python objects only
+    when `labels` is read.
     """
 
     def __init__(self) -> None:
-        self.labels: list[Any] = []
-        self.codes: dict[Any, int] = {}  # of the labels that are not their own codes
-        self.identity = 0
+        none: Any = None
+        self.count = self.staged_count = 0  # of the labels, without and with the staged ones
+        self.identity = self.staged_identity = 0
+        self.listed: list[Any] = []  # the labels, as of the last time that they were read
+        self.unlisted: dict[int, Any] = {}  # the later ones that are not integers, by their place
+        self.codes: dict[Any, int] = {}  # of the labels that are not whole numbers
+        self.staged_codes: dict[Any, int] = {}
+        self.wholes: IntMap = none  # the codes of the whole labels that are not their own codes
+        self.numbers: native.Array = NO_NUMBERS  # those labels, by code
         self.small_codes = [-1] * 16
         self.allowed: frozenset[Any] | None = None
         self.sorted_codes: Any = None
-        self.staged: list[Any] = []
-        self.staged_codes: dict[Any, int] = {}
-        self.staged_identity = 0
         # Caches from an integer, or a float's bits, to its code. They may hold staged codes.
-        self.by_value: IntMap | None = None
-        self.by_bits: IntMap | None = None
-        # Group keys can be many, so those that are whole numbers are listed here and in no dict.
-        self.wholes: IntMap | None = None
+        self.by_value: IntMap = none
+        self.by_bits: IntMap = none
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.listed if len(self.listed) == self.count else self._list()
+
+    def _list(self) -> list[Any]:
+        for place in range(len(self.listed), self.count):
+            self.listed.append(self.label(place))
+        if self.staged_count == self.count:
+            self.unlisted.clear()
+        return self.listed
+
+    @property
+    def staged(self) -> list[Any]:
+        return list(map(self.label, range(self.count, self.staged_count)))
+
+    def _number(self, code: int) -> int:
+        """The label of a code, which must be a whole number."""
+        return code if code < self.staged_identity else native.i64(self.numbers, 0)[code]
+
+    def label(self, place: int) -> Any:
+        """The label that came in this place, which is also its code unless these are `Sides`."""
+        if place < len(self.listed):
+            return self.listed[place]
+        if self.unlisted and place in self.unlisted:
+            return self.unlisted[place]
+        return self._number(place)
 
     def size(self) -> int:
-        return len(self.labels) + len(self.staged)
+        return self.staged_count
 
     def normal(self, value: Any) -> Any:
         return scalars.label(value)
@@ -82,16 +125,20 @@ class Codebook:
         """Why a row with this new label is invalid, if it is. Raises what may not be skipped."""
         if label is None:
             return MISSING
-        known = self.staged or self.labels
-        if known and isinstance(label, str) != isinstance(known[0], str):
+        if self.size() and isinstance(label, str) != isinstance(self.label(0), str):
             raise InputError(
                 "mixed_labels",
                 "text and numbers cannot be mixed as labels, and "
-                f"{known[len(known) - 1]!r} is one of them",
+                f"{self.label(self.size() - 1)!r} is one of them",
                 "Convert y_true and y_pred to the same type, or name the columns of class scores "
                 "with labels=",
             )
         return UNLISTED if self.allowed is not None and label not in self.allowed else None
+
+    def room(self) -> int:
+        """How many more whole labels `admit_whole` can take with no check of each."""
+        has_text = self.size() and isinstance(self.label(0), str)
+        return 0 if has_text or self.allowed is not None else MAX_CLASSES - self.size()
 
     def new_code(self, label: Any) -> int:
         if self.size() >= MAX_CLASSES:
@@ -113,7 +160,7 @@ class Codebook:
             if self.wholes is not None:
                 code = self.wholes.get(whole if whole >= 0 else as_int64(value))
                 if code >= 0:
-                    return code if code < len(self.labels) else -1
+                    return code if code < self.count else -1
         try:
             found = self.codes.get(value)
         except TypeError:
@@ -132,7 +179,7 @@ class Codebook:
     def look_up(self, value: Any) -> int:
         """As `find`, with the staged labels too."""
         code = self._find(value)
-        if code >= 0 or not self.staged:
+        if code >= 0 or self.staged_count == self.count:
             return code
         whole = -1 if type(value) is str else whole_number(value)
         if 0 <= whole < self.staged_identity:
@@ -179,62 +226,127 @@ class Codebook:
     def stage(self, label: Any) -> int:
         """Give a code to a label that is new, normal and without a flaw."""
         code = self.new_code(label)
-        self.staged.append(label)
-        if code == self.staged_identity and label == code:
-            self.staged_identity += 1
+        whole = intmap.EMPTY if type(label) is str else as_int64(label)
+        if whole != intmap.EMPTY and type(self) is not Sides:
+            self._stage_whole(whole)
+            if type(label) is not int:  # a key that is a boolean stays one
+                self.unlisted[code] = label
         else:
+            self.unlisted[self.staged_count] = label
+            self.staged_count += 1
             self.staged_codes[label] = code
         return code
 
+    def admit_whole(self, whole: int) -> int:
+        """As `admit`, for an integer other than `intmap.EMPTY`, where there is `room`."""
+        if 0 <= whole < self.staged_identity:
+            return whole
+        code = -1 if self.wholes is None else self.wholes.get(whole)
+        return code if code >= 0 else self._stage_whole(whole)
+
+    def _stage_whole(self, whole: int) -> int:
+        code = self.staged_count
+        if whole == code == self.staged_identity:
+            self.count_to(code + 1)
+            return code
+        if code >= self.numbers.shape[0]:
+            self._make_room(2 * code + 16)
+        native.i64(self.numbers, 0)[code] = whole
+        self.wholes.put(whole, code)
+        self.staged_count += 1
+        return code
+
+    def _make_room(self, size: int) -> None:
+        if self.wholes is None:
+            self.wholes = self.by_value = IntMap()
+        larger = np.empty(size, np.int64)
+        numbers, out = native.i64(self.numbers, 0), native.i64(larger, 0)
+        for code in range(self.numbers.shape[0]):
+            out[code] = numbers[code]
+        self.numbers = larger
+
     def count_to(self, size: int) -> None:
         """Stage the labels below `size` at once, in a codebook whose labels are all their codes."""
-        self.staged.extend(range(self.staged_identity, size))
-        self.staged_identity = max(self.staged_identity, size)
+        self.staged_count = self.staged_identity = max(self.staged_identity, size)
 
     def commit(self) -> None:
-        if not self.staged:
+        if self.staged_count == self.count:
             return
-        size = len(self.labels)
-        self.labels.extend(self.staged)
-        try:
-            self.codes.update(self.staged_codes)
-        except MemoryError:
-            del self.labels[size:]
-            raise
+        self.codes.update(self.staged_codes)
+        self.count, self.identity, self.sorted_codes = self.staged_count, self.staged_identity, None
         for small in range(16):
-            self.small_codes[small] = self.look_up(small)
-        self.identity, self.sorted_codes = self.staged_identity, None
-        self.staged.clear()
+            if small < self.identity:
+                self.small_codes[small] = small
+            elif self.wholes is not None:
+                self.small_codes[small] = self.wholes.get(small)
+            elif type(self) is Sides:
+                self.small_codes[small] = self.codes.get(small, -1)
         self.staged_codes.clear()
 
     def discard(self) -> None:
         """Forget what is staged."""
-        if self.staged:
+        if self.staged_count > self.count:
             self.forget_staged()
-            self.staged_identity = self.identity
-            self.staged_codes.clear()
-            self.staged.clear()
 
     def forget_staged(self) -> None:
-        self.by_value = self.by_bits = None
+        none: Any = None
+        self._unlearn(self)
+        self.by_value, self.by_bits = self.wholes, none
+        self.staged_count, self.staged_identity = self.count, self.identity
+        self.staged_codes.clear()
+
+    def _unlearn(self, book: Codebook) -> None:
+        """Remove our staged labels from this codebook, or from a copy of it."""
+        for place in range(self.count, self.staged_count):
+            if book.wholes is not None:
+                book.wholes.remove(as_int64(self.label(place)))
+            book.unlisted.pop(place, None)
 
     def adopt(self, other: Codebook) -> None:
         """As a new codebook, become a copy of one of the same kind."""
-        self.labels, self.codes = other.labels.copy(), other.codes.copy()
+        self.listed, self.codes = other.listed.copy(), other.codes.copy()
+        self.unlisted = other.unlisted.copy()
+        self.count = self.staged_count = other.count
         self.identity = self.staged_identity = other.identity
         self.sorted_codes = other.sorted_codes
         for small in range(16):
             self.small_codes[small] = other.small_codes[small]
+        self.wholes = self.by_value = other.wholes if other.wholes is None else other.wholes.copy()
+        self.numbers = NO_NUMBERS if other.wholes is None else other.numbers.copy()
+        other._unlearn(self)
 
     def order(self) -> native.Array:
         """The codes, sorted by their labels."""
-        if self.sorted_codes is None and self.identity == len(self.labels):
-            self.sorted_codes = np.arange(self.identity, dtype=np.int64)
-        elif self.sorted_codes is None:
-            codes = sorted(range(len(self.labels)), key=self.labels.__getitem__)
-            self.sorted_codes = np.array(codes, np.int64)
+        if self.sorted_codes is None:
+            codes = np.arange(self.count, dtype=np.int64)
+            self.sorted_codes = codes if self.identity == self.count else self._sorted(codes)
         order: native.Array = self.sorted_codes
         return order
+
+    def in_order(self, codes: native.Array) -> native.Array:
+        """Distinct codes, sorted by their labels."""
+        return self.order() if codes.shape[0] == self.count else self._sorted(codes)
+
+    def integers(self, codes: native.Array) -> native.Array | None:
+        """These codes' labels as an array, if every label is a whole number."""
+        if self.codes:
+            return None
+        labels = np.empty(codes.shape[0], np.int64)
+        given, out = native.i64(codes, 0), native.i64(labels, 0)
+        for i in range(codes.shape[0]):
+            out[i] = self._number(given[i])
+        return labels
+
+    def _sorted(self, codes: native.Array) -> native.Array:
+        integers = self.integers(codes)
+        if integers is not None:
+            return codes if ascends(integers) else codes[integers.argsort()]
+        labels = list(map(self.labels.__getitem__, codes.tolist()))
+        try:
+            order = sorted(range(len(labels)), key=labels.__getitem__)
+        except TypeError:
+            order = sorted(range(len(labels)), key=list(map(scalars.key_order, labels)).__getitem__)
+        return codes[np.array(order, np.int64)]
 
 
 class Sides(Codebook):
@@ -246,6 +358,9 @@ class Sides(Codebook):
         if pos_label is not None:
             self.admit(pos_label)
             self.commit()
+
+    def room(self) -> int:
+        return 0
 
     def new_code(self, label: Any) -> int:
         if label == (1 if self.pos_label is None else self.pos_label):
@@ -264,8 +379,8 @@ class Sides(Codebook):
 
     def stage(self, label: Any) -> int:
         code = Codebook.stage(self, label)
-        if self.look_up(0) == 0 and self.look_up(1) == 1:
-            self.staged_identity = 2
+        if self.look_up(0) == 0:
+            self.staged_identity = 2 if self.look_up(1) == 1 else 1
         return code
 
     def _negative(self, labels: list[Any]) -> Any:
@@ -295,8 +410,17 @@ class Keys(Codebook):
     def __init__(self, limit: int) -> None:
         Codebook.__init__(self)
         self.limit = limit
-        self.by_value: IntMap = IntMap()
-        self.wholes = self.by_value
+        self.categories: list[Any] | None = None
+
+    def by_place(self, categories: list[Any]) -> IntMap:
+        """The cache from places in a list of keys to their codes, kept while the same list comes.
+
+        Such a list may grow between calls, but its keys must stay in their places.
+        """
+        if categories is not self.categories:
+            self.places = IntMap()
+            self.categories = categories
+        return self.places
 
     def normal(self, value: Any) -> Any:
         return scalars.key(value)
@@ -304,66 +428,14 @@ class Keys(Codebook):
     def flaw(self, label: Any) -> Flaw | None:
         return None
 
+    def room(self) -> int:
+        return 2 * self.limit - (self.staged_count - self.count)
+
     def new_code(self, label: Any) -> int:
-        if len(self.staged) >= 2 * self.limit:
+        if self.room() <= 0:
             raise too_many_groups(self.limit, label)
         return self.size()
 
-    def stage(self, label: Any) -> int:
-        whole = intmap.EMPTY if type(label) is str else as_int64(label)
-        return (
-            Codebook.stage(self, label) if whole == intmap.EMPTY else self.stage_whole(label, whole)
-        )
-
-    def stage_whole(self, label: Any, whole: int) -> int:
-        code = self.new_code(label)
-        self.staged.append(label)
-        if whole == code == self.staged_identity:
-            self.staged_identity += 1
-        self.by_value.put(whole, code)
-        return code
-
     def forget_staged(self) -> None:
-        for label in self.staged:
-            self.by_value.remove(as_int64(label))
-        self.by_bits = None
-
-    def adopt(self, other: Codebook) -> None:
-        Codebook.adopt(self, other)
-        theirs: Any = other.wholes
-        self.wholes = self.by_value = theirs.copy()
-        for label in other.staged:
-            self.by_value.remove(as_int64(label))
-
-    def order(self) -> native.Array:
-        if self.sorted_codes is None:
-            self.sorted_codes = self._sorted(np.arange(len(self.labels), dtype=np.int64))
-        order: native.Array = self.sorted_codes
-        return order
-
-    def in_order(self, codes: native.Array) -> native.Array:
-        """Distinct codes, sorted by their keys."""
-        return self.order() if len(codes) == len(self.labels) else self._sorted(codes)
-
-    def integers(self, codes: native.Array) -> native.Array | None:
-        """These codes' keys as an array, if every key is a whole number."""
-        if self.codes:
-            return None
-        keys = np.empty(codes.shape[0], np.int64)
-        given, out = native.i64(codes, 0), native.i64(keys, 0)
-        for i in range(codes.shape[0]):
-            out[i] = self.labels[given[i]]
-        return keys
-
-    def _sorted(self, codes: native.Array) -> native.Array:
-        if self.identity == len(self.labels):
-            return np.sort(codes)
-        integers = self.integers(codes)
-        if integers is not None:
-            return codes[np.argsort(integers)]
-        keys = [self.labels[code] for code in codes.tolist()]
-        try:
-            order = sorted(range(len(keys)), key=keys.__getitem__)
-        except TypeError:
-            order = sorted(range(len(keys)), key=list(map(scalars.key_order, keys)).__getitem__)
-        return codes[np.array(order, np.int64)]
+        self.categories = None
+        Codebook.forget_staged(self)

@@ -9,6 +9,8 @@ cdef uint64_t GOLDEN, MASK
 cdef Py_ssize_t AHEAD
 cdef cnp.ndarray NO_VALUES
 
+@cython.locals(bits=uint64_t)
+cdef inline Py_ssize_t home(int64_t key, int shift) noexcept
 cdef Py_ssize_t slots_for(Py_ssize_t keys) noexcept
 
 @cython.final
@@ -24,8 +26,6 @@ cdef class IntMap:
     cdef void clear(self) noexcept
     cdef void _clear_slots(self) noexcept
     cdef IntMap copy(self)
-    @cython.locals(bits=uint64_t)
-    cdef inline Py_ssize_t _home(self, int64_t key) noexcept
     cdef inline Py_ssize_t _slot(self, int64_t key) noexcept
     cdef int64_t get(self, int64_t key) noexcept
     cdef int put(self, int64_t key, int64_t value) except -1
@@ -37,5 +37,6 @@ cdef class IntMap:
     cdef int _grow(self, Py_ssize_t more) except -1
     @cython.locals(span=Py_ssize_t, moved=Py_ssize_t)
     cdef (Py_ssize_t, Py_ssize_t) _widest(self) noexcept
-    @cython.locals(signs=int64_t, value=int64_t, large=bint)
     cdef bint translate(self, int64_t* keys, int64_t* out, Py_ssize_t n) noexcept
+    @cython.locals(signs=int64_t, value=int64_t, span=uint64_t, own=uint64_t, ahead=Py_ssize_t, slot=Py_ssize_t)
+    cdef bint translate_from(self, int64_t first, int64_t* keys, int64_t* out, Py_ssize_t n) noexcept

@@ -47,12 +47,8 @@ class IntMap:
         copy.size, copy.hashed, copy.span = self.size, self.hashed, self.span
         return copy
 
-    def _home(self, key: int) -> int:
-        bits = key
-        return ((bits * GOLDEN) & MASK) >> self.shift
-
     def _slot(self, key: int) -> int:
-        slot = self._home(key)
+        slot = home(key, self.shift)
         while self.slots[2 * slot] != key and self.slots[2 * slot] != EMPTY:
             slot = (slot + 1) & self.last
         return slot
@@ -126,7 +122,7 @@ class IntMap:
         span = 32
         while span <= 4 * self.size:
             span *= 2
-        while span > self.span:
+        while span > max(self.span, self.size // 2):
             moved = 0
             for slot in range(self.last + 1):
                 moved += (self.slots[2 * slot] >= 0) & (self.slots[2 * slot] < span)
@@ -138,22 +134,46 @@ class IntMap:
 
     def translate(self, keys: native.I64, out: native.I64, n: int) -> bool:
         """Look up n keys, and say whether all were found."""
-        if self.size == 0:
-            for i in range(n):
-                out[i] = -1
-            return n == 0
-        signs, large, direct, span = 0, self.last > 8192, self.direct, self.span
+        return self.translate_from(0, keys, out, n)
+
+    def translate_from(self, first: int, keys: native.I64, out: native.I64, n: int) -> bool:
+        """As `translate`, but each key from 0 to below `first` is its own value."""
+        signs, direct, span, own = 0, self.direct, self.span, first
+        slots, shift, last, empty = self.slots, self.shift, self.last, EMPTY
+        ahead = n - AHEAD if last > 8192 else 0
         for i in range(n):
             key = keys[i]  # read once, since another thread may be changing the caller's array
-            if 0 <= key < span:
-                value = out[i] = direct[key]
-                signs |= value
-                continue
-            if large and i + AHEAD < n:
-                native.prefetch(self.slots, 2 * self._home(keys[i + AHEAD]))
-            value = out[i] = self.slots[2 * self._slot(key) + 1]
+            if (key & MASK) < span:
+                value = direct[key]
+            else:
+                if i < ahead:
+                    native.prefetch(slots, 2 * home(keys[i + AHEAD], shift))
+                slot = home(key, shift)
+                # The first step is so common that a branch for it would often be mispredicted.
+                slot = (slot + ((slots[2 * slot] != key) & (slots[2 * slot] != empty))) & last
+                while slots[2 * slot] != key and slots[2 * slot] != empty:
+                    slot = (slot + 1) & last
+                value = slots[2 * slot + 1]
+            if own:  # with no branch on the key, which would often be mispredicted
+                value ^= (value ^ key) & -((key & MASK) < own)
+            out[i] = value
             signs |= value
         return signs >= 0
+
+    def get_all(self, keys: native.Array) -> native.Array:
+        given, values = np.ascontiguousarray(keys, np.int64), np.empty(len(keys), np.int64)
+        self.translate(native.i64(given, 0), native.i64(values, 0), len(keys))
+        return values
+
+    def put_all(self, keys: list[int], values: list[int]) -> None:
+        for key, value in zip(keys, values, strict=True):
+            self.put(key, value)
+
+
+def home(key: int, shift: int) -> int:
+    """The first slot to try for a key, in a table of 2 ** (64 - shift) slots."""
+    bits = key
+    return ((bits * GOLDEN) & MASK) >> shift
 
 
 def slots_for(keys: int) -> int:

@@ -49,6 +49,7 @@ cdef class NumberJob(Job):
 
     @cython.locals(template=SummarySet, by_column=bint)
     cdef bint attempt(self, target, Batch batch, Py_ssize_t start, Py_ssize_t n) except -1
+    cdef bint _aim(self, Batch batch, Py_ssize_t start) except -1
     @cython.locals(total=PairTotal, moments=Moments, term=int, way=int, size=Py_ssize_t)
     cdef bint _describe(self, list parts) except -1
     @cython.locals(strip=Py_ssize_t)

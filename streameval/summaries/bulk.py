@@ -102,6 +102,19 @@ class NumberJob(Job):
         self.strip = kernels.STRIP // self.width * self.width
         self.strips = (n + self.strip - 1) // self.strip
         self.plan((self.strips + TASK - 1) // TASK, n * self.cost, 6 * kernels.STRIP)
+        if not self._aim(batch, start):
+            return False
+        self.array = np.empty(self.strips * self.size)
+        self.results = native.f64(self.array, 0)
+        self.finish()
+        if self.refused:
+            return False
+        for column in range(self.width):
+            self._absorb(Columns.part(target, column) if by_column else target, column)
+        return True
+
+    def _aim(self, batch: Batch, start: int) -> bool:
+        """Point at the batch's arrays and note their valid ranges, unless they are not plain."""
         self.y, self.p, self.w = Floats(), Floats(), Floats()
         if not (
             self.y.point(self, batch.y, batch.n, start)
@@ -114,14 +127,7 @@ class NumberJob(Job):
         self.y_low, self.y_high = y_range.low, y_range.high
         self.p_low, self.p_high = p_range.low, p_range.high
         self.unbounded = y_range is REGRESSION and p_range is REGRESSION
-        self.array = np.empty(self.strips * self.size)
-        self.results, self.ones = native.f64(self.array, 0), native.f64(ONES, 0)
-        self.refused = self.uneven = False
-        self.finish()
-        if self.refused:
-            return False
-        for column in range(self.width):
-            self._absorb(Columns.part(target, column) if by_column else target, column)
+        self.ones, self.refused, self.uneven = native.f64(ONES, 0), False, False
         return True
 
     def _describe(self, parts: list[Summary]) -> bool:

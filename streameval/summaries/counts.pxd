@@ -84,6 +84,8 @@ cdef class ClassCounts(Counts):
     cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
     @cython.locals(theirs=Tallies)
     cdef int reserve_for(self, other, Recode recode) except -1
+    @cython.locals(wrong=int, highest=int64_t)
+    cdef int add_pairs(self, Block block, int64_t* codes, Py_ssize_t start, int64_t* pred_code, Py_ssize_t at, Py_ssize_t n) except -1
     @cython.locals(wrong=int)
     cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
     @cython.locals(theirs=Tallies)

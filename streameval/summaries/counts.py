@@ -223,12 +223,13 @@ class BinaryCounts(Counts):
     ) -> None:
         side, w = _cells.i64(block, IS_POSITIVE), block.w.f64
         pred_positive, at = self._predicted(block, start, n).i64, 0 if self.cuts else start
-        for i in range(n):
-            cell = rows[i] + 2 * ((2 * side[start + i] + pred_positive[at + i]) & 3)
-            if block.weighted:
+        if block.weighted:
+            for i in range(n):
+                cell = rows[i] + 2 * ((2 * side[start + i] + pred_positive[at + i]) & 3)
                 summary.add(cells, cell, w[start + i])
-            else:
-                cells[cell] += 1.0
+        else:
+            for i in range(n):
+                cells[rows[i] + 2 * ((2 * side[start + i] + pred_positive[at + i]) & 3)] += 1.0
 
     def fits(self, weight: float) -> bool:
         lowest = min(min(self.tally(0), self.tally(1)), min(self.tally(2), self.tally(3)))
@@ -270,6 +271,23 @@ class ClassCounts(Counts):
         wrong = truth != pred_code
         summary.add(self.sums, 2 * (3 * truth + FN * wrong), weight)
         summary.add(self.sums, 2 * (3 * pred_code + FP), weight * wrong)
+
+    def add_pairs(
+        self, block: Block, codes: native.I64, start: int, pred_code: native.I64, at: int, n: int
+    ) -> None:
+        if block.weighted:
+            Tallies.add_pairs(self, block, codes, start, pred_code, at, n)
+        else:
+            highest = -1
+            for i in range(n):
+                highest = max(highest, max(codes[start + i], pred_code[at + i]))
+            self.extend(3 * highest + 3)
+            sums, fn, fp = self.sums, FN, FP
+            for i in range(n):
+                truth, predicted = codes[start + i], pred_code[at + i]
+                wrong = truth != predicted
+                sums[2 * (3 * truth + fn * wrong)] += 1.0
+                sums[2 * (3 * predicted + fp)] += wrong
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Tallies = other

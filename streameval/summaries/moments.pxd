@@ -14,7 +14,11 @@ cdef dict TERMS
 
 cdef double weight_of(Block block, Py_ssize_t start, Py_ssize_t n) noexcept
 
-cdef void add_lighter(double* cells, Py_ssize_t at, double x) noexcept
+@cython.locals(gap=double, pull=double, step=double, before=double, share=double)
+cdef (double, double) absorb(double* weights, double* mean, double* spread, double weight, double centre, double offset, double squares) noexcept nogil
+cdef void add_lighter(double* cells, Py_ssize_t at, double x) noexcept nogil
+@cython.locals(own=cython.p_double)
+cdef void absorb_each(double* cells, int64_t* rows, double* x, double* w, Py_ssize_t n) noexcept nogil
 
 @cython.no_gc
 cdef class Moments(Summary):
@@ -40,7 +44,7 @@ cdef class Moments(Summary):
     cdef Py_ssize_t span(self) except -1
     cdef void store(self, double* cells, Py_ssize_t at) noexcept
     cdef void fetch(self, double* cells, Py_ssize_t at) noexcept
-    @cython.locals(x=double, row=Py_ssize_t)
+    @cython.locals(w=cython.p_double)
     cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
     cdef bint fits(self, double weight) except -1
 

@@ -21,10 +21,56 @@ def weight_of(block: Block, start: int, n: int) -> float:
     return summary.total(block.w.f64, start, n) if block.weighted else n
 
 
+def absorb(
+    weights: native.F64,
+    mean: native.F64,
+    spread: native.F64,
+    weight: float,
+    centre: float,
+    offset: float,
+    squares: float,
+) -> tuple[float, float]:
+    """Chan's formula on three pairs of floats. Returns the `gap` and the `pull` of `Moments`."""
+    gap = pull = step = 0.0
+    if weight <= 0.0:
+        return gap, pull
+    before = weights[0] + weights[1]
+    summary.add(weights, 0, weight)
+    if before > 0.0:
+        gap = (centre - mean[0]) + (offset - mean[1])
+        share = min(weight, before) / (weight + before)
+        pull, step = max(weight, before) * share, gap * share
+    summary.add(spread, 0, squares + gap * gap * pull)
+    # Step from the heavier side's mean: the short step is the one that rounds least.
+    if weight > before:
+        mean[0], mean[1], step = centre, offset, -step
+    step, mean[1] = step + mean[1], 0.0
+    summary.add(mean, 0, step)
+    return gap, pull
+
+
 def add_lighter(cells: native.F64, at: int, x: float) -> None:
     """As `summary.add` in half the steps, for a finite x that is seldom larger than the total."""
-    total = cells[at] + x
-    cells[at], cells[at + 1] = total, cells[at + 1] + (x - (total - cells[at]))
+    old = cells[at]
+    total = cells[at] = old + x
+    cells[at + 1] += x - (total - old)
+
+
+def absorb_each(cells: native.F64, rows: native.I64, x: native.F64, w: native.F64, n: int) -> None:
+    """Add each of n values to the stored moments that start at its own place in `rows`."""
+    for i in range(n):
+        own, weight = intrinsics.after(cells, rows[i]), w[i]
+        before, high, low = own[0] + own[1], own[2], own[3]
+        if 0.0 < weight <= before < 1e80:  # the usual case, in which no total can overflow
+            gap = (x[i] - high) - low
+            step = gap * (weight / (weight + before))
+            add_lighter(own, 0, weight)
+            add_lighter(own, 4, gap * step * before)
+            low += step
+            mean = own[2] = high + low
+            own[3] = low - (mean - high)
+        else:
+            absorb(own, intrinsics.after(own, 2), intrinsics.after(own, 4), weight, x[i], 0.0, 0.0)
 
 
 class Moments(Summary):
@@ -73,24 +119,9 @@ class Moments(Summary):
         self.absorb(weight, results[kernels.CENTRE], results[kernels.OFFSET], spread)
 
     def absorb(self, weight: float, centre: float, offset: float, squares: float) -> None:
-        """Chan's formula, with the mean held as two floats."""
-        self.gap = self.pull = 0.0
-        if weight <= 0.0:
-            return
-        before = self.weight[0] + self.weight[1]
-        summary.add(self.weight, 0, weight)
-        step = 0.0
-        if before > 0.0:
-            self.gap = (centre - self.mean[0]) + (offset - self.mean[1])
-            share = min(weight, before) / (weight + before)
-            self.pull = max(weight, before) * share
-            step = self.gap * share
-        summary.add(self.squares, 0, squares + self.gap * self.gap * self.pull)
-        # Step from the heavier side's mean: the short step is the one that rounds least.
-        if weight > before:
-            self.mean[0], self.mean[1], step = centre, offset, -step
-        step, self.mean[1] = step + self.mean[1], 0.0
-        summary.add(self.mean, 0, step)
+        self.gap, self.pull = absorb(
+            self.weight, self.mean, self.squares, weight, centre, offset, squares
+        )
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Moments = other
@@ -118,23 +149,8 @@ class Moments(Summary):
     def scatter(
         self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
     ) -> None:
-        """`absorb` for a row that is lighter than its group, without moving the cells."""
-        values, w = self.values(block, start, n), block.w.f64
-        for i in range(n):
-            x, row, at = values[i], start + i, rows[i]
-            weight, before = w[row], cells[at] + cells[at + 1]
-            if 0.0 < weight <= before < 1e80:  # then no total can overflow
-                gap = (x - cells[at + 2]) - cells[at + 3]
-                step = gap * (weight / (weight + before))
-                add_lighter(cells, at, weight)
-                add_lighter(cells, at + 4, gap * step * before)
-                cells[at + 3] += step
-                mean = cells[at + 2] + cells[at + 3]
-                cells[at + 2], cells[at + 3] = mean, cells[at + 3] - (mean - cells[at + 2])
-            else:
-                self.fetch(cells, at)
-                self.absorb(weight, x, 0.0, 0.0)
-                self.store(cells, at)
+        w = intrinsics.after(block.w.f64, start)
+        absorb_each(cells, rows, self.values(block, start, n), w, n)
 
     def fits(self, weight: float) -> bool:
         sane = self.spread() >= 0.0 and math.fabs(self.mean[0]) + math.fabs(self.mean[1]) < 1e101

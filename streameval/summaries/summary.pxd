@@ -13,9 +13,12 @@ cdef double INF
 cdef list NO_PARTS
 cdef Py_ssize_t OWN_CELLS
 
-cdef void add(double* cells, Py_ssize_t at, double x) noexcept
+cdef void add(double* cells, Py_ssize_t at, double x) noexcept nogil
 cdef void add_cells(double* cells, Py_ssize_t at, double* other, Py_ssize_t source) noexcept
-cdef void add_each(double* cells, int64_t* rows, double* terms, Py_ssize_t n) noexcept
+cdef void add_each(double* cells, int64_t* rows, double* terms, Py_ssize_t n) noexcept nogil
+cdef void count_each(double* cells, int64_t* rows, double* w, bint weighted, Py_ssize_t n) noexcept nogil
+@cython.locals(row=int64_t)
+cdef bint locate(int64_t* rows, int64_t* places, Py_ssize_t n, int64_t size, int64_t stride) noexcept nogil
 cdef void scale_cells(double* cells, Py_ssize_t n, double factor) noexcept
 @cython.locals(items=cython.p_double)
 cdef double total(double* x, Py_ssize_t start, Py_ssize_t n) noexcept
@@ -92,7 +95,6 @@ cdef class SummarySet(Summary):
     cdef void fetch(self, double* cells, Py_ssize_t at) noexcept
     @cython.locals(part=Summary, cursor=SummarySet, at=Py_ssize_t)
     cdef SummarySet cursor(self)
-    @cython.locals(at=Py_ssize_t, step=Py_ssize_t)
     cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
     cdef bint _counts_agree(self) except -1
     @cython.locals(fits=bint)

@@ -41,6 +41,27 @@ def add_each(cells: native.F64, rows: native.I64, terms: native.F64, n: int) -> 
         add(cells, rows[i], terms[i])
 
 
+def count_each(cells: native.F64, rows: native.I64, w: native.F64, weighted: bool, n: int) -> None:
+    """Count each of n rows in the `OWN_CELLS` that start at its own place in `rows`."""
+    if weighted:
+        for i in range(n):
+            cells[rows[i] + (w[i] != 1.0)] += 1.0
+            add(cells, rows[i] + 2, w[i] if w[i] != 1.0 else 0.0)
+    else:
+        for i in range(n):
+            cells[rows[i]] += 1.0
+
+
+def locate(rows: native.I64, places: native.I64, n: int, size: int, stride: int) -> bool:
+    """Write where each of n rows of a table starts, and say whether the table has them all."""
+    for i in range(n):
+        row = rows[i]  # read once, since another thread may be changing the caller's array
+        if not 0 <= row < size:
+            return False
+        places[i] = row * stride
+    return True
+
+
 def scale_cells(cells: native.F64, n: int, factor: float) -> None:
     for i in range(n):
         cells[i] = cells[i] * factor if factor > 0.0 else 0.0
@@ -357,21 +378,12 @@ class SummarySet(Summary):
     def scatter(
         self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
     ) -> None:
-        """Moves the places in `rows` along, from one part's cells to the next."""
-        w = block.w.f64
-        if block.weighted:
-            for i in range(n):
-                cells[rows[i] + (w[start + i] != 1.0)] += 1.0
-                add(cells, rows[i] + 2, w[start + i] if w[start + i] != 1.0 else 0.0)
-        else:
-            for i in range(n):
-                cells[rows[i]] += 1.0
-        part, at = self.first, 0
+        count_each(cells, rows, intrinsics.after(block.w.f64, start), block.weighted, n)
+        part = self.first
         while part is not None:
-            step, at = part.place - at, part.place
-            for i in range(n):
-                rows[i] += step
-            part.scatter(block, start, n, cells, rows)
+            part.scatter(block, start, n, intrinsics.after(cells, part.place), rows)
+            if part.next is None:
+                break
             part = part.next
 
     def rows(self) -> int:

@@ -221,3 +221,28 @@ def test_min_rows_hides_groups_but_not_their_rows(cli):
 )
 def test_an_order_that_cannot_be_had_is_refused(cli, arguments, message):
     assert message in cli.refuses(GROUPS, arguments)
+
+
+def test_a_key_is_one_group_in_files_that_type_it_differently(cli, any_blocks):
+    keys = [[7, -(2**63), 8], [7.0, None, 7.5], [" 7", "8", "007"], pa.array([8, 7, 9], pa.uint8())]
+    for index, own in enumerate(keys):
+        table = pa.table({"y": [1.0] * 3, "p": [0.0] * 3, "k": own, "half": ["a", "b", "a"]})
+        pq.write_table(table, f"{index}.parquet")
+    result = cli.json("score . --y-true y --y-pred p --metrics mae --by half,k")
+    assert {tuple(group["group"].values()): group["n"] for group in result["groups"]} == {
+        ("a", "7"): 3,
+        ("a", "007"): 1,
+        ("a", "7.5"): 1,
+        ("a", "8"): 2,
+        ("a", "9"): 1,
+        ("b", str(-(2**63))): 1,
+        ("b", "7"): 1,
+        ("b", "8"): 1,
+        ("b", None): 1,
+    }
+
+
+def test_percent_signs_and_quotes_in_keys_stay_text_in_json(cli):
+    result = cli.score('y,p,%s\n1,1,"%d ""é"""\n', "--metrics r2,mae --by %s")
+    expected = {"group": {"%s": '%d "é"'}, "n": 1, "metrics": {"r2": None, "mae": 0.0}}
+    assert result["groups"] == [expected]

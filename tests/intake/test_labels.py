@@ -209,3 +209,15 @@ def test_a_clash_of_text_and_numbers_quotes_a_label_that_occurred():
     m.update(np.array([3, 5]), np.array([3, 5]))
     with pytest.raises(ValueError, match="and 5 is one of them"):
         m.update(["a"], ["a"])
+
+
+def test_many_new_whole_labels_are_staged_and_forgotten_together():
+    m, labels = se.ConfusionMatrix(), np.array([0, 1, 2, 90_000, -4, 3, 2**62])
+    m.update(labels[:2], labels[:2])
+    with pytest.raises(se.InvalidRow):
+        m.update(labels, [*labels[:-1], None])
+    m.update(labels[:2:-1], labels[3:])
+    m.update(90_000.0, True)
+    for each in (m, m.copy(), m.fresh().merge(m)):
+        assert each.labels == [-4, 0, 1, 3, 90_000, 2**62]
+        assert each.get()[90_000] == {1: 1.0, 2**62: 1.0}

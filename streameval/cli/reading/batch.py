@@ -20,11 +20,6 @@ class Request:
     skip_invalid: bool = False  # a line that is no row then comes back as a row of nulls
     outside: Collection[str] = ()  # columns that the file may lack; they come back as nulls
 
-    @property
-    def batch_scale(self) -> int:
-        """Each key costs time in every batch that has it, so rows with keys come in larger ones."""
-        return 6 if any(each.role == "by" for each in self.wanted) else 1
-
     def locate(self, header: Sequence[str]) -> list[Column]:
         return locate(header, self.wanted, self.outside)
 

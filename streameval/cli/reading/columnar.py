@@ -24,8 +24,7 @@ def parquet(source: pa.NativeFile | BinaryIO, request: Request) -> Iterator[Batc
     )
     picker = _Picker(file.schema_arrow, request)
     yield picker.no_rows
-    values = VALUES_A_BATCH * request.batch_scale
-    size = max(1, values // _values_a_row(file.metadata, picker.names))
+    size = max(1, VALUES_A_BATCH // _values_a_row(file.metadata, picker.names))
     done = 0
     # No threads, since the source may be a Python object: see `lines.for_arrow`.
     for rows in file.iter_batches(size, columns=picker.names, use_threads=False):

@@ -33,7 +33,7 @@ def read(text: Text, request: Request) -> Iterator[Batch]:
     # Even a file with no rows tells which columns it has.
     no_rows = dict.fromkeys(positions_of(header.columns), pa.nulls(0, pa.string()))
     yield Batch.of(header.columns, no_rows)
-    for block in blocks(text, request.batch_scale):
+    for block in blocks(text):
         if batch := _line_a_row(block, header, line):
             line += batch.size
         else:

@@ -35,7 +35,7 @@ def read(text: Text, request: Request) -> Iterator[Batch]:
     types: dict[Key, pa.DataType] = {}
     starred = any("*" in each.text for each in request.wanted)
     line = 1
-    for block in blocks(text, request.batch_scale):
+    for block in blocks(text):
         data = for_arrow(block)
         characters = np.frombuffer(data, np.uint8)
         ends = np.flatnonzero(characters == ord("\n"))

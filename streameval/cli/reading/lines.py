@@ -26,9 +26,9 @@ def next_line(text: Text) -> str:
     return line
 
 
-def blocks(text: Text, scale: int) -> Iterator[str]:
+def blocks(text: Text) -> Iterator[str]:
     """Each block ends with a line end."""
-    while block := text.read(BLOCK * scale):
+    while block := text.read(BLOCK):
         if not block.endswith("\n"):
             block += next_line(text)
         yield block if block.endswith("\n") else block + "\n"

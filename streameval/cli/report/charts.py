@@ -6,7 +6,8 @@ from html import escape
 from itertools import pairwise
 
 from streameval.cli.report.summary import main_names
-from streameval.cli.results import Key, Results, Slice
+from streameval.cli.results import Results
+from streameval.cli.slices import Key, Slice
 from streameval.display.cells import label, labels, numbers
 
 _MAX_DOTS = 100
@@ -66,7 +67,7 @@ def groups(results: Results, lead: str, order: str, max_rows: int) -> str:
 
 def periods(results: Results) -> str:
     """A small line chart for each value, and one of the rows in each period."""
-    timelines = [scores.periods or [] for scores in results.models.values()]
+    timelines = [list(scores.periods or ()) for scores in results.models.values()]
     if not timelines[0]:
         return ""
     starts = labels([period.time for period in timelines[0]])

@@ -5,11 +5,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from html import escape
 
+import numpy as np
+
 from streameval.cli import alerts
 from streameval.cli.errors import printable
-from streameval.cli.results import BOUNDS, DIFFERENCES, Results, Scores, Slice
+from streameval.cli.results import BOUNDS, DIFFERENCES, Results, Scores
+from streameval.cli.slices import Slices
 from streameval.display.cells import label, numbers
 from streameval.display.table import Table
+from streameval.native import Array
 
 MAX_VALUES = 8
 MAX_WORST = 5
@@ -33,11 +37,10 @@ def order_groups(results: Results, lead: str) -> str:
     if results.sort == "n":
         return "The largest groups come first."
     ranked = results.first.worst_first(results.first.groups, lead)
-    large = ranked if results.sort else _large(ranked, results)
-    keys = {group.key for group in large}
-    results.order_groups(large + [group for group in ranked if group.key not in keys])
+    is_large = _are_large(results.first.groups, results)[ranked] | bool(results.sort)
+    results.order_groups(ranked[np.argsort(~is_large, kind="stable")])
     whose = f" of {next(iter(results.models))}" if results.are_several else ""
-    small = f" Groups with fewer than {ENOUGH_ROWS} rows come last." * (len(large) < len(ranked))
+    small = f" Groups with fewer than {ENOUGH_ROWS} rows come last." * (not is_large.all())
     return f"The worst {lead}{whose} comes first.{small}"
 
 
@@ -45,7 +48,7 @@ def html(results: Results, lead: str) -> str:
     first = results.first
     worst = [
         _worst(results, lead, "groups", first.by, lambda scores: scores.groups),
-        _worst(results, lead, "periods", ["time"], lambda scores: scores.periods or []),
+        _worst(results, lead, "periods", ["time"], lambda scores: scores.periods or Slices()),
     ]
     cards = "".join(_card(results, name) for name in main_names(results))
     return (
@@ -135,8 +138,10 @@ def _card(results: Results, name: str) -> str:
     )
 
 
-def _large(slices: list[Slice], results: Results) -> list[Slice]:
-    return [each for each in slices if each.n >= (results.min_rows or ENOUGH_ROWS)] or slices
+def _are_large(slices: Slices, results: Results) -> Array:
+    """If none is large, all are taken to be."""
+    large: Array = slices.n >= (results.min_rows or ENOUGH_ROWS)
+    return large | (not large.any())
 
 
 def _worst(
@@ -144,22 +149,19 @@ def _worst(
     lead: str,
     kind: str,
     keys: Sequence[str],
-    slices: Callable[[Scores], list[Slice]],
+    slices: Callable[[Scores], Slices],
 ) -> str:
     """A short table of the slices in which the first model is worst."""
     first = results.first
-    defined = [each for each in slices(first) if not math.isnan(each.values.get(lead, math.nan))]
+    defined = np.flatnonzero(~np.isnan(slices(first).values.get(lead, math.nan)))
     if len(defined) < 2:
         return ""
-    large = _large(defined, results)
-    worst = first.worst_first(large, lead)[:MAX_WORST]
-    values = [
-        {(each.key, each.time): each.values.get(lead) for each in slices(scores)}
-        for scores in results.models.values()
-    ]
+    large = defined[_are_large(slices(first).take(defined), results)]
+    worst = large[first.worst_first(slices(first).take(large), lead)[:MAX_WORST]]
+    models = [slices(scores).take(worst) for scores in results.models.values()]
     rows = [
-        [*(each.key or [each.time]), each.n, *(own[each.key, each.time] for own in values)]
-        for each in worst
+        [*(alike[0].key or [alike[0].time]), alike[0].n, *(own.values.get(lead) for own in alike)]
+        for alike in zip(*models, strict=True)
     ]
     overall = [scores.values.get(lead) for scores in results.models.values()]
     footer = [["overall", *["-"] * (len(keys) - 1), first.overall.n, *overall]]

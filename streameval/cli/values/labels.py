@@ -107,19 +107,9 @@ class LabelReader:
         return np.array(found, object)[to_numpy(codes)]
 
 
-def keys(cells: Cells) -> pa.Array:
-    """Each row's `key`, dictionary-encoded."""
-    encoded = pc.dictionary_encode(_flat(cells), null_encoding="encode")
-    distinct = encoded.dictionary
-    tidy = names(cells._replace(values=distinct))
-    if tidy.null_count or not (tidy is distinct or pa.types.is_integer(distinct.type)):
-        return _text_column(encoded.indices, tidy)
-    return pa.DictionaryArray.from_arrays(encoded.indices, tidy, safe=False)
-
-
 def names(cells: Cells) -> pa.Array:
     """Each row's `key`. There may be millions, so Python sees only those that it could change."""
-    values = _flat(cells)
+    values = flat(cells)
     if pa.types.is_floating(values.type):
         with suppress(pa.ArrowException):
             values = values.cast(pa.int64())
@@ -134,7 +124,7 @@ def names(cells: Cells) -> pa.Array:
     return pc.replace_with_mask(values, odd, tidied)
 
 
-def _flat(cells: Cells) -> pa.Array:
+def flat(cells: Cells) -> pa.Array:
     values = plain(cells.values)
     if pa.types.is_nested(values.type):
         flag = FLAGS[cells.column.wanted.role]

@@ -82,6 +82,12 @@ def to_numpy(values: pa.Array) -> Any:
     return np.from_dlpack(values)
 
 
+def from_numpy(numbers: Any) -> pa.Array:
+    """As `pa.array`, which would import pandas too."""
+    data = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, data])
+
+
 class NumberReader:
     """Reads the number columns of one file, which has one decimal mark and one currency."""
 

@@ -1,0 +1,31 @@
+"""Memory that another library owns, read by its address. `_memory.pxd` inlines the same."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import cast
+
+from streameval import native
+
+
+def u64(array: native.Array) -> native.I64:
+    """The memory of a contiguous uint64 array."""
+    return cast(native.I64, array.data)
+
+
+def word(address: int) -> int:
+    """Eight bytes, which need not be aligned, as an unsigned integer."""
+    return ctypes.c_uint64.from_address(address).value
+
+
+def int32(address: int) -> int:
+    return ctypes.c_int32.from_address(address).value
+
+
+def byte(address: int) -> int:
+    return ctypes.c_uint8.from_address(address).value
+
+
+def holds(address: int, size: int, data: bytes) -> bool:
+    """Whether the `size` bytes at an address are these."""
+    return ctypes.string_at(address, size) == data

@@ -1,0 +1,112 @@
+"""A long batch in groups takes a quicker way than short ones, and must give what they give."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import streameval as se
+
+pytestmark = pytest.mark.large
+N = 150_000
+
+
+def suite(**inputs):
+    members = (se.RMSE, se.R2, se.MaxError, se.MAPE, se.MeanError, se.ExplainedVariance)
+    return se.Suite(*(member(**inputs) for member in members))
+
+
+def drawn(groups, n=N):
+    rng = np.random.default_rng(0)
+    y, p = 1e6 + rng.normal(size=(2, n))
+    return y, p, rng.choice([0.25, 1.0, 3.0], n), (groups * rng.random(n) ** 3).astype(np.int64)
+
+
+def in_pieces(m, y, p, w, by):
+    for at in (slice(start, start + 30_000) for start in range(0, len(y), 30_000)):
+        m.update(y[at], p[at], None if w is None else w[at], by=by[at])
+    return m
+
+
+def assert_alike(one, other):
+    ours, theirs = one.columns(), other.columns()
+    assert (one.n, one.skipped, list(ours)) == (other.n, other.skipped, list(theirs))
+    for name, column in ours.items():
+        if column.dtype == float:
+            np.testing.assert_allclose(column, theirs[name], rtol=1e-11, atol=1e-13)
+        else:
+            assert column.tolist() == theirs[name].tolist()
+
+
+KEYS = {
+    "whole": lambda keys: keys,
+    "with gaps": lambda keys: 2 * keys + 5,
+    "narrow": lambda keys: keys.astype(np.int16),
+    "negative": lambda keys: keys - 3,
+    "booleans": lambda keys: keys > 5,
+    "text": lambda keys: pl.Series([None if key == 2 else f"k{key}" for key in keys.tolist()]),
+    "categories with a gap": lambda keys: pd.Categorical(np.where(keys == 2, np.nan, keys)),
+}
+
+
+@pytest.mark.parametrize("carry", KEYS.values(), ids=KEYS)
+@pytest.mark.parametrize("groups", [20, 15_000])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_one_long_batch_gives_what_its_pieces_give(carry, groups, weighted):
+    y, p, w, keys = drawn(groups)
+    w, by, whole = w if weighted else None, carry(keys), se.GroupBy(suite())
+    pieces = in_pieces(se.GroupBy(suite()), y, p, w, by)
+    whole.update(y, p, w, by=by)
+    assert_alike(whole, pieces)
+    whole.update(p, y, w, by=by[::-1])
+    assert_alike(whole.copy(), in_pieces(pieces, p, y, w, by[::-1]))
+
+
+def test_a_batch_of_several_attempts_may_end_in_unusual_rows():
+    y, p, _, keys = drawn(50, 4_400_000)
+    y[-1], keys[3_000_000] = np.nan, 77
+    whole = se.GroupBy(suite(on_invalid="skip"))
+    whole.update(y, p, by=keys)
+    assert_alike(whole, in_pieces(whole.fresh(), y, p, None, keys))
+
+
+def test_the_number_of_threads_changes_no_bit():
+    y, p, w, keys = drawn(100, 600_000)
+    states = []
+    try:
+        for threads in (1, 2, 5):
+            se.set_num_threads(threads)
+            m = se.GroupBy(suite())
+            m.update(y, p, w, by=keys)
+            states.append(m.state_dict())
+    finally:
+        se.set_num_threads(None)
+    assert states[0] == states[1] == states[2]
+
+
+@pytest.mark.parametrize("column", range(3))
+def test_an_invalid_row_is_named_and_nothing_is_counted(column):
+    *rows, keys = drawn(20)
+    rows[column][N - 7] = np.inf
+    m = se.GroupBy(se.MAE())
+    with pytest.raises(se.InvalidRow) as refusal:
+        m.update(*rows, by=keys)
+    m.update(1.0, 2.0, by=3)
+    assert (refusal.value.row, m.get()) == (N - 7, {3: 1.0})
+
+
+def test_a_row_of_weight_zero_brings_in_no_key():
+    y, p, w, keys = drawn(20)
+    w[keys == 4] = 0.0
+    m = se.GroupBy(se.MAE(), max_groups=19)
+    m.update(y, p, w, by=keys)
+    assert list(m.get()) == [key for key in range(20) if key != 4]
+
+
+def test_too_many_groups_are_refused_whole():
+    y, p, _, keys = drawn(20)
+    m = se.GroupBy(se.MAE(), max_groups=15)
+    with pytest.raises(se.InputError, match="max_groups"):
+        m.update(y, p, by=2 * keys[::-1] // 3 + keys % 3 * 2)
+    m.update([1.0, 1.0], [2.0, 4.0], by=np.array([9, 0]))
+    assert m.get() == {0: 3.0, 9: 1.0}
