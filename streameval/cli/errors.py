@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import streameval as se
+from streameval.rows.errors import SKIP_HINT
 
 SKIP = "Fix the row, or pass --skip-invalid to drop and count such rows"
 _MORE_CLASSES = "--task multiclass, or an average as in f1:average=macro"
@@ -23,13 +24,14 @@ _REMEDIES = {
     "needs_class_scores": "Give --y-pred several columns, or a list column",
     "too_many_groups": "Group by a coarser column",
     "not_a_time": f"See --time-format. Otherwise f{SKIP[1:]}",
-    "not_a_probability": f"Logits need --from-logits. Otherwise f{SKIP[1:]}",
     "not_tags": SKIP,
     "not_predicted_tags": "For probabilities, leave out --predicted-labels",
-    "mixed_labels": "To take all labels as text, add --text-labels",
+    "mixed_labels": "If one column names the classes and the other numbers them, spell them alike. "
+    "Only if both hold classes such as 1, 2 and 3+, add --text-labels",
+    "class_order": "List them all in --labels, from the lowest to the highest",
     "fractional_label": "Check that the columns are not swapped. Predictions that are "
-    "probabilities need --threshold, and logits need --from-logits",
-    **dict.fromkeys(("missing", "out_of_range", "not_finite"), SKIP),
+    "probabilities need --threshold, and logits need --from-logits. Round those that estimate a "
+    "grade",
 }
 
 
@@ -52,7 +54,8 @@ def about(subject: str) -> Iterator[None]:
 
 def with_flags(error: se.InputError) -> str:
     """The library's problem and remedy, in terms of the command's options."""
-    parts = _PROBLEMS.get(error.code, error.problem), _REMEDIES.get(error.code, error.remedy)
+    remedy = error.remedy.replace(SKIP_HINT, SKIP).replace("from_logits=True", "--from-logits")
+    parts = _PROBLEMS.get(error.code, error.problem), _REMEDIES.get(error.code, remedy)
     return ". ".join(filter(None, parts))
 
 

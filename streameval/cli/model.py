@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 import streameval as se
 from streameval.cli import catalogue
@@ -95,6 +96,8 @@ class Model:
             return self._labels.read(batch, self.columns[0])
         if self._only_zero_and_one:
             self._only_zero_and_one = bool(((scores == 0) | (scores == 1) | np.isnan(scores)).all())
+        if self.reads == "quantiles" and len(self.columns) > 1:
+            return pa.table(list(scores.T), [cells.column.name for cells in self.columns])
         return scores
 
     def notes(self, suite: se.Suite) -> list[str]:

@@ -218,6 +218,10 @@ class Results:
                 f"Rows with no partner were left out: {self.unmatched['predictions']:,} of the "
                 f"predictions, and {self.unmatched['truth']:,} of the truth."
             )
+        for member in getattr(self.first.overall, "members", {}).values():
+            if left_out := getattr(member, "left_out", 0):
+                remarks.append(f"Queries with nothing relevant were left out: {left_out:,.10g}.")
+                break
         for name, part in zip(self.first.by, self.first.groups.parts, strict=True):
             if pair := look_alikes(part.tolist()):
                 remarks.append(

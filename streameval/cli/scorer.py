@@ -133,8 +133,8 @@ class Scorer:
             return False
         if not self._options.skip_invalid:
             raise Refusal(
-                f"{batch.describe(flat[0].columns[0], 0)} is not a list. These metrics need "
-                f"{catalogue.VECTORS[self._reads]}, in a list or in several columns such as a,b"
+                f"{batch.describe(flat[0].columns[0], 0)} is not a list of numbers. These metrics "
+                f"need {catalogue.VECTORS[self._reads]}, in a list or in columns such as a,b"
             )
         nest.add_skipped(self.state, batch.size)
         return True

@@ -42,6 +42,13 @@ def require_same_order(one: Source | None, other: Source | None) -> None:
         )
 
 
+def _names_columns(index: Any, columns: Any, rows: Any) -> bool:
+    """Whether a pandas index has the names of a frame's columns, and is not that of its rows."""
+    if naming.are_default(columns) or len(index) != len(columns) or index.equals(rows):
+        return False
+    return set(containers.column_names(index.tolist())) == set(columns)
+
+
 class Batch:
     """The sources of one call, and the draft context that it works on.
 
@@ -166,7 +173,14 @@ class Batch:
         if source.ndim == 0:
             return source
         source.require_even()
+        per_item = name in ("w", "scale", "squared_scale")
         if source.index is not None:
+            y, is_table = self.y, per_item and source.ndim == 1 and len(rows or ()) == 2
+            if is_table and y is not None and _names_columns(source.index, y.names, y.index):
+                source.name_row()
+                source.reorder(naming.order_of(source.names, y.names))
+                source.rearrange(np.broadcast_to, (rows,))
+                return source
             require_same_order(self.y, source)
             require_same_order(self.p, source)
         if rows is None and source.ndim == 1 and source.size == self.n:
@@ -174,8 +188,15 @@ class Batch:
         if source.names is not None and self.y is not None:
             source.reorder(naming.order_of(source.names, self.y.names))
         rows = (self.n,) if rows is None else rows or (1,)
-        per_item = self.width == 1 or name in ("w", "scale", "squared_scale")
-        source.reshape(shapes.spread(name, source.shape(), rows, per_item))
+        wide = self.context.schema.wide
+        if wide is not None and wide.RAGGED and self.n == 1 and source.size > 1:
+            raise InputError(
+                "shape",
+                f"{name} has {source.size:,} values, and two flat lists are one query",
+                "Group the table by its query, with a list of relevances and a list of scores for "
+                f"each, and give {name} one value a query",
+            )
+        source.reshape(shapes.spread(name, source.shape(), rows, per_item or self.width == 1))
         source.rearrange(np.broadcast_to, (rows,))
         return source
 

@@ -88,9 +88,22 @@ def _fit(name: Any, data: Any, quantiles: int, categorical: bool, ignored: Any) 
         raise InputError("not_a_number", f"{title} must hold finite numbers, or categories")
     edges = np.quantile(finite, np.arange(1, quantiles) / quantiles)
     # A value that fills several quantiles gets a bin to itself, so that a move below it shows.
-    edges = np.unique([*edges, *np.nextafter(edges[1:][np.diff(edges) == 0], -np.inf)])
+    common = edges[1:][np.diff(edges) == 0]
+    below = np.nextafter(-_past_rounding(-common, -finite[::-1]), -np.inf)
+    edges = np.unique([*_past_rounding(edges, finite), *below])
     ends = [0, *known.searchsorted(edges, "right"), len(known), len(values)]
     return Bins(name, False, tuple(edges.tolist()), tuple(np.diff(ends).tolist()))
+
+
+def _past_rounding(edges: Any, values: Any) -> Any:
+    """Raise each edge that lies on a fraction among the sorted values, though not to the next one.
+
+    As a float32, 0.1 is a little more than as a float64. It must fall in the same bin either way.
+    """
+    after = values.searchsorted(edges, "right")
+    gaps = np.append(values, np.inf)[after] - edges
+    on_a_fraction = (values[after - 1] == edges) & (edges % 1 != 0)
+    return edges + on_a_fraction * np.minimum(abs(edges) * 2.0**-23, gaps / 4)
 
 
 def _tally(source: Source) -> Counter[Any]:

@@ -24,7 +24,7 @@ from streameval.kernels import sums
 from streameval.rows import names as naming
 from streameval.rows.block import Block, Column
 from streameval.rows.context import Context
-from streameval.rows.errors import InputError
+from streameval.rows.errors import MORE_CLASSES, InputError
 
 SMALL_ITEMS = 4096  # up to this many scores, setting up a job would cost more than it saves
 COPIED_ITEMS = 1 << 19  # how many scores to take at a time, if they cannot be read in place
@@ -129,7 +129,8 @@ class ClassScores(ScoreDicts):
                 raise InputError(
                     "not_binary",
                     f"y_pred has scores for {classes} classes, and this metric is binary",
-                    'Use average="macro", or pass the one column that is the positive class',
+                    f"{MORE_CLASSES}. For one class against the rest, pass y_true == that class, "
+                    "and its column of probabilities",
                 )
             labels = named or self.column_labels or [0, 1]
             context.sides.admit_all(labels)

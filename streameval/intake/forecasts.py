@@ -30,7 +30,11 @@ PINBALL = declare("mean_pinball", 0.0)  # the mean loss of the row's quantiles
 CRPS = declare("crps", 0.0)
 FAIR_CRPS = declare("fair_crps", 0.0)
 
-CROSSED = Flaw("crossed_bounds", "the lower bound must come first, and not exceed the upper")
+CROSSED = Flaw(
+    "crossed_bounds",
+    "the lower bound must come first, and not exceed the upper",
+    f"Swap the columns if they are the other way round, and sort bounds that cross. {SKIP_HINT}",
+)
 A_SCALE = Range(
     5e-324,
     1e200,
@@ -128,8 +132,11 @@ class Forecasts(Vectors):
                 "shape",
                 f"y_true has shape {rows} and y_pred {shape}: give a list of numbers as each row's "
                 f"{self.TAKES}",
+                "Put separate columns side by side, as numpy.column_stack does",
             )
         self.require_width(p.size // batch.n)
+        if p.names is not None:
+            p.reorder(_by_quantile(p.names, self.quantiles.tolist()))
         batch.p, batch.rows = vectors.cut_evenly(p, batch.n), rows if len(rows) > 1 else None
 
     def require_width(self, width: int) -> None:
@@ -152,6 +159,12 @@ class Forecasts(Vectors):
 
     def derive_terms(self, block: Block, n: int, width: int) -> None:
         raise NotImplementedError
+
+
+def _by_quantile(names: list[Any], quantiles: list[float]) -> list[int] | None:
+    """The column of each quantile, if the columns are named for them, as in 0.9 or "0.9"."""
+    named, wanted = [*map(str, names)], [*map(str, quantiles)]
+    return [*map(named.index, wanted)] if sorted(named) == sorted(wanted) else None
 
 
 def _wrong_width(needed: str, width: int) -> InputError:

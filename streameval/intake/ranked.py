@@ -18,7 +18,7 @@ from streameval.rows.block import Block, Column
 from streameval.rows.context import Context
 from streameval.rows.errors import Flaw, InputError
 from streameval.rows.fields import Field, declare
-from streameval.rows.schema import LARGEST, Range, Schema
+from streameval.rows.schema import LARGEST, SCORE, Range, Schema
 
 WHOLE_LIST = 2**62
 UNRETRIEVED = -float("inf")
@@ -26,7 +26,14 @@ UNRETRIEVED = -float("inf")
 HAS_RELEVANT = declare("has_relevant", 0, 1)
 _terms: dict[Field, tuple[int, int]] = {}
 
-NOT_AN_INDEX = Flaw("not_an_index", "it must be the position of an item in the list, from 0")
+# To skip such a query would leave out one that the model missed.
+NOT_RETRIEVED = "List an item that was not retrieved, or is padding, with a score of -inf"
+NOT_AN_INDEX = Flaw(
+    "not_an_index",
+    "it must be a list of relevances, or the position of an item in the list, from 0",
+    NOT_RETRIEVED,
+)
+A_SCORE = SCORE._replace(flaw=Flaw("out_of_range", "each score must be a number", NOT_RETRIEVED))
 UNEQUAL = Flaw(
     "shape",
     "there must be one relevance for each score of the query",
@@ -36,7 +43,7 @@ UNEQUAL = Flaw(
 
 def relevances(high: float) -> Range:
     problem = f"each relevance must be a number from 0 to {high:g}"
-    remedy = "An item that is unjudged or not relevant has a relevance of 0"
+    remedy = "Give one for each score, with 0 for an item that is unjudged or not relevant"
     return Range(0.0, high, Flaw("out_of_range", problem, remedy))
 
 
@@ -220,4 +227,6 @@ class RankedLists(Vectors):
         return most
 
 
-RANKED = Schema((), RankedLists, frozenset({HAS_RELEVANT}), y_range=relevances(LARGEST))
+RANKED = Schema(
+    (), RankedLists, frozenset({HAS_RELEVANT}), y_range=relevances(LARGEST), p_range=A_SCORE
+)

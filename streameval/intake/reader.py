@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from streameval.intake import batch as batches
-from streameval.intake import coding, tables, units, zones
+from streameval.intake import coding, ordinals, tables, units, zones
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.kind import Kind
@@ -40,6 +40,8 @@ class Reader(RowReader):
             models: Any = self.wide
             whole: Batch = models.open(draft, y_true, y_pred, n)
             return whole
+        if draft.schema.ordinal:
+            ordinals.settle(draft, y_true, y_pred)
         batch = Batch()
         y = None if y_true is scalars.NOT_GIVEN else sources.source_of("y_true", y_true)
         p = None if y_pred is scalars.NOT_GIVEN else sources.source_of("y_pred", y_pred)

@@ -18,10 +18,12 @@ from streameval.intake.score_fields import (
 from streameval.intake.scores import CLASS_SCORES, FORM
 from streameval.rows import scalars
 from streameval.rows.block import Block, Column
-from streameval.rows.errors import Flaw, InputError
+from streameval.rows.errors import ADD_TO_LABELS, Flaw, InputError
 
 NOT_A_DICT = Flaw("not_a_dict", "it must be a dict of scores, like the other rows")
-UNNAMED = Flaw("unlisted_label", "it has a score for a class that is not one of labels=")
+UNNAMED = Flaw(
+    "unlisted_label", "it has a score for a class that is not one of labels=", ADD_TO_LABELS
+)
 
 
 class ScoreDicts(ScoreFields):

@@ -31,14 +31,18 @@ from streameval.intake.tables import BLOCK_CELLS, CELL_FIELDS
 from streameval.kernels import elementary, sums
 from streameval.rows.block import Block
 from streameval.rows.context import Context
-from streameval.rows.errors import Flaw, InputError
+from streameval.rows.errors import SKIP_HINT, Flaw, InputError
 from streameval.rows.fields import P, declare
 from streameval.rows.schema import MAX_CLASSES, PROBABILITY, ROUNDING
 
 TRUE_ENTROPY = declare("true_entropy", 0.0, 20.0)
 
 A_SHARE = PROBABILITY._replace(
-    flaw=Flaw("not_a_soft_target", "with soft=True it must be a probability in [0, 1]")
+    flaw=Flaw(
+        "not_a_soft_target",
+        "with soft=True it must be a probability in [0, 1]",
+        f"Take the sigmoid of a teacher's logit. {SKIP_HINT}",
+    )
 )
 NOT_SHARES = Flaw(
     "not_a_soft_target",

@@ -32,12 +32,15 @@ ROW_AUC, ROW_SEPARATION = declare("row_auc", 0.0, 2.0), declare("row_separation"
 ROW_PRECISION = declare("row_average_precision", 0.0, 2.0)
 HAS_TAGS, HAS_BOTH_SIDES = declare("has_tags", 0.0, 1.0), declare("has_both_sides", 0.0, 1.0)
 
-INDICATORS = "Give a 0 or a 1 for each tag, as scikit-learn's MultiLabelBinarizer makes from names"
+INDICATORS = (
+    "Give a 0 or a 1 for each tag. To make them from lists of names, fit one of scikit-learn's "
+    "MultiLabelBinarizer on all the names"
+)
 NOT_TAGS = Flaw(
     "not_tags",
     "each tag must be 0 or 1",
-    "Where single tags are unknown or are probabilities, use PerColumn(metric) without "
-    "multilabel=, and give that metric ignore_label= or soft=True",
+    f"{INDICATORS}. Where single tags are unknown or are probabilities, use PerColumn(metric) "
+    "without multilabel=, and give that metric ignore_label= or soft=True",
 )
 NOT_PREDICTED_TAGS = Flaw(
     "not_predicted_tags",

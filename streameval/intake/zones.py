@@ -17,6 +17,7 @@ def placed(t: Any, source: Any, zone: tzinfo) -> Any:
     A time of day without a zone is refused, as it may be in UTC or local.
     """
     dtype = getattr(t, "dtype", None) or getattr(t, "type", None)
+    dtype = getattr(dtype, "pyarrow_dtype", dtype)
     has_zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
     if has_zone or source.holds_numbers():
         return t

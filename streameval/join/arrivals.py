@@ -8,7 +8,7 @@ import numpy as np
 
 from streameval import native
 from streameval.intake import batch as batches
-from streameval.intake import models, shapes, units, zones
+from streameval.intake import models, ordinals, shapes, units, zones
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.source import Source
@@ -176,6 +176,8 @@ class Arrivals:
             batches.require_same_order(given, source)
         checker.begin()
         self.drafted = True
+        if checker.schema.ordinal:  # the halves are kept as plain values, which have no order
+            ordinals.settle(checker.draft, *parts)
         self.matcher.undated = self.now == tables.NEVER and t is not None and not labels
         batch = Batch()
         batch.hold(checker.draft, ids, given, n)

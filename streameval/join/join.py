@@ -9,6 +9,7 @@ import numpy as np
 
 from streameval import native
 from streameval.core.state import State
+from streameval.intake.ordinals import SCALE
 from streameval.join import _row, matching, saved
 from streameval.join import arrivals as arriving
 from streameval.join import columns as gathering
@@ -181,6 +182,8 @@ class Join:
         if arrivals.drafted and arrivals.kept:
             self.checker.context.commit()
             self.key_names = self.checker.context.key_names
+            if SCALE in self.checker.context.facts and SCALE not in context.facts:
+                context.settle(SCALE, self.checker.context.facts[SCALE])
         if arrivals.skipped:
             context.skipped += arrivals.skipped * max(1, self.checker.draft.width)
         if context.clock.latest == tables.NEVER and not arrivals.stamped:
@@ -268,6 +271,8 @@ class Join:
         shown, self.shown = self.shown, none
         due = self.table.due(self._now(state), True)
         if shown is not None:
+            if SCALE in state.context.facts:
+                shown.context.settle(SCALE, state.context.facts[SCALE])
             shown.context.clock.latest = state.context.clock.latest
             shown.context.clock.follows_wall = state.context.clock.follows_wall
             if due:

@@ -174,7 +174,7 @@ class CohenKappa(LabelMetric):
 
     Args:
         weights: For ordered classes, `"linear"` or `"quadratic"` charge by the distance between
-            them, in sorted order or that of `labels=`.
+            them. Their order is that of `labels=`, or of an ordered categorical, or else sorted.
         threshold: Take scores, and call those at or above this positive.
         zero_division: What an undefined result gives, in place of NaN.
     """
@@ -193,15 +193,17 @@ class CohenKappa(LabelMetric):
         checks.choice("weights", weights, None, "linear", "quadratic")
         undefined = undefined_as(zero_division)
 
+        # A threshold means two classes, where every error is as far off as any other.
+        ordinal = weights is not None and threshold is None
+
         def formula(counts: Counts) -> Formula:
-            # A threshold means two classes, where every error is as far off as any other.
-            if weights is None or threshold is not None:
+            if not ordinal:
                 return Agreement(counts, True, undefined)
             empty = math.nan if undefined is None else float(undefined)
             return WeightedKappa(Pairs(), weights == "quadratic", empty)
 
         options = {"weights": weights, "threshold": threshold, "zero_division": undefined}
-        super().__init__(options, inputs, False, formula)
+        super().__init__(options, inputs, False, formula, ordinal)
 
     def _stem(self) -> str:
         weights = self._options["weights"]

@@ -105,6 +105,7 @@ class LabelMetric(Metric):
         inputs: Mapping[str, Any],
         binary: bool,
         formula: Callable[[Counts], Formula],
+        ordinal: bool = False,
     ) -> None:
         logits, cut = inputs.get("from_logits"), options["threshold"]
         if cut is not None:
@@ -121,7 +122,7 @@ class LabelMetric(Metric):
             schema = schema._replace(flat=(Logits,)) if logits else schema
         else:
             schema, counts = SCORES, BinaryCounts(cut)
-        super().__init__(options, inputs, schema, formula(counts))
+        super().__init__(options, inputs, schema._replace(ordinal=ordinal), formula(counts))
 
     def class_counts(self) -> dict[Any, Confusion]:
         """The confusion counts of each class against the rest. `ignore_label` is left out."""

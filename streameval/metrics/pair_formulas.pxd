@@ -41,5 +41,5 @@ cdef class WeightedKappa(Formula):
     cdef bint quadratic
     cdef double undefined
 
-    @cython.locals(rows=SummarySet, table=Pairs, classes=Py_ssize_t)
+    @cython.locals(rows=SummarySet, table=Pairs, classes=Py_ssize_t, size=Py_ssize_t)
     cpdef value(self, summary, Context context)

@@ -9,6 +9,7 @@ import numpy as np
 
 from streameval import native
 from streameval.core.formula import Formula
+from streameval.intake import ordinals
 from streameval.rows.context import Context
 from streameval.summaries import contingency
 from streameval.summaries.contingency import Pairs
@@ -101,10 +102,12 @@ class Matrix(Formula):
 
 
 def _places(table: Pairs, context: Context) -> native.Array:
-    """Each class's place on the scale: as in `labels=`, or else its rank among those that occur."""
+    """Each class's place: in `labels=`, in an ordered categorical, or among those that occur."""
     order = context.classes.order()
     if context.named:
         return np.arange(order.shape[0], dtype=np.int64)
+    if ordinals.SCALE in context.facts:
+        return np.array(ordinals.places(context), np.int64)
     places = np.zeros(order.shape[0], np.int64)
     codes, place = native.i64(order, 0), native.i64(places, 0)
     for i in range(table.size):
@@ -159,14 +162,18 @@ class WeightedKappa(Formula):
         rows: SummarySet = summary
         table: Pairs = rows.part(self.first)
         places, total = _places(table, context), table.sum_of(0, 1)
-        size = places.shape[0]
+        place, size, observed = native.i64(places, 0), 0, 0.0
+        for i in range(places.shape[0]):
+            size = max(size, place[i] + 1)
         margins = np.zeros(4 * size)
-        place, shares, observed = native.i64(places, 0), native.f64(margins, 0), 0.0
+        shares = native.f64(margins, 0)
         for i in range(table.size):
             if table.tally(i) > 0.0:
                 share = table.tally(i) / total
                 truth = place[contingency.truth_of(table.pairs[i])]
                 predicted = place[contingency.prediction_of(table.pairs[i])]
+                if truth < 0 or predicted < 0:  # a class outside the order has no distance
+                    return np.nan
                 shares[2 * truth] += share
                 shares[2 * predicted + 1] += share
                 distance = math.fabs(truth - predicted)

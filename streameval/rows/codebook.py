@@ -8,19 +8,14 @@ import numpy as np
 
 from streameval import native
 from streameval.rows import intmap, scalars
-from streameval.rows.errors import Flaw, InputError
+from streameval.rows.errors import ADD_TO_LABELS, MORE_CLASSES, Flaw, InputError
 from streameval.rows.intmap import IntMap
 from streameval.rows.schema import MAX_CLASSES
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 NO_NUMBERS = np.empty(0, np.int64)
 MISSING = Flaw("missing", "the label is missing")
-UNLISTED = Flaw(
-    "unlisted_label",
-    "it is not one of labels=",
-    "Add it to labels=; a rate can then leave its class out with exclude=. Only if the whole row "
-    'is void, pass on_invalid="skip"',
-)
+UNLISTED = Flaw("unlisted_label", "it is not one of labels=", ADD_TO_LABELS)
 
 
 def whole_number(value: Any) -> int:
@@ -130,8 +125,8 @@ class Codebook:
                 "mixed_labels",
                 "text and numbers cannot be mixed as labels, and "
                 f"{self.label(self.size() - 1)!r} is one of them",
-                "Convert y_true and y_pred to the same type, or name the columns of class scores "
-                "with labels=",
+                "Spell the classes alike in y_true and y_pred, by turning class numbers into their "
+                "names or digits into numbers. Name the columns of class scores with labels=",
             )
         return UNLISTED if self.allowed is not None and label not in self.allowed else None
 
@@ -368,14 +363,13 @@ class Sides(Codebook):
         other = self._negative(self.labels + self.staged)
         if other is None and (self.pos_label is not None or label in (0, -1)):
             return 0
-        more = 'use average="macro" for more than two classes'
         if self.pos_label is None:
             problem = "a binary metric takes the labels 0 and 1, -1 and 1, or booleans"
-            remedy = f"Name the positive one with pos_label=, or {more}"
+            remedy = "Name the positive one with pos_label=; a high score must stand for that one"
         else:
             problem = f"this is a third label, after pos_label={self.pos_label!r} and {other!r}"
-            remedy = f"Check pos_label=, or {more}"
-        raise InputError("not_binary", problem, remedy)
+            remedy = "Check pos_label="
+        raise InputError("not_binary", problem, f"{remedy}. {MORE_CLASSES}")
 
     def stage(self, label: Any) -> int:
         code = Codebook.stage(self, label)

@@ -6,6 +6,14 @@ import reprlib
 from typing import Any, NamedTuple
 
 SKIP_HINT = 'Fix the row, or pass on_invalid="skip" to drop and count such rows'
+MORE_CLASSES = (
+    'For more than two classes, use Suite.multiclass(), or average="macro" where a metric takes '
+    "it, and predict a label or a score for each class"
+)
+ADD_TO_LABELS = (
+    "Add it to labels=; a rate can then leave its class out with exclude=. Only if the whole row "
+    'is void, pass on_invalid="skip"'
+)
 
 
 class Flaw(NamedTuple):

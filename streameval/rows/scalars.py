@@ -167,7 +167,8 @@ def label(value: Any) -> int | str | None:
             "a label cannot be a fraction",
             "Check that the truth and the prediction are not swapped. To score predictions that "
             "are probabilities, give the label metric threshold=, and for logits from_logits=True. "
-            "If it is the truth that is a probability, give the metric soft=True",
+            "Round predictions that estimate a grade. If it is the truth that is a probability, "
+            "give the metric soft=True",
         )
     return int(value)
 

@@ -40,7 +40,12 @@ def _numbers(low: float, high: float, problem: str) -> Range:
 SCORE = _numbers(-math.inf, math.inf, "it must be a number")
 REGRESSION = _numbers(-LARGEST, LARGEST, "it must be a finite number, at most 1e100 in size")
 WEIGHT = _numbers(0.0, LARGEST, "a weight must be a number from 0 to 1e100")
-LOGITS_HINT = f"Logits need from_logits=True. Otherwise f{SKIP_HINT[1:]}"
+LOGITS_HINT = (
+    "Logits need from_logits=True. Divide percentages by 100 and rows of votes by their sum, and "
+    f"take the exp of log probabilities. {SKIP_HINT}"
+)
+# To skip such rows would leave out the model's worst predictions.
+CLIP_HINT = "Clip a prediction that is too low to the lowest value that you would use"
 PROBABILITY = Range(
     -ROUNDING,
     1.0 + ROUNDING,
@@ -51,7 +56,8 @@ PROBABILITY = Range(
 def above(low: float) -> Range:
     """Regression values strictly above `low`."""
     problem = f"this metric needs a number above {low:g} and at most 1e100"
-    return _numbers(math.nextafter(low, math.inf), LARGEST, problem)
+    flaw = Flaw("out_of_range", problem, f"{CLIP_HINT}. {SKIP_HINT}")
+    return Range(math.nextafter(low, math.inf), LARGEST, flaw)
 
 
 def at_least(low: float) -> Range:
@@ -92,6 +98,7 @@ class _Declared(NamedTuple):
         extras: The further keywords of `update` that are taken, such as `"scale"`.
         binary: Whether there must be just two classes, one of them positive.
         probabilities: Whether scores must be probabilities or logits, not just ranked.
+        ordinal: Whether the result depends on the order of the classes.
         quantiles: The quantile that each column of a forecast stands for, if that is known.
         bins: The bins of each column of the reference that values are compared with.
         elementwise: Whether arrays of several axes are pooled, with each element a row.
@@ -109,6 +116,7 @@ class _Declared(NamedTuple):
     p_range: Range = SCORE
     binary: bool = False
     probabilities: bool = False
+    ordinal: bool = False
     elementwise: bool = False
     losses: tuple[Callable[[Any, Any], Any], ...] = ()
     quantiles: tuple[float, ...] = ()
@@ -203,6 +211,7 @@ class Schema(_Declared):
             p_range=self.p_range.within(other.p_range),
             binary=self.binary or other.binary,
             probabilities=self.probabilities or other.probabilities,
+            ordinal=self.ordinal or other.ordinal,
             elementwise=self.elementwise and other.elementwise,
             losses=self.losses + other.losses,
             quantiles=self.quantiles or other.quantiles,

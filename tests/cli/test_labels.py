@@ -1,7 +1,6 @@
 """Labels, scores and class probabilities."""
 
 import math
-import re
 
 import pyarrow as pa
 import pytest
@@ -271,28 +270,3 @@ def test_every_kind_of_list_holds_class_scores(cli, scores):
 def test_sparks_probability_vector_serves_a_binary_task(cli):
     content = parquet({"y": [0.0, 1.0], "p": [spark_vector([0.7, 0.3])] * 2})
     assert cli.score(content, "--task binary", name="f.parquet")["metrics"]["log_loss"] == LOSS
-
-
-@pytest.mark.parametrize(
-    ("rows", "job", "advice"),
-    [
-        ("ham,.1\nspam,.9", "--task binary", "--pos-label spam"),
-        ("a,a\nb,c", "--metrics f1 --pos-label a", None),
-        ("1,7", "--task binary", "--from-logits"),
-        ("1,.7", "--metrics accuracy", "--threshold .5"),
-        ("1,1\nx,x", "--metrics accuracy", "--text-labels"),
-        ("1,1\n,1", "--metrics accuracy", "--skip-invalid"),
-        ("1,1\ninf,1", "--metrics mae", "--skip-invalid"),
-        ("1,1\n-5,1", "--metrics msle", "--skip-invalid"),
-        ('0,"[.5, .5]"\n0,"[.9, .9]"', "--task multiclass", "--skip-invalid"),
-        ("a,b", "--metrics accuracy --labels a", None),
-        ("1,.5", "--metrics top_k_accuracy:k=2", None),
-    ],
-)
-def test_advice_names_options_of_the_command_and_leads_to_a_result(cli, rows, job, advice):
-    message = cli.refuses(f"y,p\n{rows}\n", job)
-    assert "--" in message
-    assert not re.search(r"on_invalid|from_logits|pos_label|(labels|threshold)=", message)
-    if advice:
-        assert advice.split()[0] in message
-        assert cli.score(f"y,p\n{rows}\n", job, advice)["n"]

@@ -172,3 +172,23 @@ def test_forecasts_that_lack_something(cli, arguments, message):
 def test_only_tags_have_several_true_columns(cli):
     job = "--y-true y,s --y-pred p --metrics mae"
     assert "must be one column" in cli.refusal("score", cli.write(FORECASTS), job)
+
+
+def test_columns_that_are_named_for_the_quantiles_are_paired_by_name(cli):
+    job = "--y-pred 0.9,0.1 --metrics pinball:quantile=0.1/0.9"
+    assert cli.score("y,0.9,0.1\n1,3,0\n", job)["metrics"] == {"pinball_mean": pytest.approx(0.15)}
+
+
+def test_a_note_counts_the_queries_with_nothing_relevant(cli):
+    result = cli.score("q,y,p\na,0,1\nb,1,1\n", "--query q --metrics mrr,ndcg")
+    assert result["notes"] == ["Queries with nothing relevant were left out: 1."]
+
+
+def test_weighted_kappa_follows_an_ordered_column_of_parquet(cli):
+    order = pa.array(["low", "mid", "high"])
+    codes = {"y": [0, 1, 2, 2, 0, 2], "p": [2, 1, 1, 2, 0, 0]}
+    columns = {k: pa.DictionaryArray.from_arrays(v, order, ordered=True) for k, v in codes.items()}
+    pyarrow.parquet.write_table(pa.table(columns), "f.parquet", row_group_size=2)
+    result = cli.json("score f.parquet --y-true y --y-pred p --metrics cohen_kappa:weights=linear")
+    expected = sk.cohen_kappa_score(*codes.values(), weights="linear")
+    assert result["metrics"]["cohen_kappa_linear"] == pytest.approx(expected)

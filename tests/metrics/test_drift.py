@@ -178,3 +178,11 @@ def test_an_estimate_without_labels_misses_the_bad_month_of_the_housing_data():
         (known["expected_auc_isotonic"], known["realised_auc"])
     )
     assert (round(estimate, 2), round(real, 2)) == (0.83, 0.70)
+
+
+@pytest.mark.parametrize("zeros", [0, 3000])
+@pytest.mark.parametrize("common", [0.1, 0.7, -0.7])
+def test_rounding_to_float32_is_no_drift(zeros, common):
+    wide = np.r_[np.random.default_rng(0).normal(size=5000).round(1), np.full(zeros, common)]
+    narrow = wide.astype(np.float32)
+    assert se.PSI(wide).score(narrow) == se.PSI(narrow).score(wide) == 0

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -98,3 +99,18 @@ def test_members_that_would_read_the_columns_differently_cannot_share_a_suite():
         se.Suite(se.Pinball([0.1, 0.9]), se.WeightedQuantileLoss([0.2, 0.8]))
     with pytest.raises(ValueError, match="no form of prediction in common"):
         se.Suite(se.Coverage(), se.CRPS())
+
+
+@pytest.mark.parametrize("name", [float, str])
+def test_columns_that_are_named_for_the_quantiles_are_paired_by_name(name):
+    forecasts = pd.DataFrame({name(0.9): [3.0, 4.0], name(0.1): [0.0, 1.0]})
+    assert se.Pinball([0.1, 0.9]).score([1, 2], forecasts) == pytest.approx(0.15)
+
+
+@pytest.mark.parametrize("horizon", [2, 3])
+def test_a_series_of_scales_goes_with_the_columns_that_it_names(horizon):
+    y = pd.DataFrame({"a": [1.0] * horizon, "b": [10.0] * horizon})
+    scale = pd.Series({"b": 5.0, "a": 1.0})
+    assert se.MASE().score(y, 2 * y, scale=scale) == 1.5
+    assert se.PerColumn(se.MASE()).score(y, 2 * y, scale=scale) == {"a": 1, "b": 2}
+    assert se.MAE().score(y, 2 * y, w=scale) == 8.5

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import streameval as se
@@ -214,3 +215,10 @@ def test_a_time_of_day_without_a_zone_is_refused_by_a_window_that_has_one(column
         with pytest.raises(se.InputError, match="names no time zone"):
             call()
     assert window.n == 1
+
+
+def test_a_pandas_column_on_arrow_keeps_its_zone():
+    t = pd.Series([datetime(2024, 7, 1, 0, 30, tzinfo=PARIS)])
+    window = se.TimeWindow(se.MAE(), None, step="1d", tz=PARIS)
+    window.update([1], [0], t=t.astype("timestamp[us, tz=Europe/Paris][pyarrow]"))
+    assert window.records()[0]["time"] == datetime(2024, 7, 1, tzinfo=PARIS)

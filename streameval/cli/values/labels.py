@@ -99,12 +99,21 @@ class LabelReader:
                 self.declare([each])
         kinds = {type(value) for value in found}
         if kinds <= {str, type(None)}:
-            return _text_column(codes, pa.array(found, pa.string()))
+            texts = pa.array(found, pa.string())
+            if getattr(cells.values.type, "ordered", False):
+                return self._in_order(texts, cells.values.dictionary).take(codes)
+            return _text_column(codes, texts)
         if kinds == {int}:
             return np.array(found, np.int64).take(to_numpy(codes))
         if kinds == {int, type(None)}:
             return pa.array(found, pa.int64()).take(codes)
         return np.array(found, object)[to_numpy(codes)]
+
+    def _in_order(self, texts: pa.Array, categories: pa.Array) -> pa.Array:
+        """Labels as an ordered categorical, as they were in the file. Weighted kappa needs that."""
+        listed = dict.fromkeys(map(self.label, categories.to_pylist()))
+        scale = pa.array([each for each in listed if isinstance(each, str)], pa.string())
+        return pa.DictionaryArray.from_arrays(pc.index_in(texts, scale), scale, ordered=True)
 
 
 def names(cells: Cells) -> pa.Array:
