@@ -81,9 +81,9 @@ def deliver(
     elif options.sort and options.sort not in ("n", *results.first.names):
         raise Refusal(f"--sort needs one value: choose from {listed(results.first.names, 20)}")
     if options.json:
-        text = printing.as_json(results)
+        pieces = printing.as_json(results)
     else:
-        text = printing.text(results, TERMINAL_ROWS if sys.stdout.isatty() else None)
+        pieces = [printing.text(results, TERMINAL_ROWS if sys.stdout.isatty() else None)]
 
     if options.report:
         from streameval.cli.report import page
@@ -94,5 +94,5 @@ def deliver(
                 state.save(options.save)
     elif options.save:
         state.save(options.save)
-    print(text)
+    print(*pieces, sep="")
     return [verdict for verdict in results.verdicts if not verdict.met]

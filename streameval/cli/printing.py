@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -19,12 +19,12 @@ from streameval.native import Array
 
 Record = dict[str, Any]
 
-MANY = 1000
+GROUPS_A_PIECE = 4096
 _encode = json.JSONEncoder(allow_nan=False, default=str, check_circular=False).encode
 
 
-class _Json(str):
-    """A value that is JSON already."""
+class _Json(list[str]):
+    """A value that is JSON already. It stays in pieces, since it may be too long to copy."""
 
 
 def text(results: Results, max_rows: int | None) -> str:
@@ -89,7 +89,8 @@ def slice_table(
     return Table(title, [*keys, "n", *names], rows, len(keys))
 
 
-def as_json(results: Results) -> str:
+def as_json(results: Results) -> list[str]:
+    """One line, in pieces."""
     first = results.first
     result: Record = {"n": first.overall.n, "skipped": first.uncounted["skipped"]}
     if results.unmatched is not None:
@@ -109,7 +110,7 @@ def as_json(results: Results) -> str:
         ]
     if results.notes:
         result["notes"] = results.notes
-    return _line(result)
+    return list(_pieces(result))
 
 
 def period_json(results: Results, period: Slice, is_revised: bool) -> str:
@@ -117,11 +118,11 @@ def period_json(results: Results, period: Slice, is_revised: bool) -> str:
 
     def values(scores: Scores) -> Record:
         (own,) = (each for each in scores.periods or () if each.time == period.time)
-        groups = _groups(scores, scores.group_periods.at(period.time))
+        groups = _groups(scores, scores.group_periods.at(period.time), None)
         return {"metrics": _strict(own.values)} | ({"groups": groups} if scores.by else {})
 
     head = {"time": _iso(period.time), "n": period.n} | ({"revised": True} if is_revised else {})
-    return _line(head | _by_model(results, values))
+    return "".join(_pieces(head | _by_model(results, values)))
 
 
 def period_text(results: Results, period: Slice, is_revised: bool) -> str:
@@ -143,23 +144,28 @@ def _by_model(results: Results, describe: Callable[[Scores], Record]) -> Record:
 
 def _everything(scores: Scores) -> Record:
     result: Record = {"metrics": _strict(scores.values)}
-    if scores.by and scores.has_periods:
-        series: dict[Key, list[str]] = {key: [] for key in scores.groups.key_list()}
-        periods = scores.group_periods
-        for key, period in zip(periods.key_list(), _periods(periods), strict=True):
-            series[key].append(period)
-        result["groups"] = _groups(scores, scores.groups, series=[*map(_array, series.values())])
-    elif scores.by:
-        result["groups"] = _groups(scores, scores.groups)
+    series: dict[Key, list[str]] = {}
+    for key, period in zip(
+        scores.group_periods.key_list(), _periods(scores.group_periods), strict=True
+    ):
+        series.setdefault(key, []).append(period)
+    if scores.by:
+        result["groups"] = _groups(scores, scores.groups, series if scores.has_periods else None)
     if scores.periods is not None:
-        result["series"] = _array(_periods(scores.periods))
+        result["series"] = _Json([_array(_periods(scores.periods))])
     return result
 
 
-def _groups(scores: Scores, groups: Slices, **more: Iterable[str]) -> _Json:
-    parts = (map(_encode, part.tolist()) for part in groups.parts)
-    keys = dict(zip(scores.by, parts, strict=True))
-    return _array(_objects({"group": keys, **_measured(groups), **more}))
+def _groups(scores: Scores, groups: Slices, series: dict[Key, list[str]] | None) -> _Json:
+    pieces = []
+    for start in range(0, len(groups), GROUPS_A_PIECE):
+        some = groups.take(np.arange(start, min(len(groups), start + GROUPS_A_PIECE)))
+        parts = (map(_encode, part.tolist()) for part in some.parts)
+        columns = {"group": dict(zip(scores.by, parts, strict=True)), **_measured(some)}
+        if series is not None:
+            columns["series"] = [_array(series.get(key, ())) for key in some.key_list()]
+        pieces += [", ", ", ".join(_objects(columns))]
+    return _Json(["[", *pieces[1:], "]"])
 
 
 def _periods(periods: Slices) -> Iterable[str]:
@@ -174,8 +180,9 @@ def _measured(slices: Slices) -> Record:
 
 def _numbers(column: Array) -> list[Any]:
     numbers: list[Any]
-    if len(column) > MANY and column.dtype == float and "pyarrow" in sys.modules:
-        # Arrow writes floats five times as fast, and within these limits just as Python does.
+    if column.dtype == float and "pyarrow" in sys.modules:
+        # Arrow writes floats five times as fast, and within the limits below just as Python does.
+        # `merge` runs without it.
         from streameval.cli.values.numbers import from_numpy
 
         numbers, sizes = from_numpy(column).cast("string").to_pylist(), np.abs(column)
@@ -207,8 +214,8 @@ def _objects(columns: Record) -> Iterable[str]:
     return map(template(columns).__mod__, zip(*flat, strict=True))
 
 
-def _array(items: Iterable[str]) -> _Json:
-    return _Json(f"[{', '.join(items)}]")
+def _array(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
 
 
 def _alert(scores: Scores, alert: alerts.Alert) -> Record:
@@ -226,7 +233,11 @@ def _strict(values: dict[str, float]) -> Record:
     return {name: value if math.isfinite(value) else None for name, value in values.items()}
 
 
-def _line(value: object) -> str:
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{_encode(name)}: {_line(each)}' for name, each in value.items())}}}"
-    return value if isinstance(value, _Json) else _encode(value)
+def _pieces(value: object) -> Iterator[str]:
+    if isinstance(value, dict) and value:
+        for index, (name, each) in enumerate(value.items()):
+            yield f"{', ' if index else '{'}{_encode(name)}: "
+            yield from _pieces(each)
+        yield "}"
+    else:
+        yield from value if isinstance(value, _Json) else [_encode(value)]

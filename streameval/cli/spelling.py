@@ -12,8 +12,12 @@ def likeness(name: str) -> str:
 
 def look_alikes(names: Iterable[object]) -> tuple[str, str] | None:
     """The first two of these names that have one `likeness`."""
+    texts = [name for name in names if isinstance(name, str)]
+    joined = "\n".join([*texts, ""])
+    if likeness(joined) == joined and ".\n" not in joined:  # each is its own likeness
+        return None
     seen: dict[str, str] = {}
-    for name in names:
-        if isinstance(name, str) and (other := seen.setdefault(likeness(name), name)) != name:
+    for name in texts:
+        if (other := seen.setdefault(likeness(name), name)) != name:
             return other, name
     return None

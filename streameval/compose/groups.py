@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from streameval.compose.wrapper import KeyedWrapper, Pieces, Wrapper, across, average
@@ -179,8 +180,8 @@ def _key_arrays(codes: Array, context: Context) -> list[Array]:
     )
     if integers is not None and not booleans and not context.key_names:
         return [integers]
-    keys = list(map(context.keys.label, codes.tolist()))
+    keys = list(map(context.keys.labels.__getitem__, codes.tolist()))
     if not context.key_names:
         return [tabular.as_array(keys)]
     places = range(len(context.key_names))
-    return [tabular.as_array([key[place] for key in keys]) for place in places]
+    return [tabular.as_array(list(map(itemgetter(place), keys))) for place in places]

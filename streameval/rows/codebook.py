@@ -32,6 +32,8 @@ def whole_number(value: Any) -> int:
 
 def as_int64(value: Any) -> int:
     """The value if it is a whole number that fits in 64 bits, and otherwise `intmap.EMPTY`."""
+    if type(value) is str or type(value) is tuple:
+        return intmap.EMPTY
     if type(value) is not int:
         if not abs(scalars.plain_number(value)) < 1e19 or value != int(value):
             return intmap.EMPTY
@@ -146,7 +148,7 @@ class Codebook:
         return self._find(value)
 
     def _find(self, value: Any) -> int:
-        if type(value) is not str:
+        if type(value) is not str and type(value) is not tuple:
             whole = whole_number(value)
             if 0 <= whole < 16:
                 return self.small_codes[whole]
@@ -176,11 +178,11 @@ class Codebook:
         code = self._find(value)
         if code >= 0 or self.staged_count == self.count:
             return code
-        whole = -1 if type(value) is str else whole_number(value)
-        if 0 <= whole < self.staged_identity:
-            return whole
-        if self.wholes is not None and type(value) is not str:
-            code = self.wholes.get(as_int64(value))
+        if type(value) is not str and type(value) is not tuple:
+            whole = whole_number(value)
+            if 0 <= whole < self.staged_identity:
+                return whole
+            code = -1 if self.wholes is None else self.wholes.get(as_int64(value))
             if code >= 0:
                 return code
         try:
@@ -221,7 +223,7 @@ class Codebook:
     def stage(self, label: Any) -> int:
         """Give a code to a label that is new, normal and without a flaw."""
         code = self.new_code(label)
-        whole = intmap.EMPTY if type(label) is str else as_int64(label)
+        whole = as_int64(label)
         if whole != intmap.EMPTY and type(self) is not Sides:
             self._stage_whole(whole)
             if type(label) is not int:  # a key that is a boolean stays one

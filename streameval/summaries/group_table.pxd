@@ -47,6 +47,8 @@ cdef class GroupTable(Groups):
     cdef int _add_in_order(self, int64_t* keys, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(places=int64_t[512], end=Py_ssize_t)
     cdef int _fold_pieces(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
+    @cython.locals(at=Py_ssize_t, step=Py_ssize_t, own=p_int64)
+    cdef int _scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, int64_t* places) except -1
     @cython.locals(last=Py_ssize_t, cell=Py_ssize_t)
     cdef void _prefetch(self, int64_t* places, Py_ssize_t n) noexcept
     cdef int visit(self, int64_t key, Block block, Py_ssize_t start, Py_ssize_t stop, int step) except -1

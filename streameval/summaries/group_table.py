@@ -19,8 +19,8 @@ from streameval.summaries.groups import Groups
 from streameval.summaries.keyed import Keyed
 from streameval.summaries.summary import Summary, SummarySet
 
-PIECE = 512  # rows to scatter at once: the cells that they touch stay in the nearest caches
 MANY = 8192  # more groups than the nearest caches hold
+PIECE = 64  # with so many, the rows whose cells are fetched while the previous ones are scattered
 NO_CELLS = np.empty(0)
 
 
@@ -121,12 +121,19 @@ class GroupTable(Groups):
             if end - start >= 32:  # a run of one key is quicker to fold than to scatter
                 self.visit(keys[start], block, start, end, keyed.FOLD)
             else:
-                end = min(stop, start + min(PIECE, block.room))
+                end = min(stop, start + min(512, block.room))
                 self._locate(intrinsics.after(keys, start), end - start, places)
-                if self.size > MANY:
-                    self._prefetch(places, end - start)
-                self.cursor.scatter(block, start, end - start, self.data, places)
+                self._scatter(block, start, end - start, places)
             start = end
+
+    def _scatter(self, block: Block, start: int, n: int, places: native.I64) -> None:
+        step, at = PIECE if self.size > MANY else n, 0
+        self._prefetch(places, min(n, step) if self.size > MANY else 0)
+        while at < n:
+            self._prefetch(intrinsics.after(places, at + step), min(step, n - at - step))
+            own = intrinsics.after(places, at)
+            self.cursor.scatter(block, start + at, min(step, n - at), self.data, own)
+            at += step
 
     def _prefetch(self, places: native.I64, n: int) -> None:
         cells, last = native.i64(self.array, 0), self.stride - 1

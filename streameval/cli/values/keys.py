@@ -31,18 +31,19 @@ class _Column:
         values = labels.flat(cells)
 
         def spelled(distinct: pa.Array) -> Array:
-            return self._number(labels.names(cells._replace(values=distinct)))
+            return self._number(labels.names(cells._replace(values=distinct)), True)
 
         if is_text(values):
-            return self._number(values)
+            return self._number(values, False)
         if pa.types.is_signed_integer(values.type) and not values.null_count:
             return _cached(self._integers, to_numpy(values), lambda new: spelled(from_numpy(new)))
         encoded = pc.dictionary_encode(values, null_encoding="encode")
         return spelled(encoded.dictionary).take(to_numpy(encoded.indices))
 
-    def _number(self, texts: pa.Array) -> Array:
+    def _number(self, texts: pa.Array, are_tidy: bool) -> Array:
         numbers = self._texts.encode(pa.chunked_array([texts]))
-        self.keys += zip(map(labels.key, self._texts.texts[len(self.keys) :]))
+        new = self._texts.texts[len(self.keys) :]
+        self.keys += zip(new if are_tidy else map(labels.key, new))
         return numbers
 
 
