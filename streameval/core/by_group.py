@@ -41,11 +41,13 @@ class ByGroup(Formula):
                 others = others or [None] * n
                 others[i] = value
         places, result = sorting(codes, context), {}
+        if not codebook.ascends(places):
+            floats, integers = floats[places], None if integers is None else integers[places]
         for place in range(n):
-            i = native.i64(places, 0)[place]
-            whole = 0 if integers is None else native.i64(integers, 0)[i]
+            i, number = native.i64(places, 0)[place], native.f64(floats, 0)[place]
+            whole = 0 if integers is None else native.i64(integers, 0)[place]
             key = keys.label(held[i]) if 0 <= whole <= 1 else whole  # 0 and 1 may be booleans
-            result[key] = numbers[i] if others is None or others[i] is None else others[i]
+            result[key] = number if others is None or others[i] is None else others[i]
         return result
 
 

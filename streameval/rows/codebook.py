@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -339,6 +340,8 @@ class Codebook:
         if integers is not None:
             return codes if ascends(integers) else codes[integers.argsort()]
         labels = list(map(self.labels.__getitem__, codes.tolist()))
+        if set(map(type, labels)) == {tuple} and set(map(len, labels)) == {1}:
+            labels = list(map(itemgetter(0), labels))  # which sort twice as fast
         try:
             order = sorted(range(len(labels)), key=labels.__getitem__)
         except TypeError:
@@ -419,6 +422,12 @@ class Keys(Codebook):
         return self.places
 
     def normal(self, value: Any) -> Any:
+        if type(value) is tuple:
+            for part in value:
+                if type(part) is not str and type(part) is not int:
+                    break
+            else:
+                return value
         return scalars.key(value)
 
     def flaw(self, label: Any) -> Flaw | None:

@@ -9,15 +9,16 @@ from streameval import native
 EMPTY = int(np.iinfo(np.int64).min)  # never stored, so looking it up always misses
 GOLDEN = 0x9E3779B97F4A7C15
 MASK = 2**64 - 1
-AHEAD = 16  # how many lookups ahead to ask for a slot's memory
+AHEAD = 64  # how many lookups ahead to ask for a slot's memory
 NO_VALUES = np.empty(1, np.int64)
 
 
 class IntMap:
     """A missing key gives -1.
 
-    The keys from 0 to below `span` index a plain array, which widens whenever the keys would fill
-    an eighth of it. All others are in a hash table of (key, value) pairs with open addressing.
+    The keys from 0 to below `span` index a plain array, which widens whenever that takes no more
+    memory than hashing them. All others are in a hash table of (key, value) pairs with open
+    addressing.
     """
 
     def __init__(self) -> None:
@@ -118,16 +119,16 @@ class IntMap:
         del old  # the old slots had to live until here
 
     def _widest(self) -> tuple[int, int]:
-        """The widest span that the keys would fill an eighth of, and how many would move to it."""
+        """The widest span that is worth its memory, and how many keys would move to it."""
         span = 32
-        while span <= 4 * self.size:
+        while span <= 2 * slots_for(self.size):
             span *= 2
-        while span > max(self.span, self.size // 2):
+        while span > max(self.span, slots_for(self.size) // 4):
             moved = 0
             for slot in range(self.last + 1):
                 moved += (self.slots[2 * slot] >= 0) & (self.slots[2 * slot] < span)
             filled = self.size - self.hashed + moved
-            if moved and 8 * filled >= span:
+            if moved and 4 * slots_for(filled) >= span:
                 return span, moved
             span = span // 2 if moved else 0
         return self.span, 0

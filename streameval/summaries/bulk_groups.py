@@ -51,7 +51,7 @@ class GroupJob(NumberJob):
     def attempt(self, target: Any, batch: Batch, start: int, n: int) -> bool:
         table: GroupTable = target
         keys = np.ascontiguousarray(batch.by.values[start : start + n], np.int64)
-        highest = int(keys.view(np.uint64).max())
+        highest = int(keys.view(np.uint64).max())  # in which a negative key is a very large one
         if highest >= min(n // 4, batch.context.keys.room()) or not self._lay_out(table):
             return False
         self.n, self.groups, self.weighted, tasks = n, highest + 1, batch.w is not None, 1

@@ -91,8 +91,10 @@ def _cached(cache: IntMap, integers: Array, find: Callable[[Array], Array]) -> A
     numbers = cache.get_all(integers)
     if numbers.min() < 0:
         unknown = np.flatnonzero(numbers < 0)
-        new, places = np.unique(integers[unknown], return_inverse=True)
-        found = find(new)
+        new, firsts, places = np.unique(integers[unknown], return_index=True, return_inverse=True)
+        # In order of arrival, which is the order in which the accumulator will read them.
+        order, found = np.argsort(firsts), np.empty(len(new), np.int64)
+        found[order] = find(new[order])
         cache.put_all(new.tolist(), found.tolist())
         numbers[unknown] = found[places]
     return numbers
