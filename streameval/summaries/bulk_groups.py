@@ -51,8 +51,11 @@ class GroupJob(NumberJob):
     def attempt(self, target: Any, batch: Batch, start: int, n: int) -> bool:
         table: GroupTable = target
         keys = np.ascontiguousarray(batch.by.values[start : start + n], np.int64)
-        highest = int(keys.view(np.uint64).max())  # in which a negative key is a very large one
-        if highest >= min(n // 4, batch.context.keys.room()) or not self._lay_out(table):
+        if batch.by.categories is not None:
+            highest = len(batch.by.categories) - 1
+        else:
+            highest = int(keys.view(np.uint64).max())  # a negative key is then a very large one
+        if not 0 <= highest < min(n // 4, batch.context.keys.room()) or not self._lay_out(table):
             return False
         self.n, self.groups, self.weighted, tasks = n, highest + 1, batch.w is not None, 1
         # A task costs a merge of its whole table, so it must have far more rows than groups.
@@ -151,5 +154,5 @@ def _admit(keys: Keys, categories: list[Any] | None, key: int) -> int:
     known = keys.by_place(categories)
     if known.get(key) < 0:
         with suppress(InputError):
-            known.put(key, keys.admit(categories[key] if key < len(categories) else None))
+            known.put(key, keys.admit(categories[key]))
     return known.get(key)

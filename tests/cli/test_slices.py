@@ -1,6 +1,7 @@
 """--by, --time and --weight."""
 
 import io
+import json
 from datetime import UTC, date, datetime
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from streameval.cli import printing
 from tests.cli.test_sources import json_lines, parquet
 
 pytestmark = pytest.mark.usefixtures("any_blocks")
@@ -246,3 +248,16 @@ def test_percent_signs_and_quotes_in_keys_stay_text_in_json(cli):
     result = cli.score('y,p,%s\n1,1,"%d ""é"""\n', "--metrics r2,mae --by %s")
     expected = {"group": {"%s": '%d "é"'}, "n": 1, "metrics": {"r2": None, "mae": 0.0}}
     assert result["groups"] == [expected]
+
+
+def test_the_json_of_many_groups_is_spelled_as_python_spells_it(cli, monkeypatch):
+    monkeypatch.setattr(printing, "GROUPS_A_PIECE", 7)
+    errors = [digits * 10.0**power for power in range(-9, 24) for digits in (1, -1 / 3, 9.999)]
+    rows = "".join(f"{error!r},0,{key}\n" for key, error in enumerate([0.0, *errors]))
+    text = cli.text(
+        "score", cli.write(f"y,p,g\n{rows}"), "--y-true y --y-pred p --metrics mae --by g --json"
+    )
+    result = json.loads(text)
+    assert text == json.dumps(result) + "\n"
+    values = [group["metrics"]["mae"] for group in result["groups"]]
+    assert list(map(repr, values)) == [repr(abs(error)) for error in [0.0, *errors]]

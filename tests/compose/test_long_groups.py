@@ -110,3 +110,13 @@ def test_too_many_groups_are_refused_whole():
         m.update(y, p, by=2 * keys[::-1] // 3 + keys % 3 * 2)
     m.update([1.0, 1.0], [2.0, 4.0], by=np.array([9, 0]))
     assert m.get() == {0: 3.0, 9: 1.0}
+
+
+def test_a_batch_with_few_rows_for_each_group_is_still_refused_whole():
+    y, p, _, _ = drawn(1)
+    keys, m = np.arange(N) % 20_000, se.GroupBy(se.MAE())
+    m.update(y, p, by=keys)
+    before, y[-1] = m.state_dict(), np.nan
+    with pytest.raises(se.InvalidRow):
+        m.update(y, p, by=keys + 1)
+    assert m.state_dict() == before
