@@ -66,7 +66,7 @@ ctypedef int64_t* p_int64
 ctypedef uint8_t* p_uint8
 
 cdef class LabelJob(Job):
-    cdef Py_ssize_t start, stop, cells, classes
+    cdef Py_ssize_t start, stop, cells, classes, most
     cdef int shift
     cdef bint bytes, refused
     cdef cnp.ndarray array
@@ -83,4 +83,5 @@ cdef class LabelJob(Job):
     @cython.locals(summaries=SummarySet, column=Column, codebook=Codebook, n=Py_ssize_t, count=int64_t, shift=int)
     cdef bint _absorb(self, target, Batch batch, Block block) except -1
 
+@cython.locals(truth=int64_t, prediction=int64_t)
 cdef bint _count(LabelJob job, label* y, label* p, Py_ssize_t n, int64_t* cells, int64_t* table) noexcept nogil

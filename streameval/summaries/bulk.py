@@ -258,8 +258,12 @@ class LabelJob(Job):
         # Accuracy asks only whether two labels are equal, however many classes there are.
         only_equality = [type(part) for part in SummarySet.parts(target)] == [Correct]
         self.classes = context.classes.staged_identity if only_equality else 0
+        # The first block seldom has the highest of many classes, so some higher ones may come.
+        self.most = self.classes
+        if only_equality and self.classes == labels and not context.schema.probabilities:
+            self.most += min(self.classes, context.classes.room())
         if self.bytes:  # a negative int8 must not pass for a class
-            self.classes = min(self.classes, MOST_LABELS)
+            self.classes = self.most = min(self.classes, MOST_LABELS)
         labels = 2 if self.classes > 1 else labels
         if labels > MOST_LABELS:
             return False
@@ -278,6 +282,8 @@ class LabelJob(Job):
         self.array = np.zeros((self.seats, self.cells + 8), np.int64)
         self.tables, self.refused = native.i64(self.array, 0), False
         self.finish()
+        if self.most > self.classes and not self.refused:
+            context.classes.count_to(self.array[:, self.cells].max())
         return not self.refused and self._absorb(target, batch, block)
 
     def run(self, task: int, seat: int) -> None:
@@ -328,6 +334,14 @@ class LabelJob(Job):
 def _count(
     job: LabelJob, y: native.I64, p: native.I64, n: int, cells: native.I64, table: native.I64
 ) -> bool:
-    if job.classes > 1:
-        return sums.count_equal(y, p, n, job.classes, table)
-    return sums.count_pairs(y, p, n, job.shift, cells, table)
+    if job.classes <= 1:
+        return sums.count_pairs(y, p, n, job.shift, cells, table)
+    # The cell after a thread's table holds how many classes it has met, if that is more.
+    if sums.count_equal(y, p, n, max(job.classes, table[job.cells]), table):
+        return True
+    for i in range(n):
+        truth, prediction = y[i], p[i]
+        if not (0 <= truth < job.most and 0 <= prediction < job.most):
+            return False
+        table[job.cells] = max(table[job.cells], max(truth, prediction) + 1)
+    return True

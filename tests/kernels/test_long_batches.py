@@ -83,3 +83,17 @@ def test_logarithms_and_exponentials_are_right_to_the_last_digits():
     for x in np.geomspace(1e-9, 700, 500).tolist():
         loss = value(functools.partial(se.LogLoss, from_logits=True), 1, x)
         assert loss == pytest.approx(math.log1p(math.exp(-x)), rel=1e-15, abs=0)
+
+
+@pytest.mark.parametrize("late", [150, 10**6, -1])
+def test_accuracy_takes_in_a_class_that_comes_after_the_first_block(late):
+    y = np.arange(100_000) % 100
+    p = y.copy()
+    y[70_000:70_002], p[70_001] = late, late
+    m = se.Accuracy()
+    m.update(y, p)
+    assert m.get() == 0.99999
+    assert late in m.state_dict()["context"]["classes"]
+    listed = se.Accuracy(labels=range(100))
+    with pytest.raises(se.InvalidRow, match="row 70000"):
+        listed.update(y, p)
