@@ -287,6 +287,9 @@ TABLE_NESTS = [nest(kind, suite) for kind in WRAPPERS for suite in _TABLE_SUITES
 TABLE_NESTS = [subject for subject in TABLE_NESTS if subject]
 WRAPPED = [subject for subject in WRAPPED if subject] + TABLE_NESTS
 
+# Each kind of input once, in each of its forms.
+EACH_KIND = [*{(s.form.name, s.make()._schema.wide): s for s in [*SINGLES, *TABLES]}.values()]
+
 SUBJECTS = [*SINGLES, *TABLES, *_TABLE_SUITES, *SUITES, *WRAPPED]
 ORDERED = [subject for subject in WRAPPED if "Rolling" in subject.name or "Rows" in subject.name]
 MERGEABLE = [subject for subject in SUBJECTS if subject not in ORDERED]

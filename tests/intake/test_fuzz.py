@@ -5,15 +5,19 @@ import math
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
+from scipy import sparse
 
 import streameval as se
 from tests.checks import assert_same, state_of
 from tests.fuzzing import rounds, showing
 from tests.intake.carriers import LAYOUTS, NULLABLE
 from tests.rows import with_models
-from tests.subjects import ONE_EACH, SUITES, WRAPPED, for_each
+from tests.subjects import EACH_KIND, ONE_EACH, SUITES, WRAPPED, for_each, nest
 
-SAMPLE = [*ONE_EACH, *SUITES, *WRAPPED]
+SAMPLE = [*{s.name: s for s in [*ONE_EACH, *EACH_KIND, *SUITES, *WRAPPED]}.values()]
+LATE = [nest(f"DelayedLabels {kind}", s) for s in EACH_KIND for kind in ("", "GroupBy Compare")]
 NUMBERS = [0, 1, -1, 2, 3, 0.5, -0.0, 1.5, 5e-324, 1e100, 1e308, -1e308, 2**63, -(2**63), 10**400]
 NUMBERS += [math.nan, math.inf, -math.inf, None, True]
 ODD = ["", "a", "owl", "\0", "\ud800", b"a", 1j, (), [[]], {}, {0: 1.0}, {"a": None}, {None: 1}]
@@ -28,7 +32,24 @@ def poked(column, rng, values):
     return column
 
 
+def as_table(column, rng):
+    """Rows of several values as lists of any length, as dicts, or in a frame or sparse matrix."""
+    names = rng.sample([0, 1, 2, 3, 4, "owl", "ant", "zebra", "chamois", 0.1], column.shape[1])
+    lists = [(2 * row)[: rng.choice([0, 1, len(row), len(row), 7])] for row in column.tolist()]
+    return rng.choice(
+        [
+            lambda: rng.choice([list, pd.Series, pa.array, pl.Series])([*lists[1:], None]),
+            lambda: rng.choice([list, pd.Series, pa.array, pl.Series])(lists),
+            lambda: [dict(zip(names, row, strict=False)) for row in lists],
+            lambda: pd.DataFrame(column, columns=names),
+            lambda: sparse.csr_array(column),
+        ]
+    )()
+
+
 def disturbed(column, rng):
+    if column.ndim == 2 and column.dtype.kind in "if" and rng.random() < 0.3:
+        return as_table(column, rng)
     roll = rng.random()
     if roll < 0.1:
         return rng.choice(NUMBERS + ODD)
@@ -68,6 +89,26 @@ def test_fuzzed_arguments_are_counted_or_refused_cleanly(subject):
             except (ValueError, TypeError):
                 assert state_of(accumulator) == before
             assert_same(se.from_state_dict(accumulator.state_dict()), accumulator, 1e-9)
+
+
+@for_each([subject for subject in LATE if subject])
+def test_fuzzed_halves_are_taken_or_refused_cleanly(subject):
+    good = {"id": np.arange(6), **subject.rows(6).weighted().columns()}
+    for rng in rounds(subject.name, 10):
+        accumulator = subject.make(on_invalid=rng.choice(["raise", "skip"]))
+        name = rng.choice(sorted(good.keys() - {"t"}))
+        change = {name: disturbed(good[name], rng)}
+        given = with_models({**good, **change})
+        label = {"id": given["id"], "y_true": given.pop("y_true"), "t": given["t"]}
+        calls = [(accumulator.predict, given), (accumulator.label, label)]
+        with showing(change):
+            for half, arguments in rng.sample(calls, 2):
+                before = state_of(accumulator)
+                try:
+                    half(**arguments)
+                except (ValueError, TypeError):
+                    assert state_of(accumulator) == before
+                assert_same(se.from_state_dict(accumulator.state_dict()), accumulator, 1e-9)
 
 
 @for_each(SAMPLE)

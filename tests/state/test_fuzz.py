@@ -5,14 +5,15 @@ import math
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import streameval as se
 from tests.checks import state_of
 from tests.fuzzing import rounds, showing
-from tests.rows import FORMS, START
+from tests.rows import FORMS, NAMES, START, Rows
 from tests.state.write_fixtures import fixtures
-from tests.subjects import ONE_EACH, SUITES, WRAPPED, for_each
+from tests.subjects import EACH_KIND, ONE_EACH, SUITES, WRAPPED, for_each, nest
 
 JUNK = [None, True, "", "a", "nan", "inf", "-inf", "AAAA", [], [[]], [0], [None], {}, {"a": 1}]
 NUMBERS = [0, 1, -1, 2, 7, 0.5, -0.5, 5e-324, 1e308, -1e308, math.nan, math.inf]
@@ -85,10 +86,44 @@ def fuzz(healthy, rows, generators):
             exercise(loaded, rows, healthy)
 
 
-@for_each([*ONE_EACH, *SUITES, *WRAPPED])
+KEEPING_ROWS = [nest(kind, subject) for subject in EACH_KIND for kind in ("Rolling", "GroupBy")]
+
+
+@for_each(
+    [*{s.name: s for s in [*ONE_EACH, *EACH_KIND, *KEEPING_ROWS, *SUITES, *WRAPPED]}.values()]
+)
 def test_fuzzed_states_load_or_are_refused(subject):
     rows = subject.rows(12).weighted()
     fuzz(rows.into(subject.make()), rows, rounds(subject.name, 15))
+
+
+@for_each([late for subject in EACH_KIND if (late := nest("DelayedLabels", subject))])
+def test_fuzzed_states_with_waiting_halves_load_or_are_refused(subject):
+    rows, healthy = subject.rows(12).weighted(), subject.make()
+    predictions = rows[4:].columns()
+    del predictions["y_true"]
+    healthy.predict(np.arange(4, 12), **predictions)
+    healthy.label(np.arange(8), rows.y_true[:8], t=rows.t[:8])
+    fuzz(healthy, rows, rounds(subject.name, 15))
+
+
+TEXT, MANY = FORMS["text"].rows(12), FORMS["numbers"].rows(300)
+GRADES = pd.Categorical(TEXT.y_true, NAMES, ordered=True)
+OTHER_STATES = {
+    "order of classes": (se.GroupBy(se.CohenKappa("linear")), TEXT.but(y_true=GRADES, by=GRADES)),
+    "categories": (se.PSI(NAMES[1:]), Rows(TEXT.y_true)),
+    "many groups": (se.GroupBy(se.Suite(se.MAE(), se.R2())), MANY.but(by=np.arange(300) // 2 * 7)),
+    "calendar": (
+        se.TimeWindow(se.MAE(), "3mo", step="1mo", tz="Europe/Paris", origin="2020-01-01"),
+        MANY.but(t=START + 40_000 * np.arange(300)),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_STATES)
+def test_fuzzed_states_of_other_options_load_or_are_refused(name):
+    template, rows = OTHER_STATES[name]
+    fuzz(rows.into(template.fresh()), rows, rounds(name, 100))
 
 
 @pytest.mark.parametrize(
