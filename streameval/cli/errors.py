@@ -23,7 +23,7 @@ _REMEDIES = {
     "no_column": "A list's classes are 0, 1, 2..., unless --labels names them",
     "needs_class_scores": "Give --y-pred several columns, or a list column",
     "too_many_groups": "Group by a coarser column",
-    "not_a_time": f"See --time-format. Otherwise f{SKIP[1:]}",
+    "not_a_time": f"Give its --time-format, such as %d/%m/%Y. Otherwise f{SKIP[1:]}",
     "not_tags": SKIP,
     "not_predicted_tags": "For probabilities, leave out --predicted-labels",
     "mixed_labels": "If one column names the classes and the other numbers them, spell them alike. "

@@ -160,7 +160,7 @@ class Scorer:
         if self._reads == "class":
             rows["y_true", ""] = self._labels.read(batch, truth)
         if not options.keep_totals:
-            self._totals.check(batch, rows.get(("y_true", "")))
+            self._totals.check(batch, rows.get(("y_true", ""), numbers.get(id(truth))))
         for cells in batch.role("t"):
             rows["t", ""] = times.seconds(batch, cells, options.time_format, options.tz)
             self.times = rows["t", ""]

@@ -85,6 +85,8 @@ class SoftSides(Soft):
             remedy = "Name both with labels=, and the positive one with pos_label="
             raise InputError("not_binary", problem, remedy)
         codes = context.classes.admit_all(pair or [0, 1])
+        if codes is not None and codes.max() > 1:  # they are used as places in a row of two
+            raise InputError("not_binary", "the rows so far were of other classes than these two")
         self.positive = 1 if codes is None else int(codes[1])
         self.hard.begin(batch)
 

@@ -58,10 +58,12 @@ def _restored(saved: Any) -> list[Bins]:
     """Bins from the lists that they are saved as."""
     columns = [Bins(name, kind, tuple(cuts), tuple(counts)) for name, kind, cuts, counts in saved]
     for _, categorical, cuts, counts in columns:
+        categorical = checks.flag("categorical", categorical)
         edges = [] if categorical else [checks.real("an edge", cut) for cut in cuts]
         rows = sum(checks.whole("a bin's count", count, 0, 2**53) for count in counts)
         distinct = len(set(cuts)) == len(counts) - 2 <= MAX_CATEGORIES
-        if not (rows and distinct and edges == sorted(edges)):
+        named = not categorical or {int, str}.issuperset(map(type, cuts))
+        if not (rows and distinct and named and edges == sorted(edges)):
             raise ValueError("bins must be a number, or the bins from another's options")
     return columns
 

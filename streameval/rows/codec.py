@@ -114,6 +114,7 @@ def read_key(data: Any) -> Any:
     if isinstance(data, list):
         return tuple(read_key(part) for part in data)
     if not isinstance(data, dict):
+        require(type(data) is not float or math.isfinite(data), "a group key is not a number")
         return data
     if "float" in data:
         return field(data, "float", float)

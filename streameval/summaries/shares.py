@@ -75,7 +75,7 @@ class BinWeights(Summary):
 
     def load(self, data: Any, context: Context) -> None:
         weights = codec.read_array(data, "weights", np.float64)
-        column = codec.field(data, "column", int) if data["column"] != -1 else -1
+        column = codec.field(data, "column", int) if data.get("column") != -1 else -1
         total, typical = codec.read_real(data.get("total")), codec.read_real(data.get("typical"))
         valid = len(weights) == self.size and (weights >= 0).all() and 0 <= typical < np.inf
         # The effective number of rows is at most the real one, unless decay has worn digits away.

@@ -137,3 +137,12 @@ def test_wrappers_nested_without_end_are_refused():
         state = {**state, "options": {**state["options"], "metric": state}}
     with pytest.raises(ValueError, match="nest"):
         se.from_state_dict(state)
+
+
+def test_soft_targets_are_refused_once_the_saved_classes_are_others():
+    metric = se.ConfusionMatrix(soft=True)
+    metric.update([0.3], [1])
+    state = metric.state_dict()
+    state["context"]["classes"][1] = 2
+    with pytest.raises(se.InputError, match="other classes"):
+        se.from_state_dict(state).update([0.3], [1])

@@ -6,6 +6,7 @@ number on one line and text on the next, nor name a broken line, so other blocks
 
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -25,6 +26,7 @@ Record = tuple[int, dict[str, Any]]  # the number of a line, and its object
 
 KEYS_WITHIN = 1000
 _MAX_DEPTH = 8
+_ARRAY = re.compile(r"\s*\[\s*({|$)")
 _TYPES = {bool: pa.bool_(), int: pa.float64(), float: pa.float64(), list: pa.list_(pa.float64())}
 
 
@@ -160,6 +162,12 @@ def _records(block: str, first: int, skip_invalid: bool) -> Iterator[Record]:
             record = None
         if isinstance(record, dict):
             yield number, record
+        elif number == 1 and _ARRAY.match(line):
+            # To skip its lines that end with a comma would leave the last row alone.
+            raise Refusal(
+                "this is a JSON array, and JSON Lines has one JSON object on each line. Convert "
+                "it, for example with jq -c '.[]'"
+            )
         elif skip_invalid:
             yield number, {}
         else:
