@@ -1,6 +1,7 @@
 """What a metric costs besides `update`: construction, `get`, `merge`, saving and loading."""
 
 import copy
+import os
 import pickle
 import tempfile
 from functools import partial
@@ -106,7 +107,26 @@ def saving(name, spec, n=ROWS):
 
         return work
 
-    return case(name, spec, setup, 1)
+    def only_the_disk():
+        """Write the same bytes, sync them, rename the file, sync its folder, and read it back."""
+        with tempfile.TemporaryDirectory() as other:
+            filled(spec, OURS, n)[0].save(Path(other, "state"))
+            content = Path(other, "state").read_bytes()
+        folder = tempfile.TemporaryDirectory()
+
+        def work():
+            with open(Path(folder.name, "draft"), "wb", buffering=0) as file:
+                file.write(content)
+                os.fsync(file.fileno())
+            os.replace(file.name, Path(folder.name, "state"))
+            descriptor = os.open(folder.name, os.O_RDONLY)
+            os.fsync(descriptor)
+            os.close(descriptor)
+            Path(folder.name, "state").read_bytes()
+
+        return work
+
+    return case(name, spec, setup, 1, floors=[only_the_disk])
 
 
 def pickling(name, spec):

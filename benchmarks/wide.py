@@ -211,7 +211,8 @@ def tables():
     yield Table(
         "Save and load",
         [lifecycle.saving(name, metric, 50_000) for name, metric in FAMILIES.items()],
-        "A file of the state of 50,000 rows. Peers write a pickle, and not atomically.",
+        "A file of the state of 50,000 rows. Peers write a pickle, and not atomically. The floor "
+        "is to write our file's bytes atomically and durably, and to read them.",
     )
     yield GROWTH
     yield GROUP_MEMORY

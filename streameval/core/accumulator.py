@@ -20,10 +20,6 @@ from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
 
 A = TypeVar("A", bound="Accumulator")
-TWICE = (
-    "cannot merge: the same accumulator comes twice, so its rows would count twice. a.merge(b) "
-    "keeps a's own rows, so give it each other shard once"
-)
 
 
 class Accumulator(Readable):
@@ -173,25 +169,19 @@ class Accumulator(Readable):
                 "cannot merge: the last N rows depend on an order that shards do not share. "
                 "Merge the snapshot() of each instead"
             )
-        for other in others:
-            if not isinstance(other, Accumulator):
-                raise TypeError(
-                    f"merge() takes accumulators, not a {type(other).__name__}; "
-                    "for a list of shards use merge(*shards) or streameval.merge(shards)"
-                )
-            same = other._plan is self._plan or other._options == self._options
-            if type(other) is not type(self) or not same:
-                self._require_same("merge", saving.describe(other))
-            if other._identity is self._identity:
-                raise ValueError(TWICE)
-        if len(others) > 1 and len({id(other._identity) for other in others}) < len(others):
-            raise ValueError(TWICE)
-        single = len(others) == 1 and not others[0]._is_member
-        if single and self._state.merge_in_place(others[0]._state):
-            return self
-        # Copying first means that no one waits for a lock while holding another.
-        self._state.merge([other._copied_state() for other in others])
+        states = self._states_of(others)
+        if len(states) < len(others) or not self._state.merge(states, False):
+            self._state.merge([other._copied_state() for other in others], True)
         return self
+
+    def _require_mergeable(self, other: Any) -> None:
+        if not isinstance(other, Accumulator):
+            raise TypeError(
+                f"merge() takes accumulators, not a {type(other).__name__}; "
+                "for a list of shards use merge(*shards) or streameval.merge(shards)"
+            )
+        if type(other) is not type(self) or other._options != self._options:
+            self._require_same("merge", saving.describe(other))
 
     def _require_same(self, action: str, description: Any) -> None:
         found = saving.difference(saving.describe(self), description)
@@ -271,10 +261,12 @@ class Accumulator(Readable):
     def _dump(self) -> dict[str, Any]:
         return (self._copied_state() if self._is_member else self._state).dump()
 
+    def _heading(self) -> dict[str, Any]:
+        return {"streameval": migration.FORMAT, **saving.describe(self, True)}
+
     def state_dict(self) -> dict[str, Any]:
         """The options and the state as plain, strict-JSON data."""
-        head = {"streameval": migration.FORMAT, **saving.describe(self, True)}
-        return {**head, **codec.as_json(self._dump())}
+        return {**self._heading(), **codec.as_json(self._dump())}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Replace the rows by those of a `state_dict()` with the same type and options.
@@ -299,14 +291,13 @@ class Accumulator(Readable):
 
     def save(self, path: saving.Path) -> None:
         """Write the state as JSON, with a checksum. The file is replaced whole, or not at all."""
-        saving.write(path, self.state_dict())
+        saving.write(path, {**self._heading(), **self._dump()})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if not saving.is_built_in(type(self)):
-            saving.require_rebuildable(self)
-        elif self._is_untouched:
-            return _unpickle, (migration.FORMAT, type(self), self._options, None)
-        return _unpickle, (migration.FORMAT, type(self), self._options, self._dump())
+        # An exported class goes by its name, which is much quicker to pickle than the class.
+        kind = saving.EXPORTED.get(type(self)) or saving.pickled_type(self)
+        data = None if type(kind) is str and self._is_untouched else self._dump()
+        return _unpickle, (migration.FORMAT, kind, self._options, data)
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -330,10 +321,10 @@ def key_columns(context: Context) -> tuple[str, ...]:
     return tuple(name + "_" * (name in ("n", "time", "column")) for name in names)
 
 
-def _unpickle(version: int, kind: type[A], options: dict[str, Any], data: Any) -> A:
+def _unpickle(version: int, kind: Any, options: dict[str, Any], data: Any) -> Any:
     if version > migration.FORMAT:
         migration.upgrade({"streameval": version})  # refuses it, before its options can be
-    accumulator = kind._from_options(options)
+    accumulator = (saving.type_named(kind) if type(kind) is str else kind)._from_options(options)
     if version != migration.FORMAT:
         data = migration.upgrade({"streameval": version, **saving.describe(accumulator), **data})
     if data is not None:
@@ -341,4 +332,6 @@ def _unpickle(version: int, kind: type[A], options: dict[str, Any], data: Any) -
     return accumulator
 
 
+# Pickles name it as the package's, which is quicker to look up and lets this module move.
+_unpickle.__module__ = "streameval"
 migration.answer_to_old_name(_unpickle)

@@ -33,7 +33,7 @@ def writing(path: Path, data: bytes) -> Iterator[None]:
         return
     if old and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "The file is read-only", os.fspath(path))
-    target = os.path.realpath(path)
+    target = os.path.realpath(path) if os.path.islink(path) else os.fspath(path)
     # The draft has a name of its own, since the target's may already be as long as is allowed.
     draft = os.path.join(os.path.dirname(target), f".streameval-{os.urandom(6).hex()}.tmp")
     try:
@@ -42,9 +42,10 @@ def writing(path: Path, data: bytes) -> Iterator[None]:
         yield
         with _blamed_on(path):
             _move(draft, target)
-    finally:
+    except BaseException:
         with suppress(OSError):
             os.unlink(draft)
+        raise
 
 
 @contextmanager
@@ -84,7 +85,7 @@ def _move(draft: str, target: str) -> None:
         os.replace(draft, target)
     # The new name survives a power cut only once its folder is synced. Not every system can.
     with suppress(OSError):
-        folder = os.open(os.path.dirname(target), os.O_RDONLY)
+        folder = os.open(os.path.dirname(target) or os.curdir, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:

@@ -25,6 +25,10 @@ cdef class Planned:
     @cython.locals(state=State)
     @cython.final
     cdef State _begin(self)
+    @cython.final
+    cdef list _tokens(self)
+    @cython.locals(other=Planned, seen=set)
+    cpdef list _states_of(self, tuple others)
 
 @cython.locals(inner=Planned, as_built=bint)
 cdef bint _add_to_key(list key, value) except -1

@@ -14,6 +14,10 @@ from streameval.summaries.summary import Summary
 
 MOST_PLANS = 1024
 LONGEST_KEY = 1024  # options of more items than this, such as many labels, are not worth keeping
+TWICE = (
+    "cannot merge: the same accumulator comes twice, so its rows would count twice. a.merge(b) "
+    "keeps a's own rows, so give it each other shard once"
+)
 
 _plans: dict[tuple[Any, ...], Plan] = {}
 
@@ -66,16 +70,37 @@ class Planned:
     def _is_untouched(self) -> bool:
         return self._held is None
 
-    @property
-    def _identity(self) -> list[object]:
-        """A token for these rows, which `reset` and loading renew. Members share their suite's."""
+    def _tokens(self) -> list[object]:
         if self._token is None:
             self._token = [object()]
         return self._token
 
+    @property
+    def _identity(self) -> list[object]:
+        """A token for these rows, which `reset` and loading renew. Members share their suite's."""
+        return self._tokens()
+
     @_identity.setter
     def _identity(self, token: list[object]) -> None:
         self._token = token
+
+    def _require_mergeable(self, other: Any) -> None:
+        """Raise unless something of another type or plan can be merged all the same."""
+        raise NotImplementedError
+
+    def _states_of(self, others: tuple[Any, ...]) -> list[State]:
+        """The states to merge, but for those of suites' members. Refuses rows that come twice."""
+        seen, states = {self._tokens()[0]}, []
+        for given in others:
+            if type(given) is not type(self) or given._plan is not self._plan:
+                self._require_mergeable(given)
+            other: Planned = given
+            seen.add(other._tokens()[0])
+            if not other._is_member:
+                states.append(other._begin() if other._held is None else other._held)
+        if len(seen) <= len(others):
+            raise ValueError(TWICE)
+        return states
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -142,8 +167,9 @@ class Planner:
                 return
         Planned._follow(target, plan)
         # After `__dict__.update`, Python would take longer to find each method of the object.
-        for name, value in plan.attributes.items():
-            setattr(target, name, value)
+        if plan.attributes:
+            for name, value in plan.attributes.items():
+                setattr(target, name, value)
 
     def keep(self, key: tuple[Any, ...], target: Planned, is_default: bool) -> None:
         if len(_plans) >= MOST_PLANS:

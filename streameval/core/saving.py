@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import binascii
 import os
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ LIMITS = ("max_groups", "max_pending")  # they bound the memory, and change no v
 UNCOMPARED = ("seed", *LIMITS)  # shards must differ in their random streams
 ITEMS = "streameval.items"  # stands for a dict whose keys JSON would turn into text
 
+EXPORTED: dict[type, str] = {}  # the names of the package's own classes that have been pickled
 _built_in: dict[str, Any] = {}
 
 
@@ -38,9 +40,16 @@ def _subclasses(kind: type) -> Iterator[type]:
         yield from _subclasses(subclass)
 
 
+def _exported(name: str) -> Any:
+    """What the package exports under this name, or None. Its module may not be loaded yet."""
+    package = sys.modules["streameval"]
+    return getattr(package, name) if name in package.__all__ else None
+
+
 def type_named(name: str) -> Any:
-    """Looks only among the classes already defined, so that loading imports and runs nothing."""
+    """Looks only among our classes and those already defined, so loading runs no other code."""
     if name not in _built_in:
+        _exported(name)
         matches = [kind for kind in _subclasses(Engine) if type_name(kind) == name]
         if not matches:
             raise ValueError(
@@ -51,6 +60,16 @@ def type_named(name: str) -> Any:
             return matches[-1]
         _built_in[name] = matches[-1]
     return _built_in[name]
+
+
+def pickled_type(m: Any) -> Any:
+    """What stands for an accumulator's type in a pickle: an exported name, or else the class."""
+    kind = type(m)
+    if _exported(kind.__name__) is kind:
+        return EXPORTED.setdefault(kind, kind.__name__)
+    if not is_built_in(kind):
+        require_rebuildable(m)
+    return kind
 
 
 def describe(value: Any, to_save: bool = False) -> Any:
@@ -189,16 +208,19 @@ def _pieces(value: Any, encode: Callable[[Any], str]) -> Iterator[str]:
             yield ", " if place else "["
             yield from _pieces(item, encode) if len(value) < 64 else [encode(item)]
         yield "]"
+    elif isinstance(value, bytes):  # base64 needs no escapes, and to look for them is slow
+        yield from ('"', codec.as_json(value), '"')
     else:
         yield encode(value)
 
 
 def write(path: Path, state: dict[str, Any]) -> None:
+    """Write a state, whose arrays may still be bytes, as JSON with a checksum."""
     import json
 
     from streameval.core import files
 
-    *pieces, _ = _pieces(state, json.JSONEncoder(allow_nan=False).encode)
+    *pieces, _ = _pieces(state, json.JSONEncoder(allow_nan=False, default=codec.as_json).encode)
     body, checksum = [], 0
     for piece in pieces:
         body.append(piece.encode("ascii"))
@@ -218,7 +240,7 @@ def read(path: Path) -> Any:
             f"{os.fspath(path)} is not a streameval state, or is cut short: {error}"
         ) from None
     raw, size = raw.rstrip(), len(_ending(0))
-    body, ending = raw[:-size], raw[-size:]
+    body, ending = memoryview(raw)[:-size], raw[-size:]
     # A file need not have a checksum: its owner may have written out a state_dict(). Either of
     # the two words shows that it has one, so damage to one of them is noticed too.
     checked = isinstance(state, dict) and ("checksum" in state or b'"crc32:' in ending)

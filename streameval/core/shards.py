@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from streameval.core import migration, saving
-from streameval.core.accumulator import TWICE, A, Accumulator
+from streameval.core.accumulator import A, Accumulator
+from streameval.core.plan import TWICE
 
 
 def merge(shards: Iterable[A]) -> A:

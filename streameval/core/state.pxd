@@ -5,9 +5,10 @@ from streameval cimport native
 from streameval.core cimport gpu
 from streameval.core.formula cimport Formula
 from streameval.core.lock cimport Lock
+from streameval.intake cimport views
 from streameval.intake.batch cimport Batch
 from streameval.intake.reader cimport Reader
-from streameval.rows cimport recode as recoding, scalars
+from streameval.rows cimport codec, context_codec, recode as recoding, scalars
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 from streameval.rows.recode cimport Recode
@@ -32,6 +33,8 @@ cdef class State(Lock):
     cdef Reader ready_reader(self)
     @cython.locals(ordinary=bint, reader=Reader)
     cdef int take(self, y_true, y_pred, w, t, by, extras) except -1
+    cdef inline int _commit_row(self, Reader reader) except -1
+    cdef bint _count_only_row(self, y_true, y_pred) except -1
     @cython.locals(alone=bint)
     cdef void _take_batch(self, y_true, y_pred, w, t, by, extras)
     cdef bint _count_arrays(self, y_true, y_pred) except -1
@@ -63,9 +66,8 @@ cdef class State(Lock):
     cpdef State extract(self, schema, Summary template, list parts)
     @cython.locals(source=SummarySet, target=SummarySet, mine=object, theirs=object)
     cpdef State select(self, schema, Summary template, tuple slots)
-    cpdef bint merge_in_place(self, State other) except -1
-    @cython.locals(copy=State)
-    cpdef void merge(self, list copies)
+    @cython.locals(other=State, merged=State)
+    cpdef bint merge(self, list others, bint are_copies) except -1
     cdef void _absorb(self, State other)
     @cython.locals(state=State)
     cpdef dict dump(self)

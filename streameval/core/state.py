@@ -11,8 +11,8 @@ from streameval import native
 from streameval.core import gpu
 from streameval.core.formula import Formula
 from streameval.core.lock import Lock
+from streameval.intake import views
 from streameval.intake.batch import Batch
-from streameval.intake.containers import viewed
 from streameval.intake.reader import Reader
 from streameval.rows import codec, context_codec, scalars
 from streameval.rows import recode as recoding
@@ -76,36 +76,57 @@ class State(Lock):
                 and type(y_true) is not NDARRAY
                 and reader.read_row(y_true, y_pred, w, t, by)
             ):
-                if self.summary.grows:  # no other fold lets go of the GIL
-                    self.begin_commit()
-                self.summary.fold(reader.row, 0, 1)
-                self.context.counted += 1
-                if reader.wrapped:
-                    reader.commit_row()
+                self._commit_row(reader)
             else:
                 self._take_batch(y_true, y_pred, w, t, by, extras)
         finally:
             self.release()
+
+    def _commit_row(self, reader: Reader) -> None:
+        if self.summary.grows:  # no other fold lets go of the GIL
+            self.begin_commit()
+        self.summary.fold(reader.row, 0, 1)
+        self.context.counted += 1
+        if reader.wrapped:
+            reader.commit_row()
 
     def _take_batch(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
         if self.join is not None:
             self.join.update(self, (y_true, y_pred, w, t, by, extras))
             return
         if self.queue is None:
-            if not (gpu.may_hold(y_pred) or gpu.may_hold(y_true) or gpu.may_hold(w)):
-                if type(y_true) is not NDARRAY and type(y_true) is not list:
-                    y_true, y_pred = viewed(y_true), viewed(y_pred)
-                alone = w is None and t is None and by is scalars.NOT_GIVEN and extras is None
-                if not (alone and self._count_arrays(y_true, y_pred)):
-                    self.count(y_true, y_pred, w, t, by, extras)
+            alone = w is None and t is None and by is scalars.NOT_GIVEN and extras is None
+            y, p = y_true, y_pred
+            if type(y) is not NDARRAY or type(p) is not NDARRAY:
+                if alone and self._count_only_row(y, p):
+                    return
+                y, p = views.viewed(y), views.viewed(p)
+            if alone and self._count_arrays(y, p):
+                return
+            if not (gpu.may_hold(p) or gpu.may_hold(y) or gpu.may_hold(w)):
+                self.count(y, p, w, t, by, extras)
                 return
             self.queue = gpu.new_queue(self.schema, self.template)
         self.queue.submit(self, self.calls, [y_true, y_pred, w, t, by, extras])
 
+    def _count_only_row(self, y_true: Any, y_pred: Any) -> bool:
+        """Count two columns of one ordinary row as that row, or say that they are not such."""
+        y = views.only_item(y_true) if self.reader.flat else None
+        p = None if y is None else views.only_item(y_pred)
+        if p is None or not self.reader.read_row(y, p, None, None, scalars.NOT_GIVEN):
+            return False
+        self._commit_row(self.reader)
+        return True
+
     def _count_arrays(self, y_true: Any, y_pred: Any) -> bool:
         """Count two short arrays the quick way, if their rows are all ordinary."""
         if type(y_true) is not NDARRAY or type(y_pred) is not NDARRAY:
-            return False
+            if self.reader.wrapped or not views.have_one_order(y_true, y_pred):
+                return False
+            y_pred = views.bare(y_pred)
+            y_true = views.bare(y_true) if type(y_pred) is NDARRAY else None
+            if type(y_true) is not NDARRAY:
+                return False
         block = self.reader.read_arrays(y_true, y_pred)
         if block is None:
             return False
@@ -398,42 +419,34 @@ class State(Lock):
         target.select(source, slots, recoding.SAME)
         return state
 
-    def merge_in_place(self, other: State) -> bool:
-        """Merge without copying the source, if it is free right now. Never waits with a lock."""
-        if self.join is not None or other.summary.windowed:
-            return False
-        self.acquire(True)
-        try:
-            self._catch_up()
-            if other.queue is not None or not other.claim(self.owner):
-                return False
-            try:
-                self._absorb(other)
-            finally:
-                other.release()
-        finally:
-            self.release()
-        return True
+    def merge(self, others: list[State], are_copies: bool) -> bool:
+        """Merge all of these states or none, and say which.
 
-    def merge(self, copies: list[State]) -> None:
-        """Merge states that no one else has: all of them, or none."""
-        for copy in copies:
-            copy.sweep()
+        This never waits for a lock while it holds one. So it gives up if a state is in use or
+        needs more than to be read, unless they `are_copies` that no one else has.
+        """
+        if not are_copies and (self.join is not None or self.summary.windowed):
+            return False
+        for other in others if are_copies else []:
+            other.sweep()
         self.acquire(True)
         try:
             self._catch_up()
-            if self.join is None and len(copies) == 1:
-                self._absorb(copies[0])
-                return
-            merged = self.without_join()
-            for copy in copies:
-                merged._absorb(copy)
+            merged = self if self.join is None and len(others) == 1 else self.without_join()
+            for other in others:
+                if other.queue is not None or not other.claim(self.owner):
+                    return False
+                try:
+                    merged._absorb(other)
+                finally:
+                    other.release()
             if self.join is not None:
-                merged.join = self.join.merged(merged, [copy.join for copy in copies])
+                merged.join = self.join.merged(merged, [other.join for other in others])
             merged.queue, merged.calls = self.queue, self.calls
             self.become(merged)
         finally:
             self.release()
+        return True
 
     def _absorb(self, other: State) -> None:
         keys = self.context.keys

@@ -48,12 +48,6 @@ def on_gpu(data: Any) -> bool:
     return converter(type(data)) is tensors.to_array and bool(getattr(data, "is_cuda", False))
 
 
-def viewed(data: Any) -> Any:
-    """A plain tensor on the host as an array, and anything else as it is."""
-    is_tensor = type(data).__name__ == "Tensor" and converter(type(data)) is tensors.to_array
-    return tensors.to_array(data) if is_tensor else data
-
-
 def columns_of(data: Any) -> list[tuple[Any, Any]] | None:
     """The name and the values of each column of a data frame, or None for anything else."""
     convert = converter(type(data))

@@ -2,10 +2,12 @@ cimport cython
 cimport numpy as cnp
 
 from streameval cimport native
+from streameval.intake cimport views
 from streameval.rows cimport intmap
 from streameval.rows cimport scalars
 from streameval.rows.block cimport Column
 
+cdef Py_ssize_t CONVERT_FROM
 cdef object NDARRAY
 cdef dict TICKS_PER_SECOND
 

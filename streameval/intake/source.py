@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.intake import views
 from streameval.intake.containers import (
     Described,
     column_names,
@@ -20,6 +21,7 @@ from streameval.rows.block import Column
 from streameval.rows.errors import InputError
 
 NDARRAY = np.ndarray
+CONVERT_FROM = 256  # longer lists of ints are quicker to code as an array
 PLAIN_ROWS = frozenset({list, tuple, np.ndarray})
 TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -140,6 +142,12 @@ class Source:
 
     def hold_list(self, listed: list[Any]) -> None:
         first = listed[0] if listed else None
+        wholes = (
+            views.of_list(listed) if type(first) is int and len(listed) > CONVERT_FROM else None
+        )
+        if type(wholes) is NDARRAY:
+            self.hold_array(wholes)
+            return
         if scalars.is_plain(first) or not (
             isinstance(first, (list, tuple)) or getattr(first, "ndim", 0) > 0
         ):

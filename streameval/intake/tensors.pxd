@@ -1,11 +1,7 @@
 cimport cython
 
-from streameval cimport native
-
-cdef Py_ssize_t COPY_UP_TO
-cdef object FROM_BUFFER
-cdef dict _dtypes
-cdef list _plain_type
+cdef object FROM_DLPACK
+cdef list _torch
 
 @cython.final
 @cython.no_gc
@@ -16,5 +12,5 @@ cdef class _Capsule:
 @cython.locals(address=size_t, offset=size_t)
 cdef size_t _address(tensor) except? 1
 
-@cython.locals(address=size_t, size=Py_ssize_t)
+@cython.locals(address=size_t)
 cpdef to_array(tensor)

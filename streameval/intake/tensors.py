@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from streameval import native
 from streameval.intake.described import Described
 
-COPY_UP_TO = 32768  # bytes of a tensor that are quicker to copy than to view
 NESTED = "cannot read a nested tensor; pass torch.cat(tensor.unbind()), which has the same rows"
-FROM_BUFFER: Any = np.frombuffer
-_plain_type: list[Any] = []  # torch.Tensor, once it has been looked up
-_dtypes: dict[Any, Any] = {}  # NumPy's dtype for each of PyTorch's that has been viewed
+FROM_DLPACK: Any = np.from_dlpack
+_torch: list[Any] = []  # torch.Tensor and torch.to_dlpack, once they have been looked up
 
 
 class _Capsule:
@@ -29,9 +26,9 @@ class _Capsule:
 
 def _address(tensor: Any) -> int:
     """Where the values lie in memory, or 0 if they cannot be read from there as they are."""
-    if not _plain_type:
-        _plain_type.append(sys.modules["torch"].Tensor)
-    if type(tensor) is not _plain_type[0] or tensor.is_neg():
+    if not _torch:
+        _torch.extend((sys.modules["torch"].Tensor, sys.modules["torch"].to_dlpack))
+    if type(tensor) is not _torch[0] or tensor.is_neg():
         return 0
     address: int = tensor.data_ptr()
     if address >> 44:  # which is beyond any offset
@@ -42,24 +39,12 @@ def _address(tensor: Any) -> int:
 
 
 def to_array(tensor: Any) -> Any:
-    """A view, or a copy if small. `Tensor.numpy` would forbid resizing the tensor ever after."""
+    """A view where that can be. `Tensor.numpy` would forbid resizing the tensor ever after."""
     address = 0
     try:
         address = _address(tensor)
         if address:
-            size, dtype = tensor.nbytes, _dtypes.get(tensor.dtype)
-            if (
-                size <= COPY_UP_TO
-                and dtype is not None
-                and tensor.is_cpu
-                and tensor.is_contiguous()
-            ):
-                values = FROM_BUFFER(native.bytes_at(address, size), dtype)
-                return values if tensor.ndim == 1 else values.reshape(tensor.shape)
-            capsule: Any = _Capsule(sys.modules["torch"].to_dlpack(tensor))
-            values = np.from_dlpack(capsule)
-            _dtypes[tensor.dtype] = values.dtype
-            return values
+            return FROM_DLPACK(_Capsule(_torch[1](tensor)))
     except (BufferError, RuntimeError, ValueError):
         torch = sys.modules["torch"]
         if address and tensor.dtype is torch.bfloat16 and tensor.layout is torch.strided:

@@ -11,6 +11,8 @@ from streameval.summaries.contingency cimport Pairs
 from streameval.summaries.counts cimport Tallies
 from streameval.summaries.summary cimport SummarySet
 
+cdef object EMPTY
+
 @cython.final
 @cython.no_gc
 cdef class Shown:
@@ -18,7 +20,7 @@ cdef class Shown:
     cdef list rows
     cdef cnp.ndarray weights
 
-    @cython.locals(i=Py_ssize_t, truth=int64_t, row=dict)
+    @cython.locals(i=Py_ssize_t, last=int64_t, row=dict)
     cdef int lay_out(self, Pairs table, Context context) except -1
     cdef bint catch_up(self, Pairs table, Context context) except -1
 

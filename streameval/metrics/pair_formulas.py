@@ -16,6 +16,7 @@ from streameval.summaries.contingency import Pairs
 from streameval.summaries.counts import Tallies
 from streameval.summaries.summary import SummarySet
 
+EMPTY = np.empty
 Nested = dict[Any, dict[Any, float]]
 
 
@@ -30,24 +31,27 @@ class Shown:
         self.rows: list[Any] = []
 
     def lay_out(self, table: Pairs, context: Context) -> None:
-        labels, ranks = context.classes.labels, context.classes.order().argsort()
-        keys, self.weights = np.empty(table.size, np.int64), np.empty(table.size)
-        rank, key, weights = native.i64(ranks, 0), native.i64(keys, 0), native.f64(self.weights, 0)
-        pairs = table.pairs
+        labels, by_label = context.classes.labels, context.classes.order()
+        self.weights, keys, ranks = EMPTY(table.size), EMPTY(table.size), EMPTY(len(labels))
+        rank, key, weights = native.f64(ranks, 0), native.f64(keys, 0), native.f64(self.weights, 0)
+        pairs, codes = table.pairs, native.i64(by_label, 0)
+        for i in range(len(labels)):
+            rank[codes[i]] = i
         for i in range(table.size):
             key[i] = rank[contingency.truth_of(pairs[i])] * len(labels)
             key[i] += rank[contingency.prediction_of(pairs[i])]
-            weights[i] = table.tally(i)
+            weights[i] = table.sums[2 * i] + table.sums[2 * i + 1]
         order = keys.argsort()
-        self.rows, places, truth = [None] * table.size, native.i64(order, 0), -1
+        self.rows, places, last = [None] * table.size, native.i64(order, 0), -1
         row: dict[Any, float] = {}
         for j in range(table.size):
             i = places[j]
             if weights[i]:
-                if contingency.truth_of(pairs[i]) != truth:
-                    truth = contingency.truth_of(pairs[i])
+                truth = contingency.truth_of(pairs[i])
+                if truth != last:
                     row = self.nested[labels[truth]] = {}
-                row[labels[contingency.prediction_of(pairs[i])]], self.rows[i] = weights[i], row
+                row[labels[contingency.prediction_of(pairs[i])]] = weights[i]
+                self.rows[i], last = row, truth
 
     def catch_up(self, table: Pairs, context: Context) -> bool:
         """Write the weights that have changed. False if a pair has appeared or lost its weight."""

@@ -19,6 +19,7 @@ from streameval.rows.scalars import Ordered, ordered
 
 T = TypeVar("T")
 MAX_COUNT = 2**62
+MISSING = object()
 SWAPS_BYTES = sys.byteorder == "big"
 FROM_BUFFER: Any = np.frombuffer
 
@@ -38,16 +39,23 @@ def require(holds: Any, what: str) -> None:
         raise Damaged(what)
 
 
+def _entry(data: Any, name: str) -> Any:
+    if type(data) is dict:  # which compiles to a direct lookup
+        plain: dict[str, Any] = data
+        return plain.get(name, MISSING)
+    return data.get(name, MISSING) if isinstance(data, dict) else MISSING
+
+
 def field(data: Any, name: str, kind: type[T]) -> T:
     """`data[name]`, read as the given type. Whole numbers are counts, so never negative."""
-    if not (isinstance(data, dict) and name in data):
+    value: Any = _entry(data, name)
+    if value is MISSING:
         raise Damaged(f"{name!r} is missing")
-    value: Any = data[name]
     if kind is float:
         value = read_real(value)
     elif kind is int and not (type(value) is int and 0 <= value <= MAX_COUNT):
         raise Damaged(f"{name!r} is not a count")
-    if not isinstance(value, kind):
+    if type(value) is not kind and not isinstance(value, kind):
         raise Damaged(f"{name!r} is not a {kind.__name__}")
     checked: T = value
     return checked
@@ -65,6 +73,19 @@ def read_real(value: Any) -> float:
     return float(value)
 
 
+def write_sum(pair: list[float]) -> list[float | str]:
+    """A total and its rounding error."""
+    return [write_real(pair[0]), write_real(pair[1])]
+
+
+def read_sum(data: Any, name: str) -> list[float]:
+    saved = field(data, name, list)
+    pair = [read_real(x) for x in saved]
+    if len(pair) != 2 or not math.isfinite(pair[1]):
+        raise Damaged(f"{name!r} is not a sum")
+    return pair
+
+
 def write_array(values: native.Array) -> bytes:
     """The little-endian items, which are exact and far quicker to read than decimal text."""
     return (values.byteswap() if SWAPS_BYTES else values).tobytes()
@@ -72,7 +93,7 @@ def write_array(values: native.Array) -> bytes:
 
 def read_array(data: Any, name: str, dtype: Any) -> native.Array:
     """A new array from what `write_array` wrote, or from that in base64."""
-    raw = data.get(name) if isinstance(data, dict) else None
+    raw = _entry(data, name)
     text = None if type(raw) is bytes else field(data, name, str)
     try:
         raw = raw if text is None else binascii.a2b_base64(text, strict_mode=True)

@@ -37,66 +37,65 @@ def dump(context: Context) -> dict[str, Any]:
 
 
 def load(context: Context, data: Any) -> None:
-    """Fill a new context with what `dump` wrote."""
-    draft = context.begin()
-    draft.counted = codec.field(data, "counted", int)
-    draft.skipped = codec.field(data, "skipped", int)
+    """Fill a new context with what `dump` wrote. If this raises, the context is of no use."""
+    context.counted = codec.field(data, "counted", int)
+    context.skipped = codec.field(data, "skipped", int)
     saved = {name: codec.field(data, name, list) for name in context.codebooks}
     if "facts" in data:
-        draft.facts = codec.field(data, "facts", dict).copy()
-        codec.require({int, str}.issuperset(map(type, draft.facts.values())), "a fact is not one")
+        context.facts = codec.field(data, "facts", dict).copy()
+        codec.require({int, str}.issuperset(map(type, context.facts.values())), "a fact is not one")
     if context.keys is not None:
         saved["keys"] = [codec.read_key(key) for key in saved["keys"]]
-        _load_key_names(draft, data, saved["keys"])
-    if draft.clock is not None:
-        latest = draft.clock.latest = codec.field(data, "latest", float)
-        codec.require(abs(latest) <= 1e15 or (latest < 0 and not draft.counted), "bad clock")
-        draft.clock.earliest = -math.inf
-        draft.clock.follows_wall = codec.field(data, "follows_wall", bool)
-        draft.late = codec.field(data, "late", int)
+        _load_key_names(context, data, saved["keys"])
+    if context.clock is not None:
+        latest = context.clock.latest = codec.field(data, "latest", float)
+        codec.require(abs(latest) <= 1e15 or (latest < 0 and not context.counted), "bad clock")
+        context.clock.earliest = -math.inf
+        context.clock.follows_wall = codec.field(data, "follows_wall", bool)
+        context.late = codec.field(data, "late", int)
     if context.schema.resampled:
-        _load_streams(draft, data)
+        _load_streams(context, data)
     try:
         if context.schema.per_column:
-            _load_columns(draft, data)
+            _load_columns(context, data)
         for name, codebook in context.codebooks.items():
             codebook.admit_all(saved[name])
     except InputError as error:
         raise codec.Damaged(str(error)) from None
-    context.commit()
     for name, codebook in context.codebooks.items():
+        codebook.commit()
         codec.require(codebook.labels == saved[name], f"{name!r} repeats or lacks a label")
 
 
-def _load_columns(draft: Context, data: Any) -> None:
-    draft.settle_width(codec.field(data, "width", int))
-    codec.require(draft.width <= MAX_CLASSES, "there are too many columns")
+def _load_columns(context: Context, data: Any) -> None:
+    context.settle_width(codec.field(data, "width", int))
+    codec.require(context.width <= MAX_CLASSES, "there are too many columns")
     if "column_names" in data:
         names = codec.field(data, "column_names", list)
         fit = {int, str}.issuperset(map(type, names)) and len(set(names)) == len(names)
-        codec.require(fit and len(names) == draft.width, "the columns' names do not fit")
-        draft.column_names = tuple(names)
+        codec.require(fit and len(names) == context.width, "the columns' names do not fit")
+        context.column_names = tuple(names)
 
 
-def _load_key_names(draft: Context, data: Any, keys: list[Any]) -> None:
+def _load_key_names(context: Context, data: Any, keys: list[Any]) -> None:
     if data.get("key_names") is None:
         codec.require(not keys, "the keys have no names")
         return
-    draft.key_names = names = tuple(codec.field(data, "key_names", list))
+    context.key_names = names = tuple(codec.field(data, "key_names", list))
     codec.require({str}.issuperset(map(type, names)), "a key's name is not text")
     for key in keys if names else ():
         fits = isinstance(key, tuple) and len(key) == len(names)
         codec.require(fits, "a key does not fit its names")
 
 
-def _load_streams(draft: Context, data: Any) -> None:
-    draft.streams = {}
+def _load_streams(context: Context, data: Any) -> None:
+    context.streams = {}
     for entry in codec.field(data, "streams", list):
         start, drawn = codec.field(entry, "start", int), codec.field(entry, "drawn", int)
         codec.require(start < 2**52, "a random stream is out of range")
-        draft.streams[start] = drawn
+        context.streams[start] = drawn
     if data.get("stream") is not None:
-        draft.stream = codec.field(data, "stream", int)
-        codec.require(draft.stream in draft.streams, "the random stream is not listed")
-        draft.drawn = draft.streams.pop(draft.stream)
-    draft.shard = None if data.get("shard") is None else codec.field(data, "shard", int)
+        context.stream = codec.field(data, "stream", int)
+        codec.require(context.stream in context.streams, "the random stream is not listed")
+        context.drawn = context.streams.pop(context.stream)
+    context.shard = None if data.get("shard") is None else codec.field(data, "shard", int)

@@ -78,7 +78,8 @@ class Pairs(Tallies):
 
     def _append(self, pair: int) -> int:
         place = self.size
-        self._expect(place + 1)
+        if place == self.pair_array.shape[0]:
+            self._expect(place + 1)
         self.places.put(pair, place)
         self.pairs[place], self.size = pair, place + 1
         return place

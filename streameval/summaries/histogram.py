@@ -163,7 +163,9 @@ class Histogram(Summary):
             return Compaction(self.max_bins, total).fitted(bins)
         positives, negatives = self._run(True), self._run(False)
         compaction = Compaction(self.max_bins, total + positives.total() + negatives.total())
-        return compaction.fitted(compaction.with_rows(bins, positives, negatives))
+        bins = compaction.with_rows(bins, positives, negatives)
+        del positives, negatives  # the next step needs as much memory again
+        return compaction.fitted(bins)
 
     def settled(self) -> Bins:
         """All the rows so far, in at most `max_bins` bins."""

@@ -122,8 +122,8 @@ class SortedKeys:
             self.older.sort(kind="stable")  # which merges two sorted runs in one pass
             self.added = 0
         if self.added == self.recent.shape[0]:
-            room = np.empty(max(16, self.added), np.int64)
-            self.recent = np.concatenate((self.recent, room))
+            larger = np.empty(max(16, 4 * self.added), np.int64)
+            larger[: self.added], self.recent = self.recent, larger
         keys = native.i64(self.recent, 0)
         place = count_up_to(keys, self.added, key)
         for i in range(self.added, place, -1):

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics
 from streameval.kernels cimport sums
+from streameval.rows cimport codec
 from streameval.rows.block cimport Block
 from streameval.rows.clock cimport Clock
 from streameval.rows.context cimport Context

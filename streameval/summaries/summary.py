@@ -198,13 +198,14 @@ class Summary:
         return 2
 
     def dump(self) -> Any:
-        return {name: [codec.write_real(x) for x in getattr(self, name)] for name in self.SUMS}
+        data = {}
+        for name in self.SUMS:
+            data[name] = codec.write_sum(getattr(self, name))
+        return data
 
     def load(self, data: Any, context: Context) -> None:
         for name in self.SUMS:
-            pair = [codec.read_real(x) for x in codec.field(data, name, list)]
-            codec.require(len(pair) == 2 and math.fabs(pair[1]) < INF, f"{name!r} is not a sum")
-            setattr(self, name, pair)
+            setattr(self, name, codec.read_sum(data, name))
 
     def fits(self, weight: float) -> bool:
         """Whether a loaded state could have come from rows of this total weight."""
@@ -213,8 +214,6 @@ class Summary:
 
 class SummarySet(Summary):
     """The summaries of one metric or suite, with the count and weight of their rows."""
-
-    SUMS = ("weight",)
 
     def __init__(self, parts: list[Summary]) -> None:
         self.next = None
@@ -400,10 +399,11 @@ class SummarySet(Summary):
 
     def dump(self) -> Any:
         parts = [part.dump() for part in self.parts()]
-        return {"n": self.n, "weighted": self.weighted, **Summary.dump(self), "parts": parts}
+        weight = codec.write_sum(self.weight)
+        return {"n": self.n, "weighted": self.weighted, "weight": weight, "parts": parts}
 
     def load(self, data: Any, context: Context) -> None:
-        Summary.load(self, data, context)
+        self.weight = codec.read_sum(data, "weight")
         self.n, self.weighted = codec.field(data, "n", int), codec.field(data, "weighted", bool)
         possible = self._counts_agree() and self.n <= context.counted
         codec.require(possible, "the row counts do not agree")

@@ -259,3 +259,17 @@ def test_rows_that_are_joined_on_arrival_keep_the_bins_in_order(distribution, as
         assert repr(loaded.get()) == repr(metric.get())
     assert metric.confusion_at(-math.inf)[:2] == (y.sum(), (~y).sum())
     assert_within_bounds(metric, roc_auc_score(y, scores))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_few_saved_rows_go_on_as_the_original_does(weighted):
+    rng = np.random.default_rng(7)
+    y, scores = informative(rng, 3000)
+    w = rng.uniform(0.5, 2.0, 3000) if weighted else np.ones(3000)
+    metric = se.ROCAUC(max_bins=64)
+    metric.update(y[:50], scores[:50], w[:50])
+    loaded = se.from_state_dict(metric.state_dict())
+    for each in metric, loaded:
+        for part in np.array_split(np.arange(50, 3000), 40):
+            each.update(y[part], scores[part], w[part])
+    assert loaded.state_dict() == metric.state_dict()
