@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 import sys
 from typing import Any
 
@@ -135,8 +136,6 @@ class Context:
         return self.stream + self.drawn
 
     def _open_stream(self) -> None:
-        import random  # only a `Bootstrap` needs it
-
         shard = self.shard
         distributed = sys.modules.get("torch.distributed")
         ranked = distributed is not None and distributed.is_available()
