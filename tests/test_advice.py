@@ -47,6 +47,8 @@ LIBRARY = [
      call(se.Accuracy(), [1, 0], [1.0, 0.0]), 1),
     (call(se.ROCAUC(), [1, 2], [0.1, 0.9]), "pos_label=; a high score must stand for that one",
      call(se.ROCAUC(pos_label=2), [1, 2], [0.1, 0.9]), 1),
+    (call(se.ROCAUC(), [-1, 1], [[0.9, 0.1], HALF]), "unless labels= names them",
+     call(se.ROCAUC(labels=[-1, 1]), [-1, 1], [[0.9, 0.1], HALF]), 1),
     (call(se.Recall(), [0, 1, 2], [0, 1, 1]), 'average="macro"',
      call(se.Recall("macro"), [0, 1, 2], [0, 1, 1]), 2 / 3),
     (call(se.Suite.binary(), [0, 1, 2], P), "Suite.multiclass()",

@@ -163,7 +163,11 @@ class Forecasts(Vectors):
 
 def _by_quantile(names: list[Any], quantiles: list[float]) -> list[int] | None:
     """The column of each quantile, if the columns are named for them, as in 0.9 or "0.9"."""
-    named, wanted = [*map(str, names)], [*map(str, quantiles)]
+    try:
+        named = [round(float(name), 9) for name in names]
+    except ValueError:
+        return None
+    wanted = [round(quantile, 9) for quantile in quantiles]
     return [*map(named.index, wanted)] if sorted(named) == sorted(wanted) else None
 
 

@@ -374,7 +374,8 @@ class Sides(Codebook):
         else:
             problem = f"this is a third label, after pos_label={self.pos_label!r} and {other!r}"
             remedy = "Check pos_label="
-        raise InputError("not_binary", problem, f"{remedy}. {MORE_CLASSES}")
+        columns = "Two columns of scores are the classes 0 and 1, unless labels= names them"
+        raise InputError("not_binary", problem, f"{remedy}. {columns}. {MORE_CLASSES}")
 
     def stage(self, label: Any) -> int:
         code = Codebook.stage(self, label)

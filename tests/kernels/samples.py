@@ -55,7 +55,7 @@ def states(n):
     for name, (make, *arguments) in batches(n).items():
         m = make()
         m.update(*arguments)
-        found[name] = json.dumps(m._state.summary.dump())
+        found[name] = repr(m._state.summary.dump())
     return found
 
 

@@ -104,7 +104,7 @@ def test_members_that_would_read_the_columns_differently_cannot_share_a_suite():
 @pytest.mark.parametrize("name", [float, str])
 def test_columns_that_are_named_for_the_quantiles_are_paired_by_name(name):
     forecasts = pd.DataFrame({name(0.9): [3.0, 4.0], name(0.1): [0.0, 1.0]})
-    assert se.Pinball([0.1, 0.9]).score([1, 2], forecasts) == pytest.approx(0.15)
+    assert se.Pinball([1 - 0.9, 0.9]).score([1, 2], forecasts) == pytest.approx(0.15)
 
 
 @pytest.mark.parametrize("horizon", [2, 3])

@@ -88,6 +88,7 @@ def test_ctrl_c_in_a_long_update_leaves_the_state_as_it_was(accumulator, keyword
 # In a new process nothing is cached yet, so a first update calls code that later ones do not.
 INTERRUPT_A_FIRST_UPDATE = """
 import itertools, os, sys
+import random  # Bootstrap imports it late, and Python can swallow a Ctrl-C during an import
 import numpy as np
 import streameval as se
 m = se.GroupBy(se.Decayed(se.Bootstrap(se.Suite.binary(), replicates=2), half_life=50))
