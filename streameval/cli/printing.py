@@ -1,30 +1,22 @@
 """Results as tables, and as JSON."""
 
-import json
 import math
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 
-from streameval.cli import alerts
+from streameval.cli import alerts, json_text
 from streameval.cli.errors import printable
 from streameval.cli.results import Results, Scores
 from streameval.cli.slices import Key, Slice, Slices
 from streameval.display.table import Table
-from streameval.native import Array
 
 Record = dict[str, Any]
 
 GROUPS_A_PIECE = 4096
-_encode = json.JSONEncoder(allow_nan=False, default=str, check_circular=False).encode
-
-
-class _Json(list[str]):
-    """A value that is JSON already. It stays in pieces, since it may be too long to copy."""
 
 
 def text(results: Results, max_rows: int | None) -> str:
@@ -110,7 +102,7 @@ def as_json(results: Results) -> list[str]:
         ]
     if results.notes:
         result["notes"] = results.notes
-    return list(_pieces(result))
+    return list(json_text.pieces(result))
 
 
 def period_json(results: Results, period: Slice, is_revised: bool) -> str:
@@ -122,15 +114,14 @@ def period_json(results: Results, period: Slice, is_revised: bool) -> str:
         return {"metrics": _strict(own.values)} | ({"groups": groups} if scores.by else {})
 
     head = {"time": _iso(period.time), "n": period.n} | ({"revised": True} if is_revised else {})
-    return "".join(_pieces(head | _by_model(results, values)))
+    return "".join(json_text.pieces(head | _by_model(results, values)))
 
 
 def period_text(results: Results, period: Slice, is_revised: bool) -> str:
     def slices(scores: Scores) -> list[Slice]:
         whole = [each._replace(key=("(all)",) * len(scores.by)) for each in scores.periods or ()]
-        return [each for each in whole if each.time == period.time] + [
-            *scores.group_periods.at(period.time)
-        ]
+        groups = scores.group_periods.at(period.time)
+        return [*(each for each in whole if each.time == period.time), *groups]
 
     title = f"{'Revised period' if is_revised else 'Period'} ({results.first.zone})"
     return slice_table(results, title, [*results.first.by, "time"], slices).text(None) + "\n"
@@ -145,77 +136,40 @@ def _by_model(results: Results, describe: Callable[[Scores], Record]) -> Record:
 def _everything(scores: Scores) -> Record:
     result: Record = {"metrics": _strict(scores.values)}
     series: dict[Key, list[str]] = {}
-    for key, period in zip(
-        scores.group_periods.key_list(), _periods(scores.group_periods), strict=True
-    ):
+    periods = scores.group_periods
+    for key, period in zip(periods.key_list(), _periods(periods), strict=True):
         series.setdefault(key, []).append(period)
     if scores.by:
         result["groups"] = _groups(scores, scores.groups, series if scores.has_periods else None)
     if scores.periods is not None:
-        result["series"] = _Json([_array(_periods(scores.periods))])
+        result["series"] = json_text.Written([json_text.array(_periods(scores.periods))])
     return result
 
 
-def _groups(scores: Scores, groups: Slices, series: dict[Key, list[str]] | None) -> _Json:
+def _groups(
+    scores: Scores, groups: Slices, series: dict[Key, list[str]] | None
+) -> json_text.Written:
     pieces = []
     for start in range(0, len(groups), GROUPS_A_PIECE):
         some = groups.take(np.arange(start, min(len(groups), start + GROUPS_A_PIECE)))
-        parts = (map(_encode, part.tolist()) for part in some.parts)
+        parts = (map(json_text.encode, part.tolist()) for part in some.parts)
         columns = {"group": dict(zip(scores.by, parts, strict=True)), **_measured(some)}
         if series is not None:
-            columns["series"] = [_array(series.get(key, ())) for key in some.key_list()]
-        pieces += [", ", ", ".join(_objects(columns))]
-    return _Json(["[", *pieces[1:], "]"])
+            columns["series"] = [json_text.array(series.get(key, ())) for key in some.key_list()]
+        pieces += [", ", ", ".join(json_text.objects(columns))]
+    return json_text.Written(["[", *pieces[1:], "]"])
 
 
 def _periods(periods: Slices) -> Iterable[str]:
     times = () if periods.times is None else periods.times
-    return _objects({"time": map(_encode, map(_iso, times)), **_measured(periods)})
+    return json_text.objects(
+        {"time": map(json_text.encode, map(_iso, times)), **_measured(periods)}
+    )
 
 
 def _measured(slices: Slices) -> Record:
-    metrics = {name: _numbers(column) for name, column in slices.values.items()}
+    metrics = {name: json_text.numbers(column) for name, column in slices.values.items()}
     return {"n": slices.n.tolist(), "metrics": metrics}
-
-
-def _numbers(column: Array) -> list[Any]:
-    numbers: list[Any]
-    if column.dtype == float and "pyarrow" in sys.modules:
-        # Arrow writes floats five times as fast, and within the limits below just as Python does.
-        # `merge` runs without it.
-        from streameval.cli.values.numbers import from_numpy
-
-        numbers, sizes = from_numpy(column).cast("string").to_pylist(), np.abs(column)
-        for place in np.flatnonzero((sizes < 1e-4) | (sizes >= 1e9) | (sizes == np.floor(sizes))):
-            numbers[place] = column.item(place)
-    else:
-        numbers = column.tolist()
-    for place in np.flatnonzero(~np.isfinite(column)):
-        numbers[place] = "null"
-    return numbers
-
-
-def _objects(columns: Record) -> Iterable[str]:
-    """A JSON object for each row of these columns, whose items are JSON when they are printed.
-
-    A dict of columns is an inner object. All rows fill one template, which is far quicker than to
-    encode a dict for each.
-    """
-    flat = []
-
-    def template(columns: Record) -> str:
-        members = []
-        for name, column in columns.items():
-            flat.extend([] if isinstance(column, dict) else [column])
-            value = template(column) if isinstance(column, dict) else "%s"
-            members.append(f"{_encode(name).replace('%', '%%')}: {value}")
-        return f"{{{', '.join(members)}}}"
-
-    return map(template(columns).__mod__, zip(*flat, strict=True))
-
-
-def _array(items: Iterable[str]) -> str:
-    return f"[{', '.join(items)}]"
 
 
 def _alert(scores: Scores, alert: alerts.Alert) -> Record:
@@ -231,13 +185,3 @@ def _iso(time: datetime | None) -> str | None:
 def _strict(values: dict[str, float]) -> Record:
     """JSON has no NaN or infinity."""
     return {name: value if math.isfinite(value) else None for name, value in values.items()}
-
-
-def _pieces(value: object) -> Iterator[str]:
-    if isinstance(value, dict) and value:
-        for index, (name, each) in enumerate(value.items()):
-            yield f"{', ' if index else '{'}{_encode(name)}: "
-            yield from _pieces(each)
-        yield "}"
-    else:
-        yield from value if isinstance(value, _Json) else [_encode(value)]
