@@ -47,7 +47,7 @@ def ascends(numbers: native.Array) -> bool:
     i = 1
     while i < numbers.shape[0] and items[i - 1] < items[i]:
         i += 1
-    return i >= numbers.shape[0]
+    return bool(i >= numbers.shape[0])
 
 
 def too_many_groups(limit: int, key: Any) -> InputError:

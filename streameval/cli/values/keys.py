@@ -38,7 +38,8 @@ class _Column:
         if pa.types.is_signed_integer(values.type) and not values.null_count:
             return _cached(self._integers, to_numpy(values), lambda new: spelled(from_numpy(new)))
         encoded = pc.dictionary_encode(values, null_encoding="encode")
-        return spelled(encoded.dictionary).take(to_numpy(encoded.indices))
+        numbers: Array = spelled(encoded.dictionary).take(to_numpy(encoded.indices))
+        return numbers
 
     def _number(self, texts: pa.Array, are_tidy: bool) -> Array:
         numbers = self._texts.encode(pa.chunked_array([texts]))
