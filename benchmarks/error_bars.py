@@ -94,7 +94,7 @@ def main(runs=1000):
             print(f"{kind}, {name}: value held {value:.1%}, difference held {difference:.1%}")
         for name in METRICS:
             # Each look at an AUC sorts the scores again, for every bucket.
-            count = runs // 5 if name == "roc_auc" else runs
+            count = runs // 2 if name == "roc_auc" else runs
             share = false_winners(count, name, clustered)
             print(f"{kind}, {name}: false winner in {share:.1%} of {count} runs", flush=True)
     print(f"four models: false winner in {false_winners(runs, 'log_loss', True, 4):.1%}")
