@@ -3,6 +3,7 @@ cimport cython
 from streameval cimport native
 from streameval.intake cimport shapes, source as sources
 from streameval.intake.source cimport Source
+from streameval.rows.clock cimport Clock
 from streameval.rows.context cimport Context
 
 cdef void require_same_order(Source one, Source other)
@@ -29,5 +30,6 @@ cdef class Batch:
     cdef void _order_columns(self, Source y, Source p)
     @cython.locals(source=Source)
     cdef Source beside(self, str name, data)
+    cdef int attach_times(self, t, Clock clock) except -1
     @cython.locals(source=Source)
     cdef Source keys(self, by)

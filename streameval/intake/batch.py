@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streameval import native
-from streameval.intake import containers, shapes
+from streameval.intake import containers, shapes, zones
 from streameval.intake import source as sources
 from streameval.intake.described import Described, combined
 from streameval.intake.reduction import Reduced
 from streameval.intake.source import Source
 from streameval.rows import names as naming
+from streameval.rows.clock import Clock
 from streameval.rows.context import Context
 from streameval.rows.errors import InputError
 
@@ -199,6 +200,13 @@ class Batch:
         source.reshape(shapes.spread(name, source.shape(), rows, per_item or self.width == 1))
         source.rearrange(np.broadcast_to, (rows,))
         return source
+
+    def attach_times(self, t: Any, clock: Clock) -> None:
+        self.t = self.beside("t", t)
+        if clock.zone is not None:
+            self.t = self.beside("t", zones.placed(t, self.t, clock.zone))
+        elif clock.follows_wall and type(t) is not float and self.t.size:
+            zones.refuse_local_now(self.t.item(self.t.size - 1), clock.wall())
 
     def keys(self, by: Any) -> Source:
         context = self.context

@@ -6,7 +6,7 @@ from streameval.intake.kind cimport Kind
 from streameval.intake.mask cimport RowMask
 from streameval.intake.row_reader cimport RowReader
 from streameval.intake.source cimport Source
-from streameval.rows cimport block as blocks, scalars
+from streameval.rows cimport block as blocks, clock as clocks, scalars
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 
@@ -34,5 +34,6 @@ cdef class Reader(RowReader):
     cdef void _drop_ignored(self, Source y, Block block, ignored)
     cdef void _read_weights(self, Batch batch, Block block)
     cdef void _read_times(self, Batch batch, Block block)
+    @cython.locals(in_time=bint)
     cdef void _drop_late(self, Batch batch, Block block) noexcept
     cdef void _refuse_or_skip(self, Batch batch)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from streameval.intake import batch as batches
-from streameval.intake import coding, ordinals, tables, units, zones
+from streameval.intake import coding, ordinals, tables, units
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.kind import Kind
@@ -13,6 +13,7 @@ from streameval.intake.mask import RowMask
 from streameval.intake.row_reader import RowReader
 from streameval.intake.source import Source
 from streameval.rows import block as blocks
+from streameval.rows import clock as clocks
 from streameval.rows import scalars
 from streameval.rows.block import Block
 from streameval.rows.context import UNITS, Context
@@ -83,9 +84,7 @@ class Reader(RowReader):
             if batch.n:
                 clock.require_present(t, clock.memory)
             clock.follows_wall = True
-        batch.t = batch.beside("t", t)
-        if clock.zone is not None:
-            batch.t = batch.beside("t", zones.placed(t, batch.t, clock.zone))
+        batch.attach_times(t, clock)
         clock.latest = clock.now()
 
     def _kinds(self, batch: Batch) -> list[Any]:
@@ -200,7 +199,11 @@ class Reader(RowReader):
     def _read_times(self, batch: Batch, block: Block) -> None:
         mask, clock = self.mask, batch.context.clock
         batch.t.numbers(block.t, mask.start, mask.n, True)
-        for i in range(0 if batch.accepted else mask.n):
+        if batch.accepted or mask.passes(
+            block.t, -clocks.FURTHEST, min(clock.horizon, clocks.FURTHEST)
+        ):
+            return
+        for i in range(mask.n):
             flaw = clock.flaw(block.t.f64[i])
             if flaw is not None:
                 mask.reject(i, batch.t, flaw)
@@ -209,11 +212,16 @@ class Reader(RowReader):
         """Move the clock row by row, so that batching does not change which rows are late."""
         mask, clock, times = self.mask, batch.context.clock, block.t.f64
         now, earliest = clock.latest, clock.earliest
+        in_time = True
         for i in range(mask.n):
             moment = times[i]
             if not (mask.marked and mask.is_out(i)):
                 now, earliest = max(now, moment), min(earliest, moment)
-            if not self.is_in_time(block, i, moment, now) and not batch.accepted:
+            if i == 0 or moment != times[i - 1]:
+                in_time = self.is_in_time(block, i, moment, now)
+            elif block.pane is not None:
+                block.pane.i64[i] = block.pane.i64[i - 1]
+            if not (in_time or batch.accepted):
                 batch.context.late += mask.drop(i)
         clock.latest, clock.earliest = now, earliest
 

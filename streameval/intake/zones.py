@@ -1,7 +1,8 @@
-"""Rows' times that name no zone, for a window whose panes follow one."""
+"""Rows' times that name no zone, where reading them as UTC would be wrong."""
 
 from __future__ import annotations
 
+import time
 from datetime import datetime, tzinfo
 from typing import Any
 
@@ -25,6 +26,23 @@ def placed(t: Any, source: Any, zone: tzinfo) -> Any:
         return _moment(source.constant, zone)
     items = (_moment(item, zone) for item in source.items(0, source.size))
     return np.fromiter(items, object, source.size).reshape(source.shape())
+
+
+def refuse_local_now(t: Any, wall: float) -> None:
+    """Refuse what is plainly `datetime.now()` on a machine whose zone is not UTC.
+
+    Beside rows that the wall clock has dated, it would be hours off, and so late or expired.
+    """
+    local = scalars.zoneless(t)
+    if not isinstance(local, datetime):
+        return
+    as_utc, offset = scalars.seconds(local), time.localtime(wall).tm_gmtoff
+    if offset and abs(as_utc - offset - wall) < 60.0:
+        raise InputError(
+            "time_without_zone",
+            f"t is {t!r}, which is this machine's local time, but a time that names no zone is UTC",
+            "Give it its zone, as datetime.now().astimezone() does, or leave t= out",
+        )
 
 
 def _moment(value: Any, zone: tzinfo) -> Any:

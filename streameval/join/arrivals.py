@@ -8,7 +8,7 @@ import numpy as np
 
 from streameval import native
 from streameval.intake import batch as batches
-from streameval.intake import models, ordinals, shapes, units, zones
+from streameval.intake import models, ordinals, shapes, units
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.source import Source
@@ -183,9 +183,7 @@ class Arrivals:
         batch.hold(checker.draft, ids, given, n)
         if not labels:
             checker.reader.attach(batch, w, by, extras)
-        batch.t = batch.beside("t", self._stamp() if t is None else t)
-        if t is not None and self.clock.zone is not None:
-            batch.t = batch.beside("t", zones.placed(t, batch.t, self.clock.zone))
+        batch.attach_times(self._stamp() if t is None else t, self.clock)
         incoming = Incoming(columns)
         self._read_weights(batch, incoming)
         self._read_ids(ids, incoming)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable
 from datetime import UTC
 from typing import Any
@@ -15,6 +16,7 @@ from streameval.rows.schema import Schema, Window
 FURTHEST = 1e15  # seconds from the epoch; floats still tell whole seconds apart there
 LAST_PANE = 4e18
 NEVER = -float("inf")
+IN_UTC = ("UTC", "UTC")
 NO_WINDOW = Window(1.0, 0, 0.0, 0.0)
 
 FADED = 20.0  # half-lives after which a row has a millionth of its weight
@@ -112,7 +114,10 @@ class Clock:
 
     def plain_time(self, t: Any) -> float:
         """One row's time in epoch seconds, or NaN if it needs a closer look."""
-        if self.zone is not None and type(t) is not float and scalars.zoneless(t) is not None:
+        if type(t) is float:
+            return t
+        may_be_local = self.zone is not None or (self.follows_wall and time.tzname != IN_UTC)
+        if may_be_local and scalars.zoneless(t) is not None:
             return scalars.NAN
         return scalars.plain_seconds(t)
 

@@ -17,6 +17,7 @@ cdef double weight_of(Block block, Py_ssize_t start, Py_ssize_t n) noexcept
 @cython.locals(gap=double, pull=double, step=double, before=double, share=double)
 cdef (double, double) absorb(double* weights, double* mean, double* spread, double weight, double centre, double offset, double squares) noexcept nogil
 cdef void add_lighter(double* cells, Py_ssize_t at, double x) noexcept nogil
+cdef inline void absorb_row(double* weights, double* mean, double* spread, double weight, double x) noexcept nogil
 @cython.locals(own=cython.p_double)
 cdef void absorb_each(double* cells, int64_t* rows, double* x, double* w, Py_ssize_t n) noexcept nogil
 
@@ -30,11 +31,14 @@ cdef class Moments(Summary):
 
     cdef void clear(self)
     cpdef double spread(self) noexcept
-    @cython.locals(w=cython.p_double, results=double[4])
+    @cython.locals(x=double)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
+    @cython.locals(w=cython.p_double, results=double[4])
+    @cython.final
+    cdef void _fold_many(self, Block block, Py_ssize_t start, Py_ssize_t stop) noexcept
     @cython.locals(y=cython.p_double, p=cython.p_double)
     @cython.final
-    cdef double* values(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
+    cdef inline double* values(self, Block block, Py_ssize_t start, Py_ssize_t n) noexcept
     cdef void take(self, double* results) noexcept
     @cython.final
     cdef void absorb(self, double weight, double centre, double offset, double squares) noexcept

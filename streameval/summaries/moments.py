@@ -56,21 +56,28 @@ def add_lighter(cells: native.F64, at: int, x: float) -> None:
     cells[at + 1] += x - (total - old)
 
 
+def absorb_row(
+    weights: native.F64, mean: native.F64, spread: native.F64, weight: float, x: float
+) -> None:
+    """`absorb` for one value, in fewer steps if it is the lighter side and nothing can overflow."""
+    before, high, low = weights[0] + weights[1], mean[0], mean[1]
+    if 0.0 < weight <= before < 1e80:
+        gap = (x - high) - low
+        step = gap * (weight / (weight + before))
+        add_lighter(weights, 0, weight)
+        add_lighter(spread, 0, gap * step * before)
+        low += step
+        moved = mean[0] = high + low
+        mean[1] = low - (moved - high)
+    else:
+        absorb(weights, mean, spread, weight, x, 0.0, 0.0)
+
+
 def absorb_each(cells: native.F64, rows: native.I64, x: native.F64, w: native.F64, n: int) -> None:
     """Add each of n values to the stored moments that start at its own place in `rows`."""
     for i in range(n):
-        own, weight = intrinsics.after(cells, rows[i]), w[i]
-        before, high, low = own[0] + own[1], own[2], own[3]
-        if 0.0 < weight <= before < 1e80:  # the usual case, in which no total can overflow
-            gap = (x[i] - high) - low
-            step = gap * (weight / (weight + before))
-            add_lighter(own, 0, weight)
-            add_lighter(own, 4, gap * step * before)
-            low += step
-            mean = own[2] = high + low
-            own[3] = low - (mean - high)
-        else:
-            absorb(own, intrinsics.after(own, 2), intrinsics.after(own, 4), weight, x[i], 0.0, 0.0)
+        own = intrinsics.after(cells, rows[i])
+        absorb_row(own, intrinsics.after(own, 2), intrinsics.after(own, 4), w[i], x[i])
 
 
 class Moments(Summary):
@@ -92,15 +99,19 @@ class Moments(Summary):
         return self.squares[0] + self.squares[1]
 
     def fold(self, block: Block, start: int, stop: int) -> None:
+        if stop - start == 1:
+            x = self.values(block, start, 1)[0]
+            absorb_row(self.weight, self.mean, self.squares, block.w.f64[start], x)
+        else:
+            self._fold_many(block, start, stop)
+
+    def _fold_many(self, block: Block, start: int, stop: int) -> None:
         while start < stop:
             n = min(stop - start, block.room)
             x, w = self.values(block, start, n), intrinsics.after(block.w.f64, start)
-            if n == 1:
-                self.absorb(w[0], x[0], 0.0, 0.0)
-            else:
-                results = [0.0] * 4
-                sums.moments(x, w, n, weight_of(block, start, n), results)
-                self.take(results)
+            results = [0.0] * 4
+            sums.moments(x, w, n, weight_of(block, start, n), results)
+            self.take(results)
             start += n
 
     def values(self, block: Block, start: int, n: int) -> native.F64:

@@ -1,6 +1,7 @@
 """A missing time, or a wall clock that jumps, loses no row."""
 
 import time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -111,3 +112,29 @@ def test_a_reading_while_the_clock_is_ahead_expires_nothing_for_good():
     m.label("a", 4.0)
     assert tallies(m) == {"pending": 1}
     assert m.get(now=wall.time + 60) == 3
+
+
+@pytest.fixture(params=["America/New_York", "Asia/Tokyo"])
+def away_from_utc(request, monkeypatch):
+    monkeypatch.setenv("TZ", request.param)
+    time.tzset()
+    yield
+    monkeypatch.undo()
+    time.tzset()
+
+
+@pytest.mark.parametrize("contain", [lambda value: value, lambda value: [value]])
+def test_local_time_without_a_zone_is_refused_beside_the_wall_clock(away_from_utc, contain):
+    window, join = se.TimeWindow(se.MAE(), 3600), se.DelayedLabels(se.MAE(), ttl=3600)
+    window.update(1.0, 2.0)
+    join.predict(7, 2.0)
+    calls = [
+        lambda t: window.update(contain(1.0), contain(4.0), t=contain(t)),
+        lambda t: join.label(contain(7), contain(4.0), t=contain(t)),
+    ]
+    for call in calls:
+        with pytest.raises(se.InputError, match="local time"):
+            call(datetime.now())
+        call(datetime.now().astimezone())
+    window.update(1.0, 3.0, t=datetime.now(UTC).replace(tzinfo=None))
+    assert (window.get(), window.n, join.get()) == (2.0, 3, 2.0)
