@@ -99,7 +99,7 @@ class Codebook:
 
     @property
     def staged(self) -> list[Any]:
-        return list(map(self.label, range(self.count, self.staged_count)))
+        return [self.label(place) for place in range(self.count, self.staged_count)]
 
     def _number(self, code: int) -> int:
         """The label of a code, which must be a whole number."""

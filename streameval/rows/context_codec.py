@@ -15,7 +15,7 @@ def dump(context: Context) -> dict[str, Any]:
     schema, clock = context.schema, context.clock
     data: dict[str, Any] = {"counted": context.counted, "skipped": context.skipped}
     for name, codebook in context.codebooks.items():
-        data[name] = codebook.labels.copy()
+        data[name] = list(codebook.labels)
     if context.facts:
         data["facts"] = context.facts.copy()
     if context.keys is not None:
@@ -43,7 +43,8 @@ def load(context: Context, data: Any) -> None:
     saved = {name: codec.field(data, name, list) for name in context.codebooks}
     if "facts" in data:
         context.facts = codec.field(data, "facts", dict).copy()
-        codec.require({int, str}.issuperset(map(type, context.facts.values())), "a fact is not one")
+        for fact in context.facts.values():
+            codec.require(type(fact) is int or type(fact) is str, "a fact is not one")
     if context.keys is not None:
         saved["keys"] = [codec.read_key(key) for key in saved["keys"]]
         _load_key_names(context, data, saved["keys"])
@@ -59,7 +60,8 @@ def load(context: Context, data: Any) -> None:
         if context.schema.per_column:
             _load_columns(context, data)
         for name, codebook in context.codebooks.items():
-            codebook.admit_all(saved[name])
+            if saved[name]:
+                codebook.admit_all(saved[name])
     except InputError as error:
         raise codec.Damaged(str(error)) from None
     for name, codebook in context.codebooks.items():

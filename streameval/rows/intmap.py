@@ -135,7 +135,11 @@ class IntMap:
 
     def translate(self, keys: native.I64, out: native.I64, n: int) -> bool:
         """Look up n keys, and say whether all were found."""
-        return self.translate_from(0, keys, out, n)
+        if self.size:
+            return self.translate_from(0, keys, out, n)
+        for i in range(n):
+            out[i] = -1
+        return n == 0
 
     def translate_from(self, first: int, keys: native.I64, out: native.I64, n: int) -> bool:
         """As `translate`, but each key from 0 to below `first` is its own value."""
