@@ -57,12 +57,13 @@ def chi_squared_tail(x: float, df: int) -> float:
 def _restored(saved: Any) -> list[Bins]:
     """Bins from the lists that they are saved as."""
     columns = [Bins(name, kind, tuple(cuts), tuple(counts)) for name, kind, cuts, counts in saved]
-    for _, categorical, cuts, counts in columns:
+    for name, categorical, cuts, counts in columns:
         categorical = checks.flag("categorical", categorical)
         edges = [] if categorical else [checks.real("an edge", cut) for cut in cuts]
         rows = sum(checks.whole("a bin's count", count, 0, 2**53) for count in counts)
         distinct = len(set(cuts)) == len(counts) - 2 <= MAX_CATEGORIES
         named = not categorical or {int, str}.issuperset(map(type, cuts))
+        named = named and (type(name) is not float or math.isfinite(name))
         if not (rows and distinct and named and edges == sorted(edges)):
             raise ValueError("bins must be a number, or the bins from another's options")
     return columns
