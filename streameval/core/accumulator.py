@@ -296,7 +296,7 @@ class Accumulator(Readable):
     def __reduce__(self) -> tuple[Any, ...]:
         # An exported class goes by its name, which is much quicker to pickle than the class.
         kind = saving.EXPORTED.get(type(self)) or saving.pickled_type(self)
-        data = None if type(kind) is str and self._is_untouched else self._dump()
+        data = None if self._is_untouched and type(kind) is str else self._dump()
         return _unpickle, (migration.FORMAT, kind, self._options, data)
 
     def __copy__(self) -> Self:

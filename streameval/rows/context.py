@@ -42,10 +42,10 @@ class Context:
         self.codebooks: dict[str, Codebook] = (
             _new_codebooks(schema) if original is None else original.codebooks
         )
-        get: Any = self.codebooks.get
-        self.classes: Codebook = get("classes")
-        self.sides: Sides = get("sides")
-        self.keys: Keys = get("keys")
+        books: Any = self.codebooks
+        self.classes: Codebook = books.get("classes")
+        self.sides: Sides = books.get("sides")
+        self.keys: Keys = books.get("keys")
         none: Any = None
         self.clock: Clock = Clock(schema) if schema.timed else none
         self.draft: Context = none
@@ -212,7 +212,7 @@ class Context:
 
 def _new_codebooks(schema: Schema) -> dict[str, Codebook]:
     codebooks: dict[str, Codebook] = {}
-    for name in sorted(schema.codebooks):
+    for name in sorted(schema.codebooks) if schema.codebooks else []:
         codebook = codebooks[name] = Sides(schema.pos_label) if name == "sides" else Codebook()
         if schema.labels is not None and name in ("classes", "sides"):
             if name == "classes":

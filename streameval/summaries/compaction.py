@@ -89,6 +89,7 @@ class Compaction:
         """
         if positives.stride or self.rare >= 0:
             return out.push_rows(positives, negatives, edge)
+        # Each side may bring this share of the limit to a bin. A lone side leaves a little room.
         taken, share = 0.0, 0.5 if positives.n and negatives.n else 0.9
         while True:
             key = min(_key_after(positives, 0), _key_after(negatives, 0))
