@@ -16,7 +16,7 @@ SEPARATOR = " <\t"  # the repr of a label holds no tab
 
 def _categories(column: Any) -> list[Any]:
     """The categories of an ordered categorical of pandas or Arrow, or of a Polars Enum."""
-    dtype = getattr(column, "dtype", None)
+    dtype: Any = getattr(column, "dtype", None)
     dtype = getattr(column, "type", None) if dtype is None else dtype
     if hasattr(dtype, "pyarrow_dtype"):
         return _categories(column.array.__arrow_array__())
