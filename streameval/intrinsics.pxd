@@ -74,8 +74,5 @@ cdef inline float from_bits32(uint32_t pattern) noexcept nogil:
     memcpy(&x, &pattern, 4)
     return x
 
-cdef inline bint can_spin() noexcept nogil:
-    return True
-
 cdef inline int64_t fetch_add(int64_t* cells, Py_ssize_t at, int64_t step) noexcept nogil:
     return streameval_fetch_add(cells + at, step)

@@ -91,11 +91,6 @@ def fetch_add(cells: I64, at: int, step: int) -> int:
         return cells[at] - step
 
 
-def can_spin() -> bool:
-    """Whether a thread can wait in a loop without keeping the GIL from the one that it awaits."""
-    return False
-
-
 def release_gil() -> Any:
     """Let other threads run Python until `regain_gil`. The interpreter does so by itself."""
 

@@ -8,6 +8,9 @@ cdef extern from "Python.h":
 cdef inline bytes bytes_at(size_t address, Py_ssize_t size):
     return (<char*>address)[:size]
 
+cdef inline bint is_compiled() noexcept nogil:
+    return True
+
 cdef inline bint zeroes_fields() noexcept:
     return True
 

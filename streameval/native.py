@@ -63,6 +63,10 @@ def bytes_at(address: int, size: int) -> bytes:
     return ctypes.string_at(address, size)
 
 
+def is_compiled() -> bool:
+    return False
+
+
 def zeroes_fields() -> bool:
     """Whether a new object's fields start as None or 0 without being set."""
     return False

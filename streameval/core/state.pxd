@@ -17,6 +17,8 @@ from streameval.summaries.summary cimport Summary, SummarySet
 
 cdef object NDARRAY
 
+cdef bint is_number(value) noexcept
+
 @cython.final
 cdef class State(Lock):
     cdef readonly object schema
@@ -31,8 +33,13 @@ cdef class State(Lock):
     cdef void become(self, State other) noexcept
     cpdef void replace(self, State other)
     cdef Reader ready_reader(self)
-    @cython.locals(ordinary=bint, reader=Reader)
+    @cython.locals(alone=bint)
     cdef int take(self, y_true, y_pred, w, t, by, extras) except -1
+    @cython.locals(unary=bint, numbers=bint)
+    cdef inline bint _needs_no_lock(self, y_true, y_pred, w) noexcept
+    cdef inline bint _read(self, y_true, y_pred, w) except -1
+    @cython.locals(ordinary=bint, reader=Reader)
+    cdef inline int _take_locked(self, y_true, y_pred, w, t, by, extras) except -1
     cdef inline int _commit_row(self, Reader reader) except -1
     cdef bint _count_only_row(self, y_true, y_pred) except -1
     @cython.locals(alone=bint)

@@ -27,6 +27,10 @@ from streameval.summaries.summary import Summary, SummarySet
 NDARRAY = np.ndarray
 
 
+def is_number(value: Any) -> bool:
+    return type(value) is float or type(value) is int or type(value) is bool
+
+
 class State(Lock):
     """A context and a summary behind one lock. `with state as current:` is how to read them.
 
@@ -66,6 +70,28 @@ class State(Lock):
 
     def take(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
         """One `update`."""
+        alone = t is None and by is scalars.NOT_GIVEN and extras is None
+        if alone and self._needs_no_lock(y_true, y_pred, w) and self._read(y_true, y_pred, w):
+            self.summary.fold(self.reader.row, 0, 1)
+            self.context.counted += 1
+            self.calls += 1
+        else:
+            self._take_locked(y_true, y_pred, w, t, by, extras)
+
+    def _needs_no_lock(self, y_true: Any, y_pred: Any, w: Any) -> bool:
+        """Whether no thread is in a call, and none can run while this row is counted."""
+        if self.reader is None or not self.reader.keeps_gil or self.owner:
+            return False
+        unary = y_pred is scalars.NOT_GIVEN and self.reader.unary
+        numbers = is_number(y_true) and (is_number(y_pred) or unary) and (w is None or is_number(w))
+        return numbers and self.queue is None and self.join is None
+
+    def _read(self, y_true: Any, y_pred: Any, w: Any) -> bool:
+        if w is None and not self.reader.row.weighted:  # the last row has left its weight of 1
+            return self.reader.only.read_row(self.reader.row, y_true, y_pred)
+        return self.reader.read_values(y_true, y_pred, w)
+
+    def _take_locked(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
         self.acquire(True)
         try:
             self.calls += 1
@@ -85,6 +111,8 @@ class State(Lock):
     def _commit_row(self, reader: Reader) -> None:
         if self.summary.grows:  # no other fold lets go of the GIL
             self.begin_commit()
+        else:  # the reader has now built whatever it needs for a row
+            reader.keeps_gil = reader.calls_no_python
         self.summary.fold(reader.row, 0, 1)
         self.context.counted += 1
         if reader.wrapped:
@@ -201,17 +229,18 @@ class State(Lock):
         """A batch too long to check at once is folded into a scratch summary."""
         scratch = self.template.fresh()
         start = 0 if batch.by is None else bulk_groups.fold(scratch, batch)
-        stop = min(batch.n, start + step)  # the first block brings in the labels
         while start < batch.n:
+            stop = min(batch.n, start + max(1, bulk.SPAN // step) * step)
             if bulk.fold(scratch, batch, block, start, stop):
                 start = stop
+            elif start == 0:  # the first block brings in the labels, and another attempt follows
+                stop = min(stop, step)
             while start < stop:
                 n = self.reader.read(batch, block, start, min(step, stop - start))
                 if n:
                     scratch.fold(block, 0, n)
                 start += step
                 native.check_signals()
-            stop = min(batch.n, start + max(1, bulk.SPAN // step) * step)
             native.check_signals()
         return scratch
 

@@ -14,7 +14,7 @@ cdef class RowReader:
     cdef list flat
     cdef Kind wide, only
     cdef Block row
-    cdef bint per_column, wrapped, takes_rows, tagged, compares
+    cdef bint per_column, wrapped, takes_rows, tagged, compares, calls_no_python, keeps_gil
     cdef Py_ssize_t buckets
     cdef tuple ignored
     cdef double heaviest, now

@@ -40,6 +40,9 @@ class RowReader:
         self.takes_rows = not (self.per_column or schema.extras - {"unit"})
         self.tagged = schema.multilabel
         self.ignored, self.heaviest = schema.ignored, WEIGHT[1]
+        # Compiled, a row of plain numbers is read without any Python code, unless it is a user's.
+        simple = self.only is not None and not (self.wrapped or self.ignored or schema.losses)
+        self.calls_no_python, self.keeps_gil = simple and native.is_compiled(), False
         self.row: Block = none
         self.now = 0.0  # what the clock will show once the row is counted
 

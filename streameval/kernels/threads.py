@@ -13,7 +13,8 @@ from streameval import intrinsics, native
 
 SHARED_FROM = 1 << 21  # the bytes of input, at a simple loss's pace, that repay waking a thread
 IDLE_SECONDS = 1.0  # how long a helper waits for another job before it ends
-SPINS = 40000  # how often a thread looks for what it awaits before it sleeps
+# How often a thread looks for what it awaits before it sleeps. Interpreted, it would hold the GIL.
+SPINS = 40000 if native.is_compiled() else 0
 NEXT_TASK, FINISHED, NEXT_SEAT, ASLEEP = 0, 8, 16, 24  # a job's counters, a cache line apart
 BEGUN = np.zeros(1, np.int64)  # how many shared jobs there have been
 
@@ -113,7 +114,7 @@ class Job:
         saved = intrinsics.release_gil()
         intrinsics.fetch_add(self.begun, 0, 1)
         self._take_tasks()
-        spins = SPINS if intrinsics.can_spin() else 0
+        spins = SPINS
         while spins and intrinsics.fetch_add(self.counters, FINISHED, 0) < self.tasks:
             spins -= 1
         intrinsics.regain_gil(saved)
@@ -131,7 +132,7 @@ class Job:
         """
         saved = intrinsics.release_gil()
         last = self._take_tasks()
-        begun, spins = intrinsics.fetch_add(self.begun, 0, 0), SPINS if intrinsics.can_spin() else 0
+        begun, spins = intrinsics.fetch_add(self.begun, 0, 0), SPINS
         while spins and intrinsics.fetch_add(self.begun, 0, 0) == begun:
             spins = 0 if last and intrinsics.fetch_add(self.counters, ASLEEP, 0) else spins - 1
         intrinsics.regain_gil(saved)

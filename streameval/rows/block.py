@@ -222,8 +222,13 @@ class Block:
         mine, theirs = self.first, source.first
         while mine is not None and theirs is not None:
             values, out = theirs.i64, mine.i64
-            for i in range(n):
-                out[at + i] = values[start + i]
+            if n == 1:
+                out[at] = values[start]
+            else:
+                for i in range(n):
+                    out[at + i] = values[start + i]
+            if mine.next is None:  # to assign None would cost more than to copy a row
+                break
             mine, theirs = mine.next, theirs.next
         self.weighted |= source.weighted
         if source.wide is not None:
