@@ -108,7 +108,18 @@ def forget_stale_c():
             generated.unlink()
 
 
+def mend_comprehensions(modules):
+    """Cython 3.3 frees an item twice if a list comprehension runs out of memory, and so crashes."""
+    faulty = b"int result = PyList_Append(list, x);\n    Py_DECREF(x);"
+    sound = faulty.replace(b"Py_DECREF", b"if (!result) Py_DECREF")
+    for source in (Path(module.sources[0]) for module in modules):
+        code = source.read_bytes()
+        if faulty in code:
+            source.write_bytes(code.replace(faulty, sound))
+
+
 if __name__ == "__main__":
     forget_stale_c()
     modules = cythonize(list(extensions()), build_dir="build", compiler_directives=DIRECTIVES)
+    mend_comprehensions(modules)
     setup(ext_modules=list(with_wider_kernels(modules)), cmdclass={"build_ext": AllOrNothing})
