@@ -34,4 +34,4 @@ cdef class Scores(Classified):
     cdef void _aim(self, Block block)
     @cython.locals(wrong=bint, column=Column)
     @cython.final
-    cdef int _spell_out(self, Block block, Py_ssize_t n) except -1
+    cdef inline int _spell_out(self, Block block, Py_ssize_t n) except -1

@@ -80,7 +80,10 @@ class Scores(Classified):
                 if self.context.facts.get(FORM) != ONE_SCORE:
                     return False
                 self.agreeing = self.context.facts
-            self._spell_out(block, n)
+            if n == 1:  # given a constant, the compiler leaves the loops out
+                self._spell_out(block, 1)
+            else:
+                self._spell_out(block, n)
         return True
 
     def _aim(self, block: Block) -> None:

@@ -145,7 +145,7 @@ class Arrivals:
             table.set_weight(slot, reader.row.w.f64[0])
             table.mark(slot, _row.LATE if late else 0)
             if reader.row.key is not None:
-                table.put(_row.KEYS, slot, reader.context.keys.labels[reader.row.key.i64[0]])
+                table.put(_row.KEYS, slot, reader.context.keys.label(reader.row.key.i64[0]))
         if slot >= table.size:
             return True
         if self._meet(slot) is not None:

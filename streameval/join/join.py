@@ -345,8 +345,8 @@ class Join:
                 matcher.table.due(table.aged_to, True)
         self._hold(matcher)
         if context.keys is not None:
-            needed = len(context.keys.labels) + self.table.open[_row.PREDICTION]
-            if len(self.checker.context.keys.labels) > 2 * needed + 1024:
+            needed = context.keys.count + self.table.open[_row.PREDICTION]
+            if self.checker.context.keys.count > 2 * needed + 1024:
                 self.checker = self._new_checker(state)
 
     def set_back(self, recode: Recode, latest: float) -> Join:

@@ -1,4 +1,5 @@
 cimport cython
+from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics, kernels
@@ -15,6 +16,7 @@ cdef Field BRIER_TERM, IS_POSITIVE, PRED_CODE, P_TRUE, RANK_OF_TRUTH, TRUE_CODE
 cdef double EPSILON
 cdef int64_t ONE_BITS
 
+cdef double _clipped(double probability, double low) noexcept
 cdef int64_t one_if_equal(int64_t code, int64_t other, int64_t one) noexcept
 
 @cython.no_gc
@@ -114,7 +116,7 @@ cdef class WithinTop(Total):
 
 @cython.no_gc
 cdef class NegLogLikelihood(Total):
-    cdef void _of_probabilities(self, Block block, Py_ssize_t start, Py_ssize_t n)
+    @cython.locals(p_true=cython.p_double)
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc

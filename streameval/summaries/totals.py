@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from typing import Any, ClassVar
 
@@ -26,6 +27,10 @@ def one_if_equal(code: int, other: int, one: int) -> int:
     return (((code ^ other) - 1) >> 63) & one
 
 
+def _clipped(probability: float, low: float) -> float:
+    return min(max(probability, low), 1.0 - low)
+
+
 class Total(Summary):
     """A subclass writes each row's term to `block.work`. `a` is its parameter, if it has one."""
 
@@ -46,6 +51,10 @@ class Total(Summary):
         return self.sum[0] + self.sum[1]
 
     def fold(self, block: Block, start: int, stop: int) -> None:
+        if stop - start == 1 and not block.weighted:
+            self.terms(block, start, 1)
+            summary.add(self.sum, 0, block.work.f64[0])
+            start = stop
         while start < stop:
             n = min(stop - start, block.room)
             summary.add(self.sum, 0, self.total(block, start, n))
@@ -56,7 +65,7 @@ class Total(Summary):
         self.terms(block, start, n)
         if block.weighted:
             return self.weighed(block, start, n)
-        return block.work.f64[0] if n == 1 else summary.total(block.work.f64, 0, n)
+        return summary.total(block.work.f64, 0, n)
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Total = other
@@ -230,21 +239,19 @@ class NegLogLikelihood(Total):
     """Minus the log of the true class's probability. `a` is 1 if the column holds logs."""
 
     def terms(self, block: Block, start: int, n: int) -> None:
-        p_true, out = _cells.f64(block, P_TRUE), block.work.f64
+        p_true, out = intrinsics.after(_cells.f64(block, P_TRUE), start), block.work.f64
+        low = EPSILON
         if self.a:
             for i in range(n):
-                out[i] = 0.0 - p_true[start + i]
+                out[i] = 0.0 - p_true[i]
+        elif n == 1:
+            out[0] = -math.log(_clipped(p_true[0], low))
         else:
-            self._of_probabilities(block, start, n)
-
-    def _of_probabilities(self, block: Block, start: int, n: int) -> None:
-        p_true, out = _cells.f64(block, P_TRUE), block.work.f64
-        low = EPSILON
-        for i in range(n):
-            out[i] = min(max(p_true[start + i], low), 1.0 - low)
-        block.work.log(n)
-        for i in range(n):
-            out[i] = -out[i]
+            for i in range(n):
+                out[i] = _clipped(p_true[i], low)
+            block.work.log(n)
+            for i in range(n):
+                out[i] = -out[i]
 
 
 class SquaredDistance(Total):
