@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,11 @@ encode = json.JSONEncoder(allow_nan=False, default=str, check_circular=False).en
 
 class Written(list[str]):
     """A value that is JSON already. It stays in pieces, since it may be too long to copy."""
+
+
+def each(items: list[Any]) -> Iterator[str]:
+    """The JSON of each item."""
+    return map(encode_basestring_ascii if set(map(type, items)) == {str} else encode, items)
 
 
 def numbers(column: Array) -> list[Any]:
@@ -60,9 +66,9 @@ def array(items: Iterable[str]) -> str:
 def pieces(value: object) -> Iterator[str]:
     """As `encode`, but a dict may hold values that are `Written`."""
     if isinstance(value, dict) and value:
-        for index, (name, each) in enumerate(value.items()):
+        for index, (name, item) in enumerate(value.items()):
             yield f"{', ' if index else '{'}{encode(name)}: "
-            yield from pieces(each)
+            yield from pieces(item)
         yield "}"
     else:
         yield from value if isinstance(value, Written) else [encode(value)]

@@ -152,7 +152,7 @@ def _groups(
     pieces = []
     for start in range(0, len(groups), GROUPS_A_PIECE):
         some = groups.take(np.arange(start, min(len(groups), start + GROUPS_A_PIECE)))
-        parts = (map(json_text.encode, part.tolist()) for part in some.parts)
+        parts = (json_text.each(part.tolist()) for part in some.parts)
         columns = {"group": dict(zip(scores.by, parts, strict=True)), **_measured(some)}
         if series is not None:
             columns["series"] = [json_text.array(series.get(key, ())) for key in some.key_list()]

@@ -231,7 +231,10 @@ class Results:
         return remarks
 
 
-def _natural_order(groups: Slices) -> list[int]:
+def _natural_order(groups: Slices) -> list[int] | Array:
+    keys = groups.parts[0].tolist() if len(groups.parts) == 1 else [None]
+    if set(map(type, keys)) == {str} and all(map(str.isdecimal, keys)) and max(map(len, keys)) < 19:
+        return np.fromiter(map(int, keys), np.int64).argsort(kind="stable")  # ids, as a rule
     parts = [map(_natural, part.tolist()) for part in groups.parts]
     names = list(map("\0".join, zip(*parts, strict=True)))
     return sorted(range(len(names)), key=names.__getitem__)
