@@ -232,7 +232,7 @@ class Results:
 
 
 def _natural_order(groups: Slices) -> list[int] | Array:
-    keys = groups.parts[0].tolist() if len(groups.parts) == 1 else [None]
+    keys: list[Any] = groups.parts[0].tolist() if len(groups.parts) == 1 else []
     if set(map(type, keys)) == {str} and all(map(str.isdecimal, keys)) and max(map(len, keys)) < 19:
         return np.fromiter(map(int, keys), np.int64).argsort(kind="stable")  # ids, as a rule
     parts = [map(_natural, part.tolist()) for part in groups.parts]

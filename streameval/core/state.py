@@ -251,6 +251,8 @@ class State(Lock):
         """
         summary = self.summary
         first = ours and other is not None and self.context.counted == 0
+        if other is None and type(summary) is not SummarySet and not block.layout.stocked:
+            block.layout.stock()
         self.begin_commit()
         try:
             try:

@@ -33,7 +33,10 @@ cdef class Column:
 cdef class Layout:
     cdef readonly tuple fields
     cdef Block spare
+    cdef bint stocked
 
+    @cython.locals(block=Block)
+    cdef int stock(self) except -1
     @cython.locals(block=Block)
     cdef Block take(self, Py_ssize_t rows)
     @cython.locals(column=Column)
@@ -59,6 +62,7 @@ cdef class Block:
     cdef void _chain(self)
     @cython.locals(column=Column)
     cpdef Column column(self, Field field)
+    cdef Column like(self, Block other, Column column)
     cdef int _add(self, Field field) except -1
     cdef Column extra(self, Py_ssize_t index)
     cdef Column _new_column(self)

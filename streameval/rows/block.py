@@ -84,6 +84,16 @@ class Layout:
         narrow = [field for field in fields | {shared.W} if not field.wide]
         self.fields = tuple(sorted(narrow, key=attrgetter("name")))
         self.spare: Block | None = None
+        self.stocked = False
+
+    def stock(self) -> None:
+        """Make the spare blocks that nested wrappers take in a commit, which must not allocate."""
+        made = [self.take(CAPACITY), self.take(CAPACITY), self.take(CAPACITY)]
+        for block in made:
+            block.extra(2)
+            block.unweight()
+            self.give(block)
+        self.stocked = True
 
     def take(self, rows: int) -> Block:
         native.lock()
@@ -157,6 +167,15 @@ class Block:
             self._add(field)
         column: Column = self.slots[field.slot]
         return column
+
+    def like(self, other: Block, column: Column) -> Column:
+        """The column of the field that `column` holds in another block of this layout."""
+        mine, theirs = self.first, other.first
+        while mine is not None and theirs is not None:
+            if theirs is column:
+                return mine
+            mine, theirs = mine.next, theirs.next
+        raise LookupError("the column is not one of the layout's")
 
     def _add(self, field: Field) -> None:
         self.slots.extend([None] * (field.slot + 1 - len(self.slots)))

@@ -6,7 +6,6 @@ from streameval.rows.recode cimport Recode
 from streameval.summaries cimport keyed
 from streameval.summaries.keyed cimport Keyed
 
-cdef Py_ssize_t FEW
 
 @cython.no_gc
 cdef class Buckets(Keyed):

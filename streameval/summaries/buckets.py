@@ -12,8 +12,6 @@ from streameval.rows.recode import Recode
 from streameval.summaries import keyed
 from streameval.summaries.keyed import Keyed
 
-FEW = 64
-
 
 class Buckets(Keyed):
     """By the row's bucket, of which there are `args[1]`."""
@@ -26,16 +24,8 @@ class Buckets(Keyed):
             self._deal(block, start, stop, keyed.RESERVE_WEIGHTED if weighted else keyed.RESERVE)
 
     def _deal(self, block: Block, start: int, stop: int, step: int) -> None:
-        """Neighbouring rows seldom share a bucket, so all but a few are sorted first."""
-        if stop - start <= FEW:
-            self._route_runs(block, block.column(BUCKET).i64, start, stop, step)
-            return
-        n, dealt = stop - start, block.layout.take(stop - start)
-        order = dealt.extra(1)
-        keyed.sort_rows(block.column(BUCKET).i64, start, stop, dealt.extra(0).i64, order.i64)
-        dealt.gather(block, order, n)
-        self._route_runs(dealt, dealt.column(BUCKET).i64, 0, n, step)
-        block.layout.give(dealt)
+        """Neighbouring rows seldom share a bucket, so they always count as mixed."""
+        self.deal(block, block.column(BUCKET), start, stop, step, True)
 
     def recoded(self, key: int, recode: Recode) -> int:
         return recode.code("buckets", key)

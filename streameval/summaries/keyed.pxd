@@ -15,6 +15,8 @@ cdef int FOLD, RESERVE, RESERVE_WEIGHTED
 @cython.locals(key=Py_ssize_t, first=Py_ssize_t, low=int64_t, high=int64_t, shift=int, span=Py_ssize_t)
 cdef void sort_rows(int64_t* keys, Py_ssize_t start, Py_ssize_t stop, int64_t* ends, int64_t* order) noexcept
 
+cdef Block sorted_copy(Block block, Column column, Py_ssize_t start, Py_ssize_t stop)
+
 @cython.no_gc
 cdef class Keyed(Summary):
     cdef readonly Summary inner
@@ -28,6 +30,8 @@ cdef class Keyed(Summary):
     cdef void drop(self, int64_t key)
     @cython.locals(changes=Py_ssize_t)
     cdef void route(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop, int step)
+    @cython.locals(grouped=Block)
+    cdef int deal(self, Block block, Column column, Py_ssize_t start, Py_ssize_t stop, int step, bint mixed) except -1
     @cython.locals(end=Py_ssize_t)
     cdef void _route_runs(self, Block block, int64_t* keys, Py_ssize_t start, Py_ssize_t stop, int step)
     cdef int visit(self, int64_t key, Block block, Py_ssize_t start, Py_ssize_t stop, int step) except -1

@@ -48,6 +48,21 @@ def sort_rows(keys: native.I64, start: int, stop: int, ends: native.I64, order: 
         order[first], ends[key] = i, first + 1
 
 
+def sorted_copy(block: Block, column: Column, start: int, stop: int) -> Block | None:
+    """The rows in order of their keys, in a spare block of their layout.
+
+    A commit must not fail, so without the memory for this it is None, and the rows stay unsorted.
+    """
+    try:
+        grouped = block.layout.take(stop - start)
+        order = grouped.extra(1)
+        sort_rows(column.i64, start, stop, grouped.extra(0).i64, order.i64)
+        grouped.gather(block, order, stop - start)
+    except MemoryError:
+        return None
+    return grouped
+
+
 class Keyed(Summary):
     """Parts by whole number, made on demand from the empty summary in `args[0]`."""
 
@@ -77,15 +92,19 @@ class Keyed(Summary):
         changes = 0
         for i in range(start + 1, min(stop, start + 256)):
             changes += keys[i] != keys[i - 1]
-        if changes > 16 and stop - start > 64:
-            grouped = block.layout.take(stop - start)
-            sort_rows(keys, start, stop, grouped.extra(0).i64, grouped.extra(1).i64)
-            grouped.gather(block, grouped.extra(1), stop - start)
-            column = grouped.key if column is block.key else grouped.pane
-            self._route_runs(grouped, column.i64, 0, stop - start, step)
-            block.layout.give(grouped)
+        self.deal(block, column, start, stop, step, changes > 16)
+
+    def deal(
+        self, block: Block, column: Column, start: int, stop: int, step: int, mixed: bool
+    ) -> None:
+        """As `route`. Rows whose keys are `mixed` are sorted first, unless they are few."""
+        grouped = sorted_copy(block, column, start, stop) if mixed and stop - start > 64 else None
+        if grouped is None:
+            self._route_runs(block, column.i64, start, stop, step)
         else:
-            self._route_runs(block, keys, start, stop, step)
+            keys = grouped.like(block, column).i64
+            self._route_runs(grouped, keys, 0, stop - start, step)
+            block.layout.give(grouped)
 
     def _route_runs(self, block: Block, keys: native.I64, start: int, stop: int, step: int) -> None:
         while start < stop:
