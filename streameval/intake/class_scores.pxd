@@ -10,7 +10,7 @@ from streameval.intake.mask cimport RowMask
 from streameval.intake.source cimport Source
 from streameval.intake.score_dicts cimport ScoreDicts
 from streameval.intake.score_rows cimport ScoreJob
-from streameval.kernels cimport sums
+from streameval.kernels cimport class_scores as kernel, sums
 from streameval.rows.block cimport Block, Column
 from streameval.rows.codebook cimport Codebook
 from streameval.rows.context cimport Context
@@ -43,6 +43,9 @@ cdef class ClassScores(ScoreDicts):
     @cython.locals(direct=bint, statistic=Py_ssize_t)
     @cython.final
     cdef void _take_rows(self, Batch batch, RowMask mask, Py_ssize_t first, Py_ssize_t count, double* stats, int64_t* own)
+    @cython.locals(singles=cython.p_float, terms=cython.p_float)
+    @cython.final
+    cdef int _reduce_few(self, Source p, Py_ssize_t at, Py_ssize_t rows, int64_t* own) except -1
     @cython.final
     cdef bint _in_place(self, Source p) except -1
     @cython.locals(code=int64_t, direct=Py_ssize_t)

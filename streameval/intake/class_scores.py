@@ -20,6 +20,7 @@ from streameval.intake.score_fields import (
 from streameval.intake.score_rows import ScoreJob
 from streameval.intake.scores import CLASS_SCORES, FORM, P_TRUE
 from streameval.intake.source import Source
+from streameval.kernels import class_scores as kernel
 from streameval.kernels import sums
 from streameval.rows import names as naming
 from streameval.rows.block import Block, Column
@@ -246,9 +247,7 @@ class ClassScores(ScoreDicts):
         # Wide rows always go through a job, so that a batch's size does not change their precision.
         if count * classes <= SMALL_ITEMS and classes < score_rows.SINGLE_FROM:
             self.reserve(count * classes, count)
-            p.numbers(self.values, (start + first) * classes, count * classes, False)
-            self.reduce(self.values.f64, count, classes, columns)
-            self.values.own()
+            self._reduce_few(p, (start + first) * classes, count, columns)
             return self.stats.array
         values, at = p.values, start + first
         if not self._in_place(p):
@@ -256,6 +255,17 @@ class ClassScores(ScoreDicts):
             single = p.is_real and values.itemsize <= 4
             values = np.require(values, np.float32 if single else np.float64, ["C", "A"])
         return ScoreJob().statistics(values, at, count, classes, columns, self.wanted)
+
+    def _reduce_few(self, p: Source, at: int, rows: int, own: native.I64) -> None:
+        """Put the statistics of a few rows in `self.stats`. Only a softmax needs them widened."""
+        classes, wanted = self.classes, self.wanted
+        if not wanted & kernels.WITH_SOFTMAX and self._in_place(p) and native.holds_f32(p.values):
+            singles, terms = native.f32(p.values, at), intrinsics.as_f32(self.terms.f64)
+            kernel.reduce(singles, rows, classes, own, wanted, self.stats.f64, rows, terms)
+        else:
+            p.numbers(self.values, at, rows * classes, False)
+            self.reduce(self.values.f64, rows, classes, own)
+            self.values.own()
 
     def _in_place(self, p: Source) -> bool:
         if not p.is_real or p.missing is not None or self.keeps_matrix:

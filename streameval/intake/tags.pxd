@@ -1,6 +1,7 @@
 cimport cython
 cimport numpy as cnp
 from libc cimport math
+from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics, native
 from streameval.intake cimport mask as masks, tables
@@ -13,6 +14,9 @@ from streameval.rows cimport scalars
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 
+cdef int64_t ONE_BITS
+
+@cython.locals(bits=int64_t)
 cdef inline double _number(value) except? -1
 @cython.locals(one_byte=bint)
 cdef bint _copied(cnp.ndarray rows, cnp.ndarray table, Py_ssize_t n) except -1
@@ -20,6 +24,7 @@ cdef bint _copied(cnp.ndarray rows, cnp.ndarray table, Py_ssize_t n) except -1
 cdef class Tags(Scores):
     cdef bint indicators, scored, sided, ranks_rows
     cdef Py_ssize_t tags
+    cdef list names
     cdef cnp.ndarray row_truths, row_predictions
 
     cdef int line_up(self, Batch batch) except -1

@@ -36,6 +36,7 @@ INDICATORS = (
     "Give a 0 or a 1 for each tag. To make them from lists of names, fit one of scikit-learn's "
     "MultiLabelBinarizer on all the names"
 )
+ONE_BITS = 0x3FF << 52  # of the float 1.0
 NOT_TAGS = Flaw(
     "not_tags",
     "each tag must be 0 or 1",
@@ -56,7 +57,8 @@ def tags_schema(*fields: Field, probabilities: bool = False) -> Schema:
 
 def _number(value: Any) -> float:
     """Which of True and False comes next cannot be guessed, so no branch tells them apart."""
-    return 1.0 * (value is True) if type(value) is bool else scalars.plain_number(value)
+    bits = -(value is True) & ONE_BITS
+    return intrinsics.from_bits(bits) if type(value) is bool else scalars.plain_number(value)
 
 
 def _copied(rows: native.Array, table: native.Array, n: int) -> bool:
@@ -184,15 +186,16 @@ class Tags(Scores):
 
     def read_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
         context = self.context
-        k = len(context.classes.labels)
         if context.facts is not self.agreeing:
             if WIDTH not in context.facts or not (context.named or COLUMNS in context.facts):
                 return False
-            self.agreeing = context.facts
+            self.agreeing, self.names = context.facts, list(context.classes.labels)
+            k = len(self.names)
             self.row_truths, self.row_predictions = np.zeros((1, k)), np.zeros((1, k))
             row.hold(TRUTHS, self.row_truths)
             for field in context.schema.fields.intersection([PRED_TAGS, TAG_SCORES]):
                 row.hold(field, self.row_predictions)
+        k = len(self.names)
         y, p = native.f64(self.row_truths, 0), native.f64(self.row_predictions, 0)
         if type(y_true) is not type(y_pred):
             return False
@@ -219,11 +222,11 @@ class Tags(Scores):
 
     def _copy_dict(self, given: dict[Any, Any], out: native.F64, k: int) -> bool:
         """Most dicts list the tags in the order of the first, and then need no look-up."""
-        names, j = self.context.classes.labels, 0
+        names, j = self.names, 0
         for name, value in given.items():
             if j == k:
                 return False
-            out[j] = _number(value if name is names[j] else given.get(names[j]))
+            out[j] = _number(value) if name is names[j] else _number(given.get(names[j]))
             j += 1
         return j == k
 
