@@ -21,7 +21,8 @@ LATE = [nest(f"DelayedLabels {kind}", s) for s in EACH_KIND for kind in ("", "Gr
 NUMBERS = [0, 1, -1, 2, 3, 0.5, -0.0, 1.5, 5e-324, 1e100, 1e308, -1e308, 2**63, -(2**63), 10**400]
 NUMBERS += [math.nan, math.inf, -math.inf, None, True]
 ODD = ["", "a", "owl", "\0", "\ud800", b"a", 1j, (), [[]], {}, {0: 1.0}, {"a": None}, {None: 1}]
-ODD += [pd.NA, pd.NaT, datetime.date(2024, 1, 1), np.datetime64("NaT"), np.float16(1), object]
+ODD += [pd.NA, pd.NaT, datetime.date(2024, 1, 1), np.datetime64("NaT", "s"), np.float16(1)]
+ODD += [object]
 DTYPES = ["?", "i1", "u8", ">i4", "f2", ">f8", "g", "c8", "U2", "S2", "O", "M8[s]", "m8[s]", "V3"]
 
 
