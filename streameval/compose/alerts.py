@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ YEAR = 365 * panes.DAY
 
 
 class Series(NamedTuple):
-    """One number of one group through time, in the panes where it is defined."""
+    """One number of one group through time, in the panes that have rows."""
 
     metric: Any
     panes: Any
@@ -68,7 +69,7 @@ def _series(window: Accumulator, now: Any) -> dict[tuple[str, Any], Series]:
         rows = np.array([record["n"] for record in own], float)
         for column, metric in owners.items():
             values = np.array([record[column] for record in own], float)
-            series = Series(metric, numbers, values, rows).where(~np.isnan(values))
+            series = Series(metric, numbers, values, rows)
             found[series_of(own[0], column, key_names, keys)] = series
     return found
 
@@ -89,6 +90,18 @@ def _saved(window: Accumulator, reference: Accumulator) -> dict[tuple[str, Any],
     return _series(reference, None)
 
 
+def _runs(
+    usual: Series, judged: Series, always_defined: bool, tests: float
+) -> Iterator[tuple[Series, cusum.Run]]:
+    """Each run of bad or undefined panes, with the series whose panes it counts."""
+    defined, is_rate = judged.where(~np.isnan(judged.values)), bool(usual.metric.bigger_is_better)
+    for run in cusum.runs(usual.losses(), defined.losses(), is_rate, tests):
+        yield defined, run
+    if always_defined:
+        for run in cusum.undefined_runs(usual.losses(), judged.losses(), tests):
+            yield judged, run
+
+
 def find(window: Accumulator, reference: Any, now: Any) -> list[dict[str, Any]]:
     """See `Wrapper.alerts`."""
     zone, clock = panes.window_of(window).zone, Clock(window._schema)
@@ -104,6 +117,7 @@ def find(window: Accumulator, reference: Any, now: Any) -> list[dict[str, Any]]:
     else:
         first = clock.pane(panes.instant("reference", reference, zone))
         good = {key: s.where(s.panes < min(first, unfinished)) for key, s in current.items()}
+    always_defined = {key for key, series in good.items() if not np.isnan(series.values).any()}
     good = {key: series.where(np.isfinite(series.values)) for key, series in good.items()}
     most = max([len(series.panes) for series in good.values()], default=0)
     if most < cusum.MIN_PANES:
@@ -121,10 +135,9 @@ def find(window: Accumulator, reference: Any, now: Any) -> list[dict[str, Any]]:
 
     alerts = []
     for (name, group), usual in good.items():
-        series = current[name, group]
-        series = series.where((series.panes >= first) & (series.panes < unfinished))
-        is_rate = bool(usual.metric.bigger_is_better)
-        for run in cusum.runs(usual.losses(), series.losses(), is_rate, tests):
+        own = current[name, group]
+        own = own.where((own.panes >= first) & (own.panes < unfinished))
+        for series, run in _runs(usual, own, (name, group) in always_defined, tests):
             bad = series.where(slice(run.first, run.last + 1))
             alerts.append(
                 {

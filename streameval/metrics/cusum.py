@@ -124,3 +124,27 @@ def runs(reference: Panes, panes: Panes, is_rate: bool, tests: float) -> Iterato
                 excess, found = CEILING, Run(i - int(scores.argmax()), i, i, False)
     if found:
         yield found
+
+
+def undefined_runs(reference: Panes, panes: Panes, tests: float) -> Iterator[Run]:
+    """The runs of panes with no value, too long for chance after a reference that always had one.
+
+    Precision has none once a model stops predicting positives. A pane with few rows may lack a
+    value for that reason alone, so it neither adds to a run nor ends one.
+    """
+    # By Laplace's rule of succession, this is the chance that the next `needed` panes have none.
+    needed, chance = 0, 1.0
+    while chance * tests > FALSE_ALERTS / 5:
+        needed += 1
+        chance *= needed / (len(reference.rows) + 1 + needed)
+    large = panes.rows >= 0.5 * np.median(reference.rows)
+    run: list[int] = []
+    for i, loss in enumerate(panes.losses.tolist()):
+        if not math.isnan(loss):
+            if len(run) >= needed:
+                yield Run(run[0], run[needed - 1], run[-1], True)
+            run = []
+        elif large[i]:
+            run.append(i)
+    if len(run) >= needed:
+        yield Run(run[0], run[needed - 1], run[-1], False)

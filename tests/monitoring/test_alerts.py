@@ -99,6 +99,20 @@ def test_a_constant_reference_and_values_that_are_not_finite():
     assert [(a["since"], a["value"]) for a in window.alerts(GOOD)] == [(day(35), math.inf)]
 
 
+@pytest.mark.parametrize(
+    ("silent", "expected"), [((40, 60), 1), ((40, 41), 0), ((5, 6, 40, 60), 0)]
+)
+def test_a_model_that_stops_predicting_positives_alerts_on_precision(silent, expected):
+    window, days = daily(se.Precision()), np.repeat(np.arange(60), 200)
+    y = np.arange(len(days)) % 4 == 0
+    called = (np.arange(len(days)) % 2 == 0) & (np.searchsorted(silent, days, "right") % 2 == 0)
+    window.update(y, called, t=days * DAY)
+    alerts = window.alerts(GOOD)
+    assert [(a["since"], a["active"]) for a in alerts] == [(day(40), True)] * expected
+    assert all(math.isnan(alert["value"]) for alert in alerts)
+    assert sum(c.get_gid() == "alert" for c in window.plot(reference=GOOD).collections) == expected
+
+
 def test_one_error_after_a_perfect_reference_is_no_alert():
     window, times = daily(se.Accuracy()), np.repeat(DAY * np.arange(60), 200)
     wrong = (np.arange(len(times)) == 7000) | ((times == 50 * DAY) & (np.arange(12_000) % 4 > 0))
