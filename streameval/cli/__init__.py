@@ -16,10 +16,12 @@ _EXTRA = ("pyarrow", "matplotlib", "tqdm")
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a label must not cost the result
+        # A label that the terminal cannot encode is escaped, so that the result is still printed.
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = arguments.parse(argv)
     thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000)  # many groups make many objects, and none is in a cycle
+    # Collect garbage seldom: many groups make many objects, and none is in a cycle.
+    gc.set_threshold(1_000_000)
     try:
         # Imported only now, so that --help is quick and `merge` needs no file reader.
         command = importlib.import_module(f"streameval.cli.commands.{options.command}")
@@ -36,7 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             f"(pip install '.[cli]' in its folder), or run: pip install {' '.join(_EXTRA)}"
         )
     except BrokenPipeError:
-        # As after `| head`. Python would otherwise complain when it flushes at exit.
+        # The reader has gone, as after `| head`. Redirect stdout, or Python would complain when it
+        # flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (Refusal, OSError) as error:

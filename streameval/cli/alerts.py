@@ -13,7 +13,7 @@ from streameval.metrics.cusum import MIN_PANES
 
 Alert = dict[str, Any]
 
-_AFTER_ALL_ROWS = 2e11  # the command reads no time as late as this
+_AFTER_ALL_ROWS = 2e11  # epoch seconds later than any time that the command accepts
 
 
 class NotJudged(Exception):
@@ -27,7 +27,8 @@ def find(state: se.Accumulator, until: datetime, latest: datetime | None) -> lis
         raise Refusal("--reference-until compares periods, and these states have none")
     if latest is not None and latest < until:
         raise NotJudged("No period starts after --reference-until, so none was judged.")
-    # The library does not judge the period that is being filled, but a file has no more to come.
+    # The library does not judge the period that is still being filled. A file has no more rows to
+    # come, so read at a time when every period is over.
     now = _AFTER_ALL_ROWS if window.options["period"] is None else None
     whole: Any = state.total() if isinstance(state, se.GroupBy) else state
     try:
@@ -40,7 +41,7 @@ def find(state: se.Accumulator, until: datetime, latest: datetime | None) -> lis
     except ValueError as error:
         raise NotJudged(f"No period was judged, since {error}.") from None
     if isinstance(state, se.GroupBy):
-        with suppress(TooFewPanes):  # no single group has enough
+        with suppress(TooFewPanes):  # No single group has enough reference periods.
             is_one_key = len(state.key_names) == 1
             for alert in state.alerts(until, now):
                 found.append(alert | {"group": (alert["group"],)} if is_one_key else alert)

@@ -46,7 +46,10 @@ def needs_scores(member: se.Metric) -> bool:
 
 
 def build(options: Namespace, inputs: dict[str, Any], class_scores: bool) -> se.Suite:
-    """`inputs` are the suite's input options. `class_scores` says that y_pred has one a class."""
+    """The suite that the options ask for, with `inputs` as its input options.
+
+    `class_scores` says that y_pred has a score for each class.
+    """
     members = _task(options, class_scores) if options.task else _listed(options, class_scores)
     takes = [member.takes for member in members.values()]
     if options.threshold is not None and not any(
@@ -103,17 +106,20 @@ def _threshold(options: Namespace) -> float:
 
 def _listed(options: Namespace, class_scores: bool) -> dict[str, se.Metric]:
     chosen = [(name, given, metric(name, given)) for name, given in _parse(options.metrics)]
-    # Beside a metric of scores the label metrics get scores too, and must cut them somewhere.
+    # If any metric takes one score a row, the label metrics get those scores too, and so need a
+    # threshold.
     scored = not class_scores and any("score" in member.takes for *_, member in chosen)
     members: dict[str, se.Metric] = {}
     for name, given, member in chosen:
         cut = scored or options.threshold is not None
         if cut and "threshold" in options_of(name) and "threshold" not in given:
             member = metric(name, {**given, "threshold": _threshold(options)})
-            title = metric(name, given).name  # as under --task binary
+            # The name leaves out the threshold, as it does under --task binary.
+            title = metric(name, given).name
         else:
             title = member.name
-        if title in members:  # the same metric with other options, perhaps
+        # The same metric may come twice with other options, so spell those out in its name.
+        if title in members:
             title = ":".join([name, *(f"{key}={value}" for key, value in given.items())])
         if title in members:
             raise Refusal(f"--metrics names {title} twice")

@@ -9,7 +9,7 @@ from streameval.rows.errors import SKIP_HINT
 SKIP = "Fix the row, or pass --skip-invalid to drop and count such rows"
 _MORE_CLASSES = "--task multiclass, or an average as in f1:average=macro"
 
-# What the library says in terms of Python's arguments, in terms of the command's options.
+# These replace the library's wording, which names Python arguments, by the command's options.
 _PROBLEMS = {
     "not_binary": "these metrics take two classes, and the positive one is 1 or true unless named",
     "unlisted_label": "it is not one of the classes",
@@ -71,5 +71,5 @@ def listed(values: Sequence[object], limit: int = 100) -> str:
 
 
 def printable(message: str) -> str:
-    """Spelled out, an escape code in a file's name cannot drive the terminal."""
+    """Escape control characters, so that a file name in a message cannot drive the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in message.strip())

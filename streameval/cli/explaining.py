@@ -13,9 +13,13 @@ from streameval.cli.values import labels, lists, numbers
 
 
 def explain(error: se.InvalidRow, batch: Batch, inputs: list[Model], options: Namespace) -> str:
-    """`inputs` are the models, after the truth if that has lists or several columns too."""
+    """The message for an invalid row, with its place in the file and what to do about it.
+
+    `inputs` are the models, preceded by the truth if that has lists or several columns too.
+    """
     named = [m for m in inputs if error.argument in (m.role, f"{m.role}[{m.name!r}]")]
-    # A true class is refused for want of a score, so look at a model that has class scores.
+    # If no input is named, a true class may have been refused since it has no score. So prefer a
+    # model that has class scores.
     model = named[0] if named else max(inputs, key=lambda each: each.is_vector)
     columns = model.columns if named else batch.role(error.argument)
     value, classes, width = error.value, model.classes, model.width

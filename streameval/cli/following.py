@@ -16,7 +16,9 @@ from streameval.cli.results import Results
 from streameval.cli.scorer import Scorer
 
 SAVE_EVERY = 1.0
-_REST = 4  # times as long as the last output took, so that most of the time goes to reading
+# After each output, wait this many times as long as it took, so that most of the time goes to
+# reading.
+_REST = 4
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -37,7 +39,7 @@ def follow(files: list[str], request: Request, scorer: Scorer, options: Namespac
             reporter.close_all()
         reporter.print_closed()
     except (Refusal, BrokenPipeError):
-        reporter.save()  # the rows of a pipe cannot be read again
+        reporter.save()  # Save what was counted, since a pipe cannot be read again.
         raise
     finally:
         for number, handler in zip(_SIGNALS, earlier, strict=True):
@@ -45,13 +47,18 @@ def follow(files: list[str], request: Request, scorer: Scorer, options: Namespac
 
 
 class _Reporter:
-    """A period closes when a row of a later one arrives. If more rows come, it is printed again."""
+    """Prints each period when it closes, and saves the state now and then.
+
+    A period closes when a row of a later one arrives. If it gets more rows, it is printed again.
+    """
 
     def __init__(self, scorer: Scorer, options: Namespace) -> None:
         self._scorer, self._options = scorer, options
         self._printed: dict[object, int] = {}  # how many rows each period had when it was printed
-        self._present = -np.inf  # the latest row's time; the largest could be one row's mistake
-        self._earliest_new = np.inf  # among the rows whose period is not printed yet
+        # The time of the row that came last. The largest time so far could be one row's mistake.
+        self._present = -np.inf
+        # The earliest time among the rows whose period has not been printed since they came.
+        self._earliest_new = np.inf
         self._rows_saved = 0
         self._print_at = self._save_at = 0.0
 
@@ -80,7 +87,7 @@ class _Reporter:
         if self._options.save and self._rows() > self._rows_saved:
             try:
                 self._scorer.state.save(self._options.save)
-            except OSError as error:  # it would otherwise pass for a fault of the pipe
+            except OSError as error:  # An OSError would be reported as a failure to read the pipe.
                 raise Refusal(f"--save failed: {error}") from None
         self._rows_saved = self._rows()
 

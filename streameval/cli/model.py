@@ -16,7 +16,7 @@ from streameval.cli.values.numbers import Floats
 
 
 class Model:
-    """The columns of one model. True tags have the same forms, so they are read by one too.
+    """The columns of one `--y-pred`. A truth of tags or of ranked lists is read by one too.
 
     Attributes:
         columns: Its cells in the latest batch, in the order of the classes.
@@ -66,7 +66,7 @@ class Model:
             self.width = 0
 
     def follow(self, leader: "Model") -> None:
-        """Put the columns in the order of another's classes, where no `--labels` gave one."""
+        """Put the columns in the order of the leader's classes, if there is no `--labels`."""
         assert leader.classes is not None
         if not self.is_vector or (self.classes and self._sorted_as(leader.classes)):
             return
@@ -144,7 +144,10 @@ class Model:
         return stated
 
     def _are_classes(self, batch: Batch, whole: Sequence[Any], short: Sequence[Any]) -> bool:
-        """Whether the truth goes by whole names such as `Iris-setosa`. The first rows decide."""
+        """Whether the truth uses whole column names, such as `Iris-setosa`.
+
+        Otherwise it uses only what the star matched. The first batch decides.
+        """
         if self.reads == "tags":
             return False
         truths = self._labels.distinct(batch.role("y_true")[0].values)

@@ -75,7 +75,8 @@ def deliver(
     skipped = results.first.uncounted["skipped"]
     if not results.first.overall.n:
         why = "every row was skipped; run without --skip-invalid to see why"
-        if not options.save:  # an empty shard is no fault, since other shards may have rows
+        # With --save this may be an empty shard, which is no fault since others may have rows.
+        if not options.save:
             raise Refusal(why if skipped else "there are no rows to score")
         results.notes += [f"{why.capitalize()}."] * bool(skipped)
     elif options.sort and options.sort not in ("n", *results.first.names):

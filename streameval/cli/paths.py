@@ -57,7 +57,7 @@ def _matches(name: str) -> list[str]:
         return [name]
     if re.match(r"\w+://", name):
         raise Refusal(f"{name} is not a local file; download it, or pipe it in and name '-'")
-    # A file that exists is itself, even with brackets or a star in its name.
+    # A name that exists is not treated as a pattern, even if it has brackets or a star.
     found = [name] if os.path.exists(name) else _glob(os.path.expanduser(name))
     files = sorted({file for path in found for file in _files(path)})
     if not files:
@@ -94,5 +94,5 @@ def _files(path: str) -> Iterator[str]:
 
 
 def _is_hidden(name: str) -> bool:
-    """As in Spark, `_part=1` is a key and no hidden folder."""
+    """Whether a name is hidden. As in Spark, `_part=1` is a partition key and is not."""
     return name.startswith(".") or (name.startswith("_") and "=" not in name)

@@ -63,7 +63,7 @@ def slice_table(
 ) -> Table:
     """A row for each slice. Where there are several models, their rows stand together."""
     listed = {name: list(slices(scores)) for name, scores in results.models.items()}
-    # The last model has the differences too, each beside its value.
+    # Take the names from the last model first, since it has each difference beside its value.
     everything = (each for own in reversed(listed.values()) for each in own)
     names = list({name: None for each in everything for name in each.values})
     rows = [
@@ -82,7 +82,7 @@ def slice_table(
 
 
 def as_json(results: Results) -> list[str]:
-    """One line, in pieces."""
+    """The results as one line of JSON, in pieces that the caller prints one after another."""
     first = results.first
     result: Record = {"n": first.overall.n, "skipped": first.uncounted["skipped"]}
     if results.unmatched is not None:
@@ -183,5 +183,5 @@ def _iso(time: datetime | None) -> str | None:
 
 
 def _strict(values: dict[str, float]) -> Record:
-    """JSON has no NaN or infinity."""
+    """The values with None for NaN and infinity, which JSON lacks."""
     return {name: value if math.isfinite(value) else None for name, value in values.items()}

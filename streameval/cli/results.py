@@ -59,7 +59,7 @@ class Scores:
         if notes_in(state):
             for whole in slices_of(self.overall, zone):
                 self.values = whole.values
-        # records() puts an underscore after a name that it needs for itself.
+        # `records()` adds an underscore to a key called n, time or column. Take it off again.
         self.by = [re.sub(r"^(n|time|column)_$", r"\1", name) for name in state.key_names]
         self.groups = slices_of(covered, zone) if self.by else Slices()
         self.group_periods = slices_of(state, zone) if self.by and self.has_periods else Slices()
@@ -151,7 +151,7 @@ class Results:
         self.are_several = isinstance(self.whole, se.Compare)
         if isinstance(self.whole, se.Compare):
             self.models = {str(name): scores.of_model(name, with_intervals) for name in self.whole}
-            with suppress(TypeError):  # the first metric is not one number with a better side
+            with suppress(TypeError):  # There is no winner if the first metric has several values.
                 self.winner = self.whole.winner()
         elif isinstance(self.whole, se.Jackknife):
             scores.overall = self.whole.original()
@@ -172,7 +172,7 @@ class Results:
         self.order_groups(order)
 
     def find_alerts(self, until: datetime) -> None:
-        """Groups that are not listed raise no alerts."""
+        """Set `alerts`, or add a note if no period can be judged. Unlisted groups get no alerts."""
         first = self.first
         latest = first.periods[-1].time if first.periods else None
         until = until.replace(tzinfo=until.tzinfo or first.zone)
@@ -189,7 +189,8 @@ class Results:
         counts = {"n": first.overall.n, "skipped": first.uncounted["skipped"]}
         if self.alerts is not None:
             counts["alerts"] = len(self.alerts)
-        # The first model has no difference from itself, so only the others are held to one.
+        # The first model has no difference from itself, so a requirement on a difference applies
+        # only to the others.
         differences = {first.noted(name, note) for name in first.names for note in DIFFERENCES}
         self.verdicts = [
             requirement.judge(scores.values | counts, name if self.are_several else None)
@@ -234,7 +235,8 @@ class Results:
 def _natural_order(groups: Slices) -> list[int] | Array:
     keys: list[Any] = groups.parts[0].tolist() if len(groups.parts) == 1 else []
     if set(map(type, keys)) == {str} and all(map(str.isdecimal, keys)) and max(map(len, keys)) < 19:
-        return np.fromiter(map(int, keys), np.int64).argsort(kind="stable")  # ids, as a rule
+        # Keys of digits alone, as ids usually are, are quicker to sort as integers.
+        return np.fromiter(map(int, keys), np.int64).argsort(kind="stable")
     parts = [map(_natural, part.tolist()) for part in groups.parts]
     names = list(map("\0".join, zip(*parts, strict=True)))
     return sorted(range(len(names)), key=names.__getitem__)

@@ -40,7 +40,8 @@ class Scorer:
         self._inputs = [truth] * (reads in ("tags", "ranking")) + self._models
         self._keys, self._queries = KeyReader(), Queries()
         self.times: Floats = np.empty(0)
-        self._in_percent: set[str] = set()  # which of y_true and y_pred
+        # Which of y_true and y_pred have had values with a percent sign.
+        self._in_percent: set[str] = set()
         self._path: str | None = None
         self._joined_numbers = NumberReader(_MARKS[options.decimal])
         self._build()
@@ -75,7 +76,7 @@ class Scorer:
                 raise Refusal(explain(error, batch, self._inputs, self._options)) from None
 
     def finish(self) -> None:
-        """Score what was held back for rows that might follow."""
+        """Score the last query of `--query`, which was held back in case more rows followed."""
         with about(self._path or ""):
             for queries in self._queries.finish():
                 self._update_queries(queries)
@@ -185,7 +186,8 @@ class Scorer:
         self.state.update(**arguments)
         if self.pictures is not None:
             w = arguments.get("w")
-            if "t" in arguments:  # a row with no time was skipped
+            # `state` skipped any row that has no time, so give it weight 0 here.
+            if "t" in arguments:
                 w = np.where(np.isnan(arguments["t"]), 0.0, 1.0 if w is None else w)
             self.pictures.update(arguments["y_true"], arguments["y_pred"], w)
 

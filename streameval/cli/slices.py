@@ -105,6 +105,9 @@ def _rows(columns: list[Array], n: int) -> list[tuple[Any, ...]]:
 
 
 def _dated(utc: datetime, zone: tzinfo) -> datetime:
-    """With a fixed offset, since in a zone the two hours that clocks repeat compare as equal."""
+    """The time in the zone, but with a fixed offset.
+
+    With the zone itself, the two passes through an hour that clocks repeat would compare as equal.
+    """
     time = utc.replace(tzinfo=UTC).astimezone(zone)
     return time.astimezone(timezone(time.utcoffset() or timedelta()))

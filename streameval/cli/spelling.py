@@ -14,7 +14,8 @@ def look_alikes(names: Iterable[object]) -> tuple[str, str] | None:
     """The first two of these names that have one `likeness`."""
     texts = [name for name in names if isinstance(name, str)]
     joined = "\n".join([*texts, ""])
-    if likeness(joined) == joined and ".\n" not in joined:  # each is its own likeness
+    # If every name is its own likeness, no two distinct names can share one.
+    if likeness(joined) == joined and ".\n" not in joined:
         return None
     seen: dict[str, str] = {}
     for name in texts:

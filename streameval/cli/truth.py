@@ -18,7 +18,8 @@ from streameval.cli.values import labels
 from streameval.cli.values.numbers import plain
 
 _SEPARATOR = "\x1f"  # between the parts of an id of several columns
-_EITHER = ("w", "t", "by", "unit", "query", "scale", "squared_scale")  # may be in either file
+# The roles whose columns may be in either file.
+_EITHER = ("w", "t", "by", "unit", "query", "scale", "squared_scale")
 
 
 class Truth:
@@ -36,7 +37,8 @@ class Truth:
             wanted=[each for each in wanted if each.role != "y_pred"],
             outside=optional,
         )
-        # --format is meant for the predictions, unless the truth's name does not tell either.
+        # --format is for the predictions. It applies to the truth only if that file's name does not
+        # tell its format.
         if reading.format_of(files[0], Request([]))[0]:
             own = replace(own, format=None)
         self._batches: list[Batch] = []

@@ -38,12 +38,12 @@ class Series(NamedTuple):
         metric = self.metric
         if metric.IDEAL is not None:
             return cusum.Panes(np.abs(self.values - metric.IDEAL), self.rows)
-        # Every score is at most 1.
+        # A metric where bigger is better is at most 1, so 1 - value is a loss.
         return cusum.Panes(1.0 - self.values if metric.bigger_is_better else self.values, self.rows)
 
 
 def _owner(column: str, metrics: dict[str, Any]) -> Any:
-    """The metric whose value, or value for one class or column, a column of `records()` holds."""
+    """The metric that a column of `records()` belongs to, or None if it has no better direction."""
     while column and column not in metrics:
         column = column[:-1] if column[:-1] in ("n", "time") else column.rpartition("/")[0]
     metric = metrics.get(column)

@@ -39,8 +39,10 @@ def _percentiles(value: Any, resampled: list[Any], level: float, absent: float) 
     if not len(numbers) or math.isnan(value):
         return math.nan, math.nan
     if float(numbers[-1]) - float(numbers[0]) <= 1e-14 * abs(value) < math.inf:
-        return math.nan, math.nan  # rows that all agree say nothing of how far others can differ
-    # Places q (B + 1) cover at the stated level; the usual q (B - 1) falls a point short at 200.
+        # If all replicates agree, the rows say nothing of how far other rows could differ.
+        return math.nan, math.nan
+    # Of B replicates, take quantile q at place q (B + 1), which covers at the stated level. The
+    # usual q (B - 1) covers one percentage point too little at B = 200.
     tails = np.array([1.0 - level, 1.0 + level]) / 2
     places = np.clip(tails * (len(numbers) + 1) - 1, 0, len(numbers) - 1)
     ends = []

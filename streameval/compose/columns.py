@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def _by_name(summary: Any, context: Context) -> dict[Any, Summary]:
-    """A column without rows gets the empty template, which is only to be read."""
+    """Each column's summary, by name. A column without rows gets the empty template, read-only."""
     names = context.column_names or range(context.width)
     return {name: summary.parts.get(i, summary.inner) for i, name in enumerate(names)}
 

@@ -35,7 +35,8 @@ def _require_held(schema: Schema, ttl: float) -> None:
 
 
 def _checked_default(schema: Schema, given: Any) -> Any:
-    if "ranking" in schema.takes:  # 0 would look like "no clicks", and mean "the first item"
+    # A default of 0 would look like "no clicks", but would mean "the first item is relevant".
+    if "ranking" in schema.takes:
         raise ValueError(
             "ranked lists have no default_label: label a query that had no relevant item with a "
             "list of zeros, or let it expire"
@@ -55,7 +56,7 @@ def _checked_default(schema: Schema, given: Any) -> Any:
 
 
 def _on_clock(metric: Accumulator, wall: Any) -> Accumulator:
-    """The template with the nest's wall clock, which may have been given further out."""
+    """The inner accumulator, rebuilt to use the wall clock that an outer wrapper was given."""
     if metric._schema.wall in (None, wall):
         return metric
     options = {**metric._options, "metric": _on_clock(metric._options["metric"], wall)}
@@ -137,12 +138,12 @@ class DelayedLabels(JoinEngine, Windowed):
 
     @property
     def expired_predictions(self) -> int:
-        """How many of those were predictions, and so rows whose label is missing."""
+        """How many of the `expired` were predictions, and so rows whose label is missing."""
         return self._tally("expired_predictions")
 
     @property
     def expired_labels(self) -> int:
-        """How many of those were labels."""
+        """How many of the `expired` were labels."""
         return self._tally("expired_labels")
 
     @property
@@ -155,7 +156,11 @@ class DelayedLabels(JoinEngine, Windowed):
         return super()._uncounted() | tallies
 
     def _at(self, now: Any) -> Accumulator:
-        """What to read at a later time: a copy, where rows come of age by then."""
+        """The accumulator to read at `now`.
+
+        With a default label it is a copy with its clock at `now`, in which the waiting rows that
+        are `ttl` old by then count.
+        """
         if now is None or self._options["default_label"] is None:
             return self
         state = self._copied_state()

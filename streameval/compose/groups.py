@@ -68,7 +68,7 @@ class GroupBy(KeyedWrapper):
         return self._one(group)
 
     def total(self, by: str | Sequence[str] | None = None) -> Any:
-        """All the groups merged; of windows that count rows, what they now cover.
+        """All the groups merged. If each has a window of rows, it merges what they now cover.
 
         Args:
             by: Merge only the groups that agree in these of the named keys, and give a `GroupBy`.

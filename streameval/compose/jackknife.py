@@ -19,14 +19,14 @@ from streameval.summaries.summary import Summary
 
 
 class _Read(Formula):
-    """`args[0](summary, context)`."""
+    """A formula whose value is `args[0](summary, context)`."""
 
     def value(self, summary: Any, context: Context) -> Any:
         return self.args[0](summary, context)
 
 
 def filled(buckets: Any) -> list[Any]:
-    """The buckets that hold rows, in an order that does not depend on how those came."""
+    """The summaries of the buckets that hold rows, in the order of the buckets' numbers."""
     return [part for _, part in sorted(buckets.parts.items()) if part.total_weight() > 0.0]
 
 
@@ -70,7 +70,7 @@ class Bucketed(Wrapper):
         return other
 
     def _with_notes(self, value: Any) -> Iterator[tuple[str, tuple[Any, ...], float]]:
-        """The metric's leaves, each followed by its notes if it is `Annotated`."""
+        """The metric's `_leaves`, each followed by its interval or difference if it has one."""
         for name, path, number in self._inner._leaves(value):
             yield name, path, float(number)
             for note, item in notes_of(number).items():

@@ -89,7 +89,8 @@ def cut(period: Any, step: Any, lag: Any, origin: Any, tz: Any) -> tuple[dict[st
         calendar = Calendar(zone, pane, month_of(start), True)
         return options, Window((span or pane) * MONTH, count, lag, 0.0, zone, calendar, 3 * DAY)
     if zone is UTC or pane <= HOUR:
-        # Clocks change by whole hours, so such panes keep their length and their local edges.
+        # UTC has no daylight saving, and other zones shift by whole hours. So panes of up to an
+        # hour keep their length and their local edges, and need no calendar.
         start = origin or start - _offset(1.6e9, zone)
         return options, Window(span or pane, count, lag, start, zone)
     calendar = Calendar(zone, pane, start, False)

@@ -38,7 +38,7 @@ def template(accumulator: Any, owner: str) -> Any:
 
 
 def part(accumulator: Any, owner: str) -> Any:
-    """The template of a suite or wrapper, which never calls its `update` or `get`."""
+    """As `template`, but it refuses a user's own `update` or `get`, which would never be called."""
     empty = template(accumulator, owner)
     for kind in type(empty).__mro__:
         for method in () if saving.is_built_in(kind) else vars(kind).keys() & {"update", "get"}:

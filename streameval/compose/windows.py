@@ -30,7 +30,10 @@ def checked_ahead(max_ahead: Any) -> float | str | None:
 
 
 def timed(schema: Schema, max_ahead: Any, default: float, clock: Callable[[], float]) -> Schema:
-    """The schema with a clock. A nest has one, so a layer's choice overrides others' defaults."""
+    """The schema with a clock. All the wrappers of one accumulator share that clock.
+
+    So a `clock` or `max_ahead` given to any one of them overrides the defaults of the others.
+    """
     if not callable(clock):
         raise TypeError("clock must be a function that returns epoch seconds")
     inner_wall = schema.wall or time.time

@@ -23,7 +23,7 @@ Pieces = Iterator[tuple[dict[str, Any], Accumulator, Summary]]
 
 
 def across(values: list[Any], reduce: Callable[[list[float]], float]) -> Any:
-    """One number from the values that are not NaN; of dicts, one for each of their keys."""
+    """Apply `reduce` to the values that are not NaN. If they are dicts, do so for each key."""
     if not isinstance(values[0], dict):
         defined = [value for value in values if not math.isnan(value)]
         return reduce(defined) if defined else math.nan
@@ -43,7 +43,10 @@ class Wrapper(Accumulator):
     _inner: Accumulator
 
     def _take(self, metric: Accumulator, field: Field | None = None, advice: str = "") -> Schema:
-        """Keep the template, and return its schema, which must not have our `field` yet."""
+        """Keep an empty copy of `metric` and return its schema. Raises if that has `field` already.
+
+        `field` is the one that this kind of wrapper adds, so that it cannot be nested in itself.
+        """
         name = type(self).__name__
         self._inner = part(metric, name)
         if getattr(metric, "OUTERMOST", False):
@@ -117,7 +120,7 @@ class Wrapper(Accumulator):
         return self._with_intervals
 
     def _copy_of(self, parts: Any) -> Any:
-        """The template, filled with what `parts(ledger)` picks out of the state."""
+        """A copy of the inner accumulator, holding the summaries that `parts(state)` picks."""
         inner = self._inner
         with self._state as state:
             return inner._with(state.extract(inner._schema, inner._template, parts(state)))
@@ -275,7 +278,9 @@ class KeyedWrapper(Wrapper):
 
     def _one(self, parts: Any) -> Any:
         one = self._copy_of(parts)
-        one._state.context.skipped = one._state.context.late = 0  # not kept for each part
+        # Skipped and late rows are counted only for the whole wrapper, so the copy of one group or
+        # column must not show them as its own.
+        one._state.context.skipped = one._state.context.late = 0
         return one
 
     def __iter__(self) -> Iterator[Any]:

@@ -118,7 +118,7 @@ class Accumulator(Readable):
         alone.update(*rows, **(keywords if w is None else {"w": w, **keywords}))
         return alone.get()
 
-    # These two only answer the habits of torchmetrics with what to write here.
+    # `compute` and `__call__` exist only to tell users of torchmetrics what to write instead.
     @property
     def compute(self) -> NoReturn:
         raise AttributeError(f"{type(self).__name__} has no compute(): get() gives the value")
@@ -197,7 +197,7 @@ class Accumulator(Readable):
         return self
 
     def _in_a_mean(self) -> Self:
-        """The template that reads the same state as one of the terms of a macro average."""
+        """A template that reads the same state, for use as one term of a macro average."""
         return self
 
     def snapshot(self, now: Any = None) -> Any:
@@ -232,7 +232,10 @@ class Accumulator(Readable):
     def _pieces(
         self, summary: Summary, context: Context, now: float
     ) -> Iterator[tuple[dict[str, Any], Accumulator, Summary]]:
-        """Each group's pane: its columns, and a template with the state that it can read."""
+        """Yield each pane of each group as its key and time columns, a template, and a summary.
+
+        The template is the metric or suite whose formula reads that summary.
+        """
         yield {}, self, summary
 
     def records(self, now: Any = None) -> list[dict[str, Any]]:
@@ -280,13 +283,15 @@ class Accumulator(Readable):
         try:
             loaded.load(state)
         except codec.Damaged:
-            saved._state.load(state)  # raises again, unless only this accumulator's limits are low
+            # Load it again under the saved limits. A state that is really damaged raises here;
+            # otherwise this accumulator's own limits were too low.
+            saved._state.load(state)
             limits = " and ".join(f"{name}={limit}" for name, limit in saved._limits().items())
             raise ValueError(f"cannot load this state: it needs more room. Give {limits}") from None
         self._replace(loaded)
 
     def _limits(self) -> dict[str, int]:
-        """The options of the nest that bound its memory."""
+        """The options that bound memory, such as `max_groups`, in this and all that it wraps."""
         return {}
 
     def save(self, path: saving.Path) -> None:
@@ -307,7 +312,7 @@ class Accumulator(Readable):
 
 
 def _unshared(option: Any) -> Any:
-    """A copy to hand out, since the option itself belongs to a plan that others follow too."""
+    """A copy of an option to hand out, since other accumulators share the plan that holds it."""
     if type(option) is list:
         return [_unshared(item) for item in option]
     if type(option) is dict:
@@ -316,14 +321,15 @@ def _unshared(option: Any) -> Any:
 
 
 def key_columns(context: Context) -> tuple[str, ...]:
-    """The names of the keys, kept clear of the other columns of a record."""
+    """The column names of the group keys, with "_" added to any that a record already uses."""
     names = context.key_names or ("group",)
     return tuple(name + "_" * (name in ("n", "time", "column")) for name in names)
 
 
 def _unpickle(version: int, kind: Any, options: dict[str, Any], data: Any) -> Any:
     if version > migration.FORMAT:
-        migration.upgrade({"streameval": version})  # refuses it, before its options can be
+        # Raise the error about a newer format now, before its unknown options cause a vaguer one.
+        migration.upgrade({"streameval": version})
     accumulator = (saving.type_named(kind) if type(kind) is str else kind)._from_options(options)
     if version != migration.FORMAT:
         data = migration.upgrade({"streameval": version, **saving.describe(accumulator), **data})
@@ -332,6 +338,7 @@ def _unpickle(version: int, kind: Any, options: dict[str, Any], data: Any) -> An
     return accumulator
 
 
-# Pickles name it as the package's, which is quicker to look up and lets this module move.
+# Pickles refer to this function as `streameval._unpickle`. That is quicker to look up, and stays
+# valid if this module moves.
 _unpickle.__module__ = "streameval"
 migration.answer_to_old_name(_unpickle)

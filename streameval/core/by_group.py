@@ -1,6 +1,6 @@
 """The loops that read every group of a `GroupBy`.
 
-They visit the groups in the order in which these lie in memory, and then sort the results.
+They visit the groups in memory order, which is quickest, and then sort the results by key.
 """
 
 from __future__ import annotations
@@ -57,7 +57,7 @@ def _codes_of(groups: Groups) -> native.Array:
 
 
 def sorting(codes: native.Array, context: Context) -> native.Array:
-    """The places in an ascending array of codes, in the order of their keys."""
+    """The positions that sort an ascending array of codes by their group keys."""
     ordered = context.keys.in_order(codes)
     return ordered if len(codes) == context.keys.count else np.searchsorted(codes, ordered)
 
@@ -65,7 +65,7 @@ def sorting(codes: native.Array, context: Context) -> native.Array:
 def tabulate(
     groups: Any, formulas: list[Formula], context: Context
 ) -> tuple[native.Array, native.Array, native.Array]:
-    """In the order of keys: the groups' codes and counts of rows, and each formula's numbers."""
+    """The groups' codes, their counts of rows, and each formula's values, all sorted by key."""
     codes = _codes_of(groups)
     n = codes.shape[0]
     rows, values = np.empty(n, np.int64), np.empty((len(formulas), n))
@@ -94,7 +94,10 @@ def pooled(groups: Groups) -> Summary:
 
 
 def regrouped(source: State, names: tuple[str, ...], keys: list[Any]) -> State:
-    """A state in which each group has the key listed at its code. Groups with one key merge."""
+    """A copy of `source` in which the group with code i has the key `keys[i]`.
+
+    Groups that get the same key are merged.
+    """
     state = State(source.schema, source.template)
     context = state.context
     context.adopt(source.context)

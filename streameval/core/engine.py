@@ -13,8 +13,8 @@ MEMBER = "this is a member of a suite and can only be read; change the suite, or
 class Absent:
     """The default of a keyword that few calls give. It means what None does.
 
-    Python 3.11 counts the references to None, and each count waits for the one before it. A default
-    of its own for each keyword saves a seventh of the time that a row takes.
+    Python 3.11 updates None's reference count for each default that is None, and each update waits
+    for the one before. A separate object for each keyword saves a seventh of a row's time.
     """
 
     def __repr__(self) -> str:
@@ -78,7 +78,7 @@ class Engine(Planned):
             raise TypeError(MEMBER)
         if not self._plan.is_unary or y_pred is scalars.NOT_GIVEN:
             state.take(y_true, y_pred, w, t, by, extras)
-        elif w is None:  # the second argument is the weight
+        elif w is None:  # With no prediction, the second positional argument is the weight.
             state.take(y_true, scalars.NOT_GIVEN, y_pred, t, by, extras)
         else:
             raise TypeError("Mean takes update(value, w), with no prediction")

@@ -83,7 +83,7 @@ def _move(draft: str, target: str) -> None:
             time.sleep(wait)
     else:
         os.replace(draft, target)
-    # The new name survives a power cut only once its folder is synced. Not every system can.
+    # The rename survives a power cut only once the folder is synced, which some systems cannot do.
     with suppress(OSError):
         folder = os.open(os.path.dirname(target) or os.curdir, os.O_RDONLY)
         try:

@@ -15,7 +15,7 @@ NAN = float("nan")
 
 
 class Formula:
-    """Names the summaries it reads, and knows where in a bundle to find them."""
+    """Computes a value from some summaries. `slots` holds their positions in the `SummarySet`."""
 
     def __init__(self, summaries: tuple[Summary, ...], *args: Any) -> None:
         self.summaries, self.args = summaries, args
@@ -27,7 +27,7 @@ class Formula:
         self.second = slots[1] if len(slots) > 1 else 0
 
     def placed(self, slots: tuple[int, ...]) -> Formula:
-        """This formula, reading from other places in a larger bundle."""
+        """A copy that reads these slots of a larger `SummarySet`, such as a suite's."""
         formula = type(self)(*self.args)
         formula._place(slots)
         return formula
@@ -89,7 +89,7 @@ class Quotient(Formula):
 
 
 class Explained(Formula):
-    """1 - SSR / SST, adjusted for `features` predictors unless that is negative."""
+    """1 - SSR / SST, adjusted for `features` predictors. A negative `features` adjusts nothing."""
 
     def __init__(self, residuals: Total, truths: Moments, features: int = -1) -> None:
         Formula.__init__(self, (residuals, truths), residuals, truths, features)

@@ -71,7 +71,9 @@ class Lock:
         return free
 
     def _wait(self, me: int, to_change: bool) -> None:
-        if self.generation != PROCESS.generation:  # the threads that held it or waited are gone
+        # After a fork, the threads that held the lock or waited for it are gone, except for the one
+        # that forked.
+        if self.generation != PROCESS.generation:
             self.generation, self.starving = PROCESS.generation, 0
             self.owner = self.owner if self.owner == PROCESS.survivor else 0
         if self.owner == me:
@@ -84,7 +86,9 @@ class Lock:
             while not ((tries >= 16 or not self.starving) and self.claim(me)):
                 time.sleep(0.0 if tries < 4 else 5e-5)
                 tries += 1
-                self.starving += tries == 16  # newcomers now wait, so a busy writer cannot hog it
+                # After 16 tries this thread is starving. Newcomers then wait, so that a busy writer
+                # cannot keep the lock from it.
+                self.starving += tries == 16
         finally:
             self.starving = max(0, self.starving - (tries >= 16))
 

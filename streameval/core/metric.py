@@ -18,7 +18,7 @@ from streameval.summaries.summary import Summary, SummarySet
 
 
 def _number_of(value: Any, what: str) -> float:
-    """A value that can be ranked."""
+    """The value as a float that can be ranked. Raises for a dict, or for what is not a number."""
     if isinstance(value, dict):
         raise TypeError(f"{what} has several values, so they cannot be ranked as one")
     number = scalars.number(value)
@@ -31,7 +31,8 @@ def summary_set(schema: Schema, parts: list[Summary]) -> SummarySet:
     """The set that holds these summaries of a metric or suite."""
     if TRUTHS not in schema.fields and not schema.soft:
         return SummarySet(parts)
-    from streameval.summaries import cells  # which few need, and would slow every import down
+    # Few metrics need this module, and importing it at the top would slow every import.
+    from streameval.summaries import cells
 
     return cells.set_for_tables(parts, schema.soft)
 
@@ -47,7 +48,8 @@ class Metric(Accumulator):
     BIGGER_IS_BETTER: ClassVar[bool | None] = False
     IDEAL: ClassVar[float | None] = None
     BOUNDS: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
-    SMOOTH: ClassVar[bool] = True  # a smooth function of averages, so that the jackknife holds
+    # Whether the metric is a smooth function of averages, which the jackknife requires.
+    SMOOTH: ClassVar[bool] = True
     INPUTS: ClassVar[dict[str, Any]] = checks.NUMBER_INPUTS
 
     def __init__(

@@ -40,7 +40,7 @@ def _rename_fields(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _name_the_form(state: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 had a number for whether probabilities came as one score a row, or one a class."""
+    """Turn format 1's `form` (1: one score a row, 2: one score a class) into a fact."""
     context = codec.field(state, "context", dict)
     form = codec.field(context, "form", int) if "form" in context else 0
     codec.require(form <= 2, "the form of the scores is unknown")
@@ -49,8 +49,11 @@ def _name_the_form(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tabulate_halves(state: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 listed waiting predictions, waiting labels, answers that were held until their
-    prediction was old enough, and the ids of counted rows with when they could be forgotten."""
+    """Turn the lists that format 1 kept for `DelayedLabels` into format 2's table of waiting rows.
+
+    They held waiting predictions, waiting labels, `answers` (labels held until their prediction was
+    old enough), and `joined` (the ids of counted rows, with when each could be forgotten).
+    """
     if "waiting" not in state:
         return state
     old = codec.field(state, "waiting", dict)
@@ -94,7 +97,8 @@ def _tabulate_halves(state: dict[str, Any]) -> dict[str, Any]:
         **table,
         "key_names": old.get("key_names"),
         "reached": [None, None],
-        "expired": [0, 0, old.get("expired")],  # it did not say how many of them were labels
+        # Format 1 did not count expired labels apart from expired predictions.
+        "expired": [0, 0, old.get("expired")],
         "duplicates": old.get("duplicates"),
     }
     return {**state, "waiting": waiting}
@@ -122,7 +126,7 @@ def upgrade(state: Any) -> dict[str, Any]:
 
 
 def answer_to_old_name(unpickle: Callable[..., Any]) -> None:
-    """Pickles of format 1 look for the function that rebuilds them in another module."""
+    """Register `unpickle` under the module name at which pickles of format 1 look for it."""
     module = types.ModuleType("streameval.metrics.accumulator")
     vars(module)["_unpickle"] = unpickle
     sys.modules[module.__name__] = module

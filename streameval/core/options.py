@@ -139,7 +139,7 @@ def ignorable(value: Any) -> Any:
 
 
 def _require_one_form(checked: Mapping[str, Any]) -> None:
-    """Refuse the options that mean nothing, or something else, beside tags or soft targets."""
+    """Refuse options that make no sense together with `multilabel=True` or `soft=True`."""
     if "multilabel" in checked and "soft" in checked:
         raise ValueError(
             "for a probability for each tag, leave out multilabel= and use PerColumn(metric) "

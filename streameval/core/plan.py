@@ -13,7 +13,8 @@ from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
 
 MOST_PLANS = 1024
-LONGEST_KEY = 1024  # options of more items than this, such as many labels, are not worth keeping
+# Options with more items than this, such as a long list of labels, get no cached plan.
+LONGEST_KEY = 1024
 TWICE = (
     "cannot merge: the same accumulator comes twice, so its rows would count twice. a.merge(b) "
     "keeps a's own rows, so give it each other shard once"
@@ -77,7 +78,10 @@ class Planned:
 
     @property
     def _identity(self) -> list[object]:
-        """A token for these rows, which `reset` and loading renew. Members share their suite's."""
+        """A token by which `merge` notices the same rows coming twice.
+
+        `reset` and loading renew it, and the members of a suite share the suite's.
+        """
         return self._tokens()
 
     @_identity.setter
@@ -85,11 +89,14 @@ class Planned:
         self._token = token
 
     def _require_mergeable(self, other: Any) -> None:
-        """Raise unless something of another type or plan can be merged all the same."""
+        """Raise unless `other` can be merged into this one, although its type or plan differs."""
         raise NotImplementedError
 
     def _states_of(self, others: tuple[Any, ...]) -> list[State]:
-        """The states to merge, but for those of suites' members. Refuses rows that come twice."""
+        """The states of the accumulators to merge, leaving out any that is a member of a suite.
+
+        Raises if one of them cannot be merged, comes twice, or is this accumulator.
+        """
         seen, states = {self._tokens()[0]}, []
         for given in others:
             if type(given) is not type(self) or given._plan is not self._plan:
@@ -116,18 +123,25 @@ class Planned:
 
     @property
     def _own_formula(self) -> Formula:
-        """A suite's member reads the suite's state by `_formula` instead."""
+        """The formula for this accumulator's own template.
+
+        For a member of a suite it differs from `_formula`, which reads the suite's state.
+        """
         return self._plan.formula
 
 
 def _add_to_key(key: list[Any], value: Any) -> bool:
-    """Append the value with its types, so that 1, 1.0 and True differ. False if it is not plain."""
+    """Append a value and its types to a cache key, so that 1, 1.0 and True differ.
+
+    Returns False if the value is too long, or of a type that cannot be part of a key.
+    """
     kind = type(value)
     key.append(kind)
     if kind is str or kind is int or kind is bool or value is None:
         key.append(value)
     elif kind is float:
-        key.append(value if value and value == value else repr(value))  # NaN, and the two zeros
+        # NaN does not equal itself, and 0.0 equals -0.0, so these go in as text.
+        key.append(value if value and value == value else repr(value))
     elif kind is tuple or kind is list or kind is dict:
         key.append(len(value))
         for item in value.items() if kind is dict else value:
@@ -144,7 +158,7 @@ def _add_to_key(key: list[Any], value: Any) -> bool:
 
 
 class Planner:
-    """Stands between one class and its `__init__`, which it runs only for options that are new."""
+    """Wraps one class's `__init__`, and runs it only for options that have no cached plan."""
 
     def __init__(self, kind: type, init: Callable[..., None]) -> None:
         self.kind, self.init = kind, init
@@ -166,7 +180,8 @@ class Planner:
                     self.keep(key, target, not (args or keywords))
                 return
         Planned._follow(target, plan)
-        # After `__dict__.update`, Python would take longer to find each method of the object.
+        # The attributes are set one by one, since `__dict__.update` would make every later method
+        # lookup on the object slower.
         if plan.attributes:
             for name, value in plan.attributes.items():
                 setattr(target, name, value)

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 class Readable(Engine):
     """The part of `Accumulator` that only reads."""
 
-    ALWAYS_A_TABLE: ClassVar[bool] = False  # for one that has more to show than its value
+    # Whether `str()` shows a table even when the value is a single number.
+    ALWAYS_A_TABLE: ClassVar[bool] = False
     OWN_OPTIONS: ClassVar[bool] = False  # True if a user's class chooses the options' names
 
     @property
@@ -66,7 +67,8 @@ class Readable(Engine):
         flat: dict[str, float] = {}
         for name, path, number in self._leaves(value):
             key = "/".join([prefix + name, *map(str, path)])
-            while key in flat:  # 1 and "1", say: both must be kept
+            # Two keys, such as 1 and "1", can give the same name, and both values must be kept.
+            while key in flat:
                 key += "'"
             flat[key] = number
         return flat

@@ -15,9 +15,10 @@ from streameval.rows import codec
 
 Path = str | os.PathLike[str]
 
-UNSAVED = ("clock",)  # a function, which belongs to the process
+UNSAVED = ("clock",)  # A clock is a function, which cannot be saved.
 LIMITS = ("max_groups", "max_pending")  # they bound the memory, and change no value
-UNCOMPARED = ("seed", *LIMITS)  # shards must differ in their random streams
+# Options that may differ between shards that merge. Their random streams even have to.
+UNCOMPARED = ("seed", *LIMITS)
 ITEMS = "streameval.items"  # stands for a dict whose keys JSON would turn into text
 
 EXPORTED: dict[type, str] = {}  # the names of the package's own classes that have been pickled
@@ -47,7 +48,10 @@ def _exported(name: str) -> Any:
 
 
 def type_named(name: str) -> Any:
-    """Looks only among our classes and those already defined, so loading runs no other code."""
+    """The accumulator class with this saved name.
+
+    It looks only among our classes and those already defined, so loading runs no other code.
+    """
     if name not in _built_in:
         _exported(name)
         matches = [kind for kind in _subclasses(Engine) if type_name(kind) == name]
@@ -197,7 +201,7 @@ def _ending(checksum: int) -> bytes:
 
 
 def _pieces(value: Any, encode: Callable[[Any], str]) -> Iterator[str]:
-    """JSON text in pieces, since no other thread can run while one is being encoded."""
+    """Yield a value's JSON text in pieces, so that other threads can run between them."""
     if isinstance(value, dict) and value:
         for place, (key, item) in enumerate(value.items()):
             yield f"{', ' if place else '{'}{encode(key)}: "
@@ -208,7 +212,8 @@ def _pieces(value: Any, encode: Callable[[Any], str]) -> Iterator[str]:
             yield ", " if place else "["
             yield from _pieces(item, encode) if len(value) < 64 else [encode(item)]
         yield "]"
-    elif isinstance(value, bytes):  # base64 needs no escapes, and to look for them is slow
+    # Base64 needs no escapes, and the JSON encoder is slow to find that out.
+    elif isinstance(value, bytes):
         yield from ('"', codec.as_json(value), '"')
     else:
         yield encode(value)
@@ -241,8 +246,8 @@ def read(path: Path) -> Any:
         ) from None
     raw, size = raw.rstrip(), len(_ending(0))
     body, ending = memoryview(raw)[:-size], raw[-size:]
-    # A file need not have a checksum: its owner may have written out a state_dict(). Either of
-    # the two words shows that it has one, so damage to one of them is noticed too.
+    # A file need not have a checksum, since its owner may have written out a state_dict(). Both
+    # "checksum" and "crc32:" are looked for, so that damage to either word is noticed too.
     checked = isinstance(state, dict) and ("checksum" in state or b'"crc32:' in ending)
     if checked and ending != _ending(binascii.crc32(body)):
         raise codec.Damaged(

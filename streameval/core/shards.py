@@ -15,8 +15,8 @@ def merge(shards: Iterable[A]) -> A:
 
     If their `max_groups` or `max_pending` differ, it takes on the larger as it meets them.
     """
-    # Results so far, each with the number of shards in it. Merging late labels rebuilds the table
-    # of waiting rows, so there only results of one size are merged, as in a merge sort.
+    # The partial results, each with the number of shards in it. Merging `DelayedLabels` rebuilds
+    # its table of waiting rows, so for those only results of equal size merge, as in a merge sort.
     results: list[tuple[A, int]] = []
     seen: set[object] = set()
     for shard in shards:

@@ -50,7 +50,8 @@ class State(Lock):
         self.join: Any = None
         self.reader: Reader = none
         self.calls = self.swept = 0
-        self.swept_to = -math.inf  # the clock's cutoff, when every group was last seen to be alive
+        # The clock's cutoff at the last time that every group was known to have rows in its window.
+        self.swept_to = -math.inf
 
     def become(self, other: State) -> None:
         """Take over the contents of a state that no one else has."""
@@ -79,7 +80,7 @@ class State(Lock):
             self._take_locked(y_true, y_pred, w, t, by, extras)
 
     def _needs_no_lock(self, y_true: Any, y_pred: Any, w: Any) -> bool:
-        """Whether no thread is in a call, and none can run while this row is counted."""
+        """Whether no other thread holds the lock, and this row can be counted under the GIL."""
         if self.reader is None or not self.reader.keeps_gil or self.owner:
             return False
         unary = y_pred is scalars.NOT_GIVEN and self.reader.unary
@@ -87,7 +88,8 @@ class State(Lock):
         return numbers and self.queue is None and self.join is None
 
     def _read(self, y_true: Any, y_pred: Any, w: Any) -> bool:
-        if w is None and not self.reader.row.weighted:  # the last row has left its weight of 1
+        # If the last row had weight 1, that is still in the block and need not be written again.
+        if w is None and not self.reader.row.weighted:
             return self.reader.only.read_row(self.reader.row, y_true, y_pred)
         return self.reader.read_values(y_true, y_pred, w)
 
@@ -109,7 +111,8 @@ class State(Lock):
             self.release()
 
     def _commit_row(self, reader: Reader) -> None:
-        if self.summary.grows:  # no other fold lets go of the GIL
+        # Only a fold that allocates can release the GIL, and so let another thread fork.
+        if self.summary.grows:
             self.begin_commit()
         else:  # the reader has now built whatever it needs for a row
             reader.keeps_gil = reader.calls_no_python
@@ -138,7 +141,7 @@ class State(Lock):
         self.queue.submit(self, self.calls, [y_true, y_pred, w, t, by, extras])
 
     def _count_only_row(self, y_true: Any, y_pred: Any) -> bool:
-        """Count two columns of one ordinary row as that row, or say that they are not such."""
+        """If both arguments are columns of one ordinary row, count that row and return True."""
         y = views.only_item(y_true) if self.reader.flat else None
         p = None if y is None else views.only_item(y_pred)
         if p is None or not self.reader.read_row(y, p, None, None, scalars.NOT_GIVEN):
@@ -179,8 +182,9 @@ class State(Lock):
     ) -> None:
         """Count a whole batch, or raise and count none of it.
 
-        The queue gives the last two. `wall` stands in for the wall clock, so that a batch that had
-        to wait keeps its own time. `amend(scratch, context, draft)` may change the prepared batch.
+        Only the GPU queue passes `wall` and `amend`. `wall` stands in for the wall clock, so that a
+        batch that had to wait keeps its own time. `amend(scratch, context, draft)` may change the
+        prepared batch.
         """
         if self.context.clock is not None or self.context.keys is not None:
             self.tidy(t is None, math.inf)
@@ -216,7 +220,8 @@ class State(Lock):
             crowded = keys is not None and keys.size() > keys.limit and not batch.accepted
             if crowded and keys.staged:
                 self._require_room(block, n, scratch)
-            if draft.counted == self.context.counted:  # rows that are left out settle nothing
+            # If no row was counted, drop the draft's labels and facts, and keep only its counters.
+            if draft.counted == self.context.counted:
                 self.context.skipped, self.context.late = draft.skipped, draft.late
             else:
                 self._commit(block, n, scratch, recoding.SAME, True)
@@ -245,9 +250,10 @@ class State(Lock):
         return scratch
 
     def _commit(self, block: Any, n: int, other: Any, recode: Recode, ours: bool) -> None:
-        """Take over the draft, with n rows of the block or else with another summary.
+        """Commit the draft context, with n rows of `block` or else with the summary `other`.
 
-        If that summary is `ours` to keep and there are no rows yet, it simply becomes the state.
+        `ours` means that no one else holds `other`. If no rows are counted yet, it then replaces
+        the summary with no merge.
         """
         summary = self.summary
         first = ours and other is not None and self.context.counted == 0
@@ -281,7 +287,7 @@ class State(Lock):
         return clock.cutoff(clock.now()) > max(self.swept_to, clock.earliest)
 
     def _require_room(self, block: Block, n: int, scratch: Summary | None) -> None:
-        """Refuse the prepared rows unless their own times age out enough groups."""
+        """Raise `too_many_groups` unless the new rows' times age out enough of the old groups."""
         draft, keys = self.context.draft, self.context.keys
         if self.may_have_aged(draft):
             now = 0.0 if draft.clock is None else draft.clock.latest
@@ -356,7 +362,7 @@ class State(Lock):
             self.join.flush(self)
 
     def _current(self) -> State:
-        """What a reader sees: this state, or with a join, perhaps one with its overdue rows."""
+        """The state that a reader sees. With a join, it may be a copy with overdue rows too."""
         self._catch_up()
         if self.join is None:
             return self
@@ -423,7 +429,7 @@ class State(Lock):
         return copy
 
     def without_join(self) -> State:
-        """A copy with the rows that have been counted."""
+        """A copy that has the counted rows, and none of those that wait for a label."""
         copy = self.extract(self.schema, self.template, [self.summary])
         copy.context.counted = self.context.counted
         if copy.context.clock is not None:
@@ -431,7 +437,7 @@ class State(Lock):
         return copy
 
     def extract(self, schema: Schema, template: Summary, parts: list[Summary]) -> State:
-        """A state of its own for some inner parts of this one, merged."""
+        """A new state with a copy of this context, and the summaries in `parts` merged."""
         state = State(schema, template)
         state.context.adopt(self.context)
         for part in parts:
@@ -451,10 +457,11 @@ class State(Lock):
         return state
 
     def merge(self, others: list[State], are_copies: bool) -> bool:
-        """Merge all of these states or none, and say which.
+        """Merge all of these states and return True, or merge none and return False.
 
-        This never waits for a lock while it holds one. So it gives up if a state is in use or
-        needs more than to be read, unless they `are_copies` that no one else has.
+        To avoid deadlock it never waits for a second lock. So it gives up if another state is in
+        use or has a queue, and also if there is a join or a window. The caller then tries again
+        with private copies, and sets `are_copies`.
         """
         if not are_copies and (self.join is not None or self.summary.windowed):
             return False
@@ -491,7 +498,7 @@ class State(Lock):
         self._commit(None, 0, other.summary, recode, False)
 
     def dump(self) -> dict[str, Any]:
-        """The state as plain data. One that can be large is copied, so as not to stall writers."""
+        """The state as plain data. If it can be large it is copied first, to free the lock soon."""
         if self.summary.windowed or self.context.keys is not None or self.join is not None:
             state = self.copy()
             state.sweep()

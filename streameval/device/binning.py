@@ -15,10 +15,13 @@ SIGN = -(2**63)
 
 
 def binned(transport: Transport, keys: Any, sides: Any, max_bins: int) -> Any:
-    """For max_bins + 1 bins, four rows: lowest key, highest key, last row, and positives so far.
+    """Sort rows into bins, and return an array of four rows with max_bins + 1 columns.
 
-    Rows that do not count have the key `-END`, and so are in the first bin. Places that are left
-    over repeat the last row. If no bin ends at the last row, there were too many.
+    For each bin it has the lowest key, the highest key, the position of the last row, and the
+    number of positives up to that row.
+
+    Rows that do not count have the key `-END`, and so are in the first bin. Columns that are left
+    over repeat the last row. If no bin ends at the last row, there were too many bins.
     """
     xp, n = transport.xp, len(keys)
     keys, order = transport.sort(keys)
@@ -30,11 +33,12 @@ def binned(transport: Transport, keys: Any, sides: Any, max_bins: int) -> Any:
     reach = _reach(transport, keys, sides, positives, apart, row, max_bins)
     below = keys[xp.clip(row - reach, 0, None)] ^ keys[:-1]
     above = keys[1:][xp.clip(row + reach, None, n - 2)] ^ keys[1:]
-    # That subtree is too heavy for one bin if either half of it also holds the row `reach` further
-    # out. To flip the signs makes the comparison unsigned.
+    # That subtree is too heavy for one bin if it also holds the row `reach` places below or above
+    # the two. Flipping the sign bits makes the comparison unsigned.
     cuts = xp.minimum(below ^ SIGN, above ^ SIGN) < (apart ^ SIGN)
     bins = xp.arange(max_bins + 2, device=keys.device)
-    last = xp.searchsorted(xp.cumsum(cuts, 0), bins)  # of the bin before each
+    # For each bin, the last row of the bin before it.
+    last = xp.searchsorted(xp.cumsum(cuts, 0), bins)
     first, last = xp.where(bins > 0, xp.clip(last + 1, None, n - 1), 0)[:-1], last[1:]
     return xp.stack([keys[first], keys[last], last, positives[last]])
 
@@ -44,7 +48,8 @@ def _reach(
 ) -> Any:
     """Half as many rows as a bin may have at each row, or 0 if each score must have its own.
 
-    That is so while all the scores fit in `max_bins`, and while one side may be rare.
+    Each score keeps its own bin while all of them fit in `max_bins`, and while positives or
+    negatives may be rare, as in `Compaction`.
     """
     xp, n = transport.xp, len(keys)
     counted, new = (keys > -restating.END).sum(), apart != 0

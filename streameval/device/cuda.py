@@ -28,7 +28,7 @@ class Event(Protocol):
         """Whether the device has passed it."""
 
     def synchronize(self) -> None:
-        """Wait until it has."""
+        """Wait until the device has passed it."""
 
 
 class Transport(Protocol):
@@ -74,7 +74,8 @@ class Transport(Protocol):
         """For each device, an event behind all the work given to it so far."""
 
 
-_has_kernels: dict[Any, bool] = {}  # for each device met so far
+# Whether the Triton kernels can run, for each device met so far.
+_has_kernels: dict[Any, bool] = {}
 
 
 def triton_supports(torch: Any, device: Any) -> bool:
@@ -85,7 +86,7 @@ def triton_supports(torch: Any, device: Any) -> bool:
 
 
 def _outside_transforms(function: Callable[..., None], *arguments: Any) -> None:
-    """A transform of `torch.func` would wrap each new tensor, which then has no memory to read."""
+    """Call a function outside any `torch.func` transform, whose wrapped tensors have no memory."""
     with sys.modules["torch"]._C._DisableFuncTorch():
         function(*arguments)
 
@@ -101,7 +102,9 @@ class Cuda:
         self.xp: Any = sys.modules["torch"]
         self.spare: deque[Any] = deque(maxlen=SPARES)
         self.untraced: Callable[..., None] = _outside_transforms
-        if "torch._dynamo" in sys.modules:  # which is slow to import, and needed by `torch.compile`
+        # `torch.compile` loads `torch._dynamo`. Without it there is no compiler to hide from, and
+        # `compiler.disable` would import that slow module for nothing.
+        if "torch._dynamo" in sys.modules:
             self.untraced = self.xp.compiler.disable(_outside_transforms)
 
     def holds(self, data: Any) -> bool:
@@ -147,7 +150,9 @@ class Cuda:
             return None
 
     def fetch(self, array: Any) -> Any:
-        while self.spare:  # they come back in the order that the next batch asks for them
+        # Spare arrays are released in the order in which the next batch will ask for them, so the
+        # first usually fits.
+        while self.spare:
             host = self.spare.popleft()
             if host.shape == array.shape and host.dtype == array.dtype:
                 return host.copy_(array, non_blocking=True)
@@ -156,7 +161,7 @@ class Cuda:
 
     def release(self, fetched: list[Any]) -> None:
         for host in fetched:
-            # One that was made in inference mode could not be written outside it.
+            # A tensor that was made in inference mode could not be written to outside that mode.
             if host.nbytes <= SPARE_BYTES and not host.is_inference():
                 self.spare.append(host)
 

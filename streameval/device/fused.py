@@ -21,7 +21,7 @@ from streameval.intake.reduction import Wanted
 from streameval.kernels import BEST, LOW, OWN, RANK, SQUARES, TOP, TOTAL
 
 TILE = 2048  # how many scores one program holds at a time
-TILE_ROWS = 4096  # and how many rows, where it reduces them to a partial state
+TILE_ROWS = 4096  # how many rows one program reduces to a partial state
 INF = tl.constexpr(math.inf)
 LOWEST = tl.constexpr(-3.4028234663852886e38)  # the lowest finite float32
 
@@ -95,7 +95,8 @@ def reduce_rows(
             # rounding of each rescaling has shrunk by a factor of e before the next adds to it.
             higher = tl.maximum(base, tl.ceil(tl.max(x, 1)))
             shrink, base = tl.exp(base - higher), higher
-            # Each lane's highest score is kept out, as it may prove to be the row's best.
+            # Each lane's highest score is left out of the sums until the end, since it may be the
+            # row's best, which TOTAL and SQUARES exclude.
             terms = tl.exp(tl.minimum(x, tops) - base[:, None])
             total, total_excess = _add(total * shrink, total_excess * shrink, tl.sum(terms, 1))
             if WITH_SQUARES:
@@ -187,7 +188,7 @@ def statistics(scores: Any, truth: Any, wanted: Wanted) -> tuple[list[int], Any]
 
 @functools.cache
 def _jitted(source: str) -> Any:
-    """Triton reads a kernel's source with `inspect`, which finds it in the cache of lines."""
+    """Compile a kernel's source. It is put in `linecache`, where Triton's `inspect` will look."""
     name = f"<streameval kernel {hash(source)}>"
     linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
     scope: dict[str, Any] = {"tl": tl, "__name__": __name__}

@@ -33,10 +33,13 @@ from streameval.summaries.reliability import Reliability
 from streameval.summaries.summary import Summary, SummarySet
 from streameval.summaries.totals import Correct
 
-LONG = 1 << 16  # with fewer rows, to copy and count them should cost less than the launches
+# With fewer rows, copying them to the host should cost less than launching the kernels.
+LONG = 1 << 16
 ROWS_A_CELL = 8  # a table or a histogram is used only if it is this much smaller than the batch
 SPARE_CLASSES = 32  # where new labels may come, the table grows in steps of this many
-PAIRS = "pairs"  # the name of their table; any other goes by its summary's place in the set
+# The name of the table of label pairs. Any other table is named by its summary's position in the
+# `SummarySet`.
+PAIRS = "pairs"
 KEPT, INVALID, UNUSUAL, UNEVEN, WEIGHT, OWN_CELLS = range(6)  # the first cells of each tile
 FLAT_ROWS: dict[type, type[Rows]] = {
     Values: NumberRows,
@@ -48,7 +51,7 @@ FLAT_ROWS: dict[type, type[Rows]] = {
 
 
 class NeedsRows(Exception):
-    """The partial state cannot stand for its batch."""
+    """The partial state cannot stand for its batch, so the rows themselves must be fetched."""
 
 
 class Form(NamedTuple):
@@ -108,7 +111,7 @@ class Partial(NamedTuple):
     states: dict[Any, Any]
 
     def arguments(self) -> list[Any]:
-        """For `State.count`, once the state has arrived."""
+        """The arguments for `State.count`, once the partial state has reached the host."""
         form, sizes = self.plan.form, self.plan.sizes
         own = np.asarray(self.cells)[:, :OWN_CELLS].sum(0).tolist()
         if own[UNUSUAL] or not own[KEPT] or (own[INVALID] and form.schema.on_invalid != "skip"):
@@ -124,7 +127,8 @@ class Partial(NamedTuple):
             guess, w = np.ones(1, np.int64), own[WEIGHT]
 
         def amend(scratch: SummarySet, before: Context, draft: Context) -> None:
-            if draft.skipped > before.skipped:  # the device's sums include the rows of that label
+            # If the host skipped an invalid label, the device's sums wrongly include its rows.
+            if draft.skipped > before.skipped:
                 raise NeedsRows
             restating.set_rows(scratch, int(own[KEPT]), own[UNEVEN] > 0)
             draft.counted = before.counted + int(own[KEPT])
@@ -134,7 +138,7 @@ class Partial(NamedTuple):
         return [y_true, self._predictions(guess), w, None, ..., None, None, amend]
 
     def _predictions(self, guess: Any) -> Any:
-        """Valid predictions of the batch's own form, which predict these labels."""
+        """Made-up predictions of the batch's own form, which predict the labels in `guess`."""
         form, sizes = self.plan.form, self.plan.sizes
         if form.rows is ClassRows:
             ones = np.ones(len(guess))
@@ -166,7 +170,7 @@ def _is_served(part: Summary) -> bool:
 class Reducer:
     """Reduces the long batches of one accumulator, if its summaries allow.
 
-    Wrappers need each row's own time, key or place in the order, so their summaries never do.
+    A wrapper needs each row's own time, key or position, so its batches are never reduced.
     """
 
     def __init__(self, schema: Schema, template: Any, transport: Transport) -> None:
@@ -199,7 +203,8 @@ class Reducer:
 
     def _form(self, rows: type[Rows]) -> Form:
         if rows not in self.forms:
-            # Only a table shows the host which labels occur, unless the columns of scores do.
+            # The host learns which labels occur from the table of pairs. With class scores the
+            # columns tell it, so the table is made only for a summary that needs it.
             of_pairs = [part for part in self.parts if terms.is_of_pairs(part)]
             if rows is ClassRows and not self.schema.binary:
                 counts_pairs = any(type(part) is not Correct for part in of_pairs)
@@ -210,7 +215,7 @@ class Reducer:
         return self.forms[rows]
 
     def _labels(self, context: Context, n: int) -> tuple[int, int]:
-        """The lowest label of a table that holds all known ones, and how many labels it has."""
+        """The lowest label and the number of labels of a table that holds all known ones."""
         named = self.schema.labels
         if named is not None:
             return min(named), max(named) - min(named) + 1
@@ -218,12 +223,15 @@ class Reducer:
         for codebook in context.codebooks.values():
             labels = codebook.labels
             if ROWS_A_CELL * len(labels) ** 2 > n or str in map(type, labels):
-                return 0, n  # no batch is long enough for that
+                return 0, n  # A table of n labels is too large for any batch, so `plan` gives up.
             low, high = min([low, *labels]), max([high, *labels])
         return low, ((high - low) // SPARE_CLASSES + 1) * SPARE_CLASSES
 
     def plan(self, context: Context, n: int, classes: int, weighted: bool) -> Plan | None:
-        """For n rows with scores for this many classes, or with one prediction if that is 0."""
+        """How to reduce n rows, or None if it cannot be done or would not pay.
+
+        `classes` is the number of class scores in a row, or 0 if each row has one prediction.
+        """
         rows = self.wide if classes else self.flat
         if rows is None:
             return None

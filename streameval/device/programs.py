@@ -45,7 +45,7 @@ class Program(Protocol):
 
 
 def copies_of(cells: int) -> int:
-    """Neighbouring rows add to different copies of a table, so as not to queue for one address."""
+    """How many copies of a table to keep, so that neighbouring rows do not contend for one cell."""
     return max(1, min(256, 1 << 18 >> cells.bit_length()))
 
 

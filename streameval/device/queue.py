@@ -28,7 +28,7 @@ class Owner(Protocol):
 
 
 class Pending(NamedTuple):
-    """One update. Its bytes are `start:stop` of all that the queue has held since it was empty."""
+    """One queued update. `start` and `stop` are the queue's running total of bytes around it."""
 
     call: int
     arguments: list[Any] | Partial
@@ -51,7 +51,8 @@ class Queue:
     """Counts updates in the order they were made, each once its rows are on the host.
 
     The accumulator's lock is held around every call. Ctrl-C may come between any two steps, so a
-    batch leaves the queue only after its fate is noted, and no total is kept beside the batches.
+    batch leaves the queue only after it is recorded as counted or refused. For the same reason the
+    queue's size is worked out from its batches, and is not kept in a counter.
     """
 
     def __init__(
@@ -93,13 +94,14 @@ class Queue:
     def _pending(self, call: int, staged: list[Any] | Partial, start: int, stop: int) -> Pending:
         events = self.transport.mark(self.stager.devices)
         if self.wall is not None and isinstance(staged, list):
-            # The batch is counted under the clock as it stands now.
+            # Rows without `t=` must get the time of this call, and not the later one at which they
+            # are counted. This is the `wall` of `State.count`.
             now = self.wall()
             staged.append(lambda: now)
         return Pending(call, staged, self.stager.fetched, events, start, stop, [])
 
     def _is_over_full(self) -> bool:
-        """There is always room for one batch, whatever its size."""
+        """Whether too many batches or bytes are queued. A single batch of any size is allowed."""
         batches = self.batches
         size = batches[-1].stop - batches[0].start
         return len(batches) > MAX_BATCHES or (len(batches) > 1 and size > MAX_BYTES)
@@ -112,8 +114,9 @@ class Queue:
             staged = batch.arguments
             try:
                 arguments = staged if isinstance(staged, list) else staged.arguments()
-                # Python raises a pending Ctrl-C as soon as a call returns. Here C makes the call
-                # and notes its success in one step, so the batch cannot be counted a second time.
+                # Python raises a pending Ctrl-C as soon as a call returns. `extend` and `starmap`
+                # run in C, so they make the call and record its success with no such gap, and the
+                # batch cannot be counted twice.
                 batch.counted.extend(starmap(state.count, [arguments]))
             except Exception as error:
                 if batch.counted:
@@ -128,10 +131,10 @@ class Queue:
         self.transport.release(batch.fetched)
 
     def _fetch_rows(self, batch: Pending, partial: Partial) -> None:
-        """The oldest batch keeps its place while its rows travel.
+        """Fetch the rows of the oldest batch, whose partial state failed. It stays first in line.
 
-        They may travel on another stream than the one that made them, which could otherwise reuse
-        their memory too soon.
+        The copy may run on another CUDA stream than the one that made the rows, and that stream
+        could reuse their memory too soon. `source` keeps them alive until the copy is done.
         """
         self.stager.reducer.note(succeeded=False)
         rows = self.stager.stage_rows(partial)

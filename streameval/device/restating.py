@@ -1,4 +1,4 @@
-"""Gives summaries the states that a device has worked out. Only compiled code can reach those."""
+"""Writes states that a device has computed into summaries, whose fields only C code can reach."""
 
 from __future__ import annotations
 
@@ -15,12 +15,15 @@ from streameval.summaries.counts import Tallies
 from streameval.summaries.histogram import Histogram
 from streameval.summaries.summary import Summary, SummarySet
 
-# The host's constants, which the modules that declare them keep in C.
+# Compiled, `bins` and `totals` hide these constants from Python, so they are exported here.
 END, EPSILON = binning.END, totals.EPSILON
 
 
 def rows_for_each_in_a_bin(max_bins: int) -> tuple[int, int]:
-    """For each row in a bin, how many rows there must be in all, and how many above that bin."""
+    """Two ratios from `Compaction`, by which a bin of k rows is allowed.
+
+    There must be k times the first number of rows in all, and k times the second above the bin.
+    """
     compaction = Compaction(max_bins, 0.0)
     return math.ceil(1.0 / compaction.share), math.ceil(1.0 / compaction.top_share)
 

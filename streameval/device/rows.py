@@ -18,7 +18,7 @@ FAR = 2**31  # a label this large is in no table
 
 
 class Rows:
-    """Sorts the rows into four groups, of which one is those that are ignored or have weight 0.
+    """Sorts the rows into kept, invalid and unusual. Ignored rows and weight 0 are in none.
 
     `given` has the columns "y", "p" and "w", or the statistics of class scores in place of "p".
 
@@ -80,7 +80,7 @@ class NumberRows(Rows):
 
 
 class LabelRows(Rows):
-    """`truth` and `guess` count from the label "low", and are below the number of "classes"."""
+    """Reads `truth` and `guess` as positions in the table of pairs, where `given["low"]` is 0."""
 
     def read(self) -> None:
         self.truth = self.label("y", self.schema.labels is not None)
@@ -90,7 +90,11 @@ class LabelRows(Rows):
         self.guess = self.label("p", self.schema.labels is not None)
 
     def label(self, name: str, all_known: bool) -> Any:
-        """Unless all labels are known, one that is not in the table may be a new class."""
+        """A column of labels as positions in the table, counted from the label `given["low"]`.
+
+        A label outside the table is invalid if `all_known`. Otherwise it is unusual, since it may
+        be a new class.
+        """
         ops, x, missing = self.ops, self.given[name], None
         if ops.is_real(x):
             x = ops.real(x)
@@ -122,11 +126,12 @@ class ScoreRows(LabelRows):
         self.require(self.p, allowed.low, allowed.high)
         self.guess = self.ops.whole(self.p >= 0.0)
         if schema.from_logits and not self.ops.is_real(self.given["p"]):
-            self.usual = ~self.ops.exists  # they may be labels, given by mistake
+            # Integer logits may be labels given by mistake, which only the host can judge.
+            self.usual = ~self.ops.exists
 
     @cached_property
     def odds(self) -> Any:
-        """Of the less likely side."""
+        """The odds of the less likely side, for logits."""
         return self.ops.exp(-abs(self.p))
 
     def _probability(self, logit: Any) -> Any:

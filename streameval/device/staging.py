@@ -1,4 +1,4 @@
-"""The arguments of one `update`, set on their way to the host and made safe from the caller."""
+"""Starts the copy of one `update`'s arguments to the host, safe from the caller's later changes."""
 
 from __future__ import annotations
 
@@ -26,8 +26,8 @@ from streameval.rows.fields import P
 from streameval.rows.schema import Schema
 from streameval.summaries.summary import Summary
 
-# With fewer scores, launching the kernels costs more than the host would spend on them; with
-# fewer classes, the statistics are no smaller than the scores.
+# With fewer than REDUCE_FROM scores, launching the kernels costs more than the host would spend on
+# them. With fewer than NARROWEST classes, the statistics are no smaller than the scores.
 REDUCE_FROM = 1 << 15
 NARROWEST = 5
 PIECE_ITEMS = 1 << 24  # scores reduced at once: 64 MiB as float32
@@ -83,7 +83,8 @@ class Stager:
     def __init__(self, schema: Schema, template: Summary, transport: Transport) -> None:
         self.schema, self.transport = schema, transport
         self.wanted = reduction.Wanted.by(schema)
-        # Two columns are reduced for a binary metric only if it reads nothing but the better one.
+        # Metrics that need any of these fields get the scores themselves. So a binary metric has
+        # its scores reduced only if it reads nothing but which of the two is higher.
         unreduced = {HINGE, CLASS_MATRIX, *((P, P_TRUE, PRED_CODE) if schema.binary else ())}
         self.reduces = not schema.soft and unreduced.isdisjoint(schema.fields)
         self.positions = {label: i for i, label in enumerate(schema.labels or ())}
@@ -104,7 +105,7 @@ class Stager:
     def stage(
         self, context: Context, y_true: Any, y_pred: Any, *others: Any
     ) -> list[Any] | Partial:
-        """The arguments as `count` takes them, once `devices` have done what they were given."""
+        """The arguments for `State.count`, or a `Partial`, valid once `devices` have caught up."""
         self.devices, self.fetched, self.size = set(), [], 0
         partial = self._partial(context, y_true, y_pred, *others)
         if partial is not None:
@@ -215,7 +216,7 @@ class Stager:
         return data if read is data else self._keep(read)
 
     def _keep_item(self, item: Any) -> Any:
-        """One row of a list, where only a whole argument may be `Described`."""
+        """As `_keep` for one item of a list, which must not come back as `Described`."""
         kept = self._keep(item)
         return source_of("a row", kept).everything() if type(kept) is Described else kept
 
@@ -271,7 +272,8 @@ class Stager:
             and type_of(y_true) in LABEL_TYPES
             and not self.positions
         ):
-            column = transport.borrow(y_true)  # the kernel keeps it within the columns
+            # The kernel itself clamps each label to a column that exists.
+            column = transport.borrow(y_true)
         else:
             column = self._true_columns(y_true, scores.shape[-1], scores.device)
         return transport.fused("statistics", scores, column, self.wanted)
@@ -308,8 +310,10 @@ class Stager:
         truth = transport.borrow(y_true).reshape(-1)
         if not self.positions:
             return xp.clip(xp.asarray(truth, dtype=xp.int64, device=device), 0, classes - 1)
-        truth = xp.asarray(truth, dtype=xp.int64, device=device, copy=True)  # so, contiguous
-        # Sent anew each time: one kept on the device might be read from another stream too early.
+        # The copy is contiguous, which `searchsorted` wants.
+        truth = xp.asarray(truth, dtype=xp.int64, device=device, copy=True)
+        # The table is sent anew each time, since a kept one might be read from another CUDA stream
+        # before it had arrived.
         table = transport.send(self.table, device)
         return table[1][xp.clip(xp.searchsorted(table[0], truth), 0, table.shape[1] - 1)]
 

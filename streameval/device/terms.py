@@ -14,7 +14,7 @@ from streameval.summaries.moments import CoMoments, Moments
 
 
 def _share(r: Any, part: Any, whole: Any) -> Any:
-    """0 where the whole is 0."""
+    """part / whole, or 0 where the whole is 0."""
     return r.ops.where(whole > 0.0, part, 0.0) / r.ops.where(whole > 0.0, whole, 1.0)
 
 
@@ -56,7 +56,8 @@ TERMS: dict[type, Callable[..., Any]] = {
 def _deviations(r: Any, x: Any) -> tuple[list[Any], Any]:
     """The cells of `Moments`, and each row's distance from the mean."""
     centre = _share(r, r.total(x), r.weight)
-    centre = centre + _share(r, r.total(x - centre), r.weight)  # so, exact for a constant
+    # The second step removes the first one's rounding, so a constant's mean is exact.
+    centre = centre + _share(r, r.total(x - centre), r.weight)
     offset = _share(r, r.total(x - centre), r.weight)
     gaps, zero = x - centre - offset, r.ops.zero
     return [r.weight, zero, centre, offset, r.total(gaps * gaps), zero], gaps

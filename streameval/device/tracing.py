@@ -18,7 +18,7 @@ def _operator(form: str) -> Callable[..., Symbol]:
 
 
 class Symbol:
-    """A variable of the kernel. To compute with it adds a line to the kernel."""
+    """A variable of the kernel. Each operation on it adds a line to the kernel's source."""
 
     def __init__(self, tracer: Tracer, name: str) -> None:
         self.tracer, self.name = tracer, name
@@ -59,7 +59,7 @@ class Tracer:
         self.exists, self.zero = Symbol(self, "exists"), self._variable(0.0)
 
     def _variable(self, value: Any) -> Symbol:
-        """Triton would round a bare constant to 32 bits."""
+        """A value as a variable. A constant gets 64 bits, or Triton would round it to 32."""
         if isinstance(value, Symbol):
             return value
         if isinstance(value, float):
@@ -95,7 +95,7 @@ class Tracer:
         return self.step("tl.log({})", x)
 
     def log1p(self, x: Symbol) -> Symbol:
-        """Triton's interpreter has none. The quotient makes up for the rounding of 1 + x."""
+        """log(1 + x), which Triton's interpreter lacks. The quotient corrects for rounding."""
         rounded = 1.0 + x
         return self.where(rounded == 1.0, x, self.log(rounded) * (x / (rounded - 1.0)))
 

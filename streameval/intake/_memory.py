@@ -1,4 +1,4 @@
-"""Memory that another library owns, read by its address. `_memory.pxd` inlines the same."""
+"""Reads memory that another library owns, by its address. Compiled code uses `_memory.pxd`."""
 
 from __future__ import annotations
 

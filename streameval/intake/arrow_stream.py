@@ -49,8 +49,9 @@ class Chunk(NamedTuple):
 
 
 def chunks(column: Any) -> Iterator[Chunk]:
-    """A chunk's memory is valid only until the next one is asked for."""
-    capsule = column.__arrow_c_stream__()  # which releases the stream when it goes
+    """Yield a column's chunks. Each one's memory is valid only until the next is asked for."""
+    # The capsule releases the stream when it is garbage collected.
+    capsule = column.__arrow_c_stream__()
     stream = _Stream.from_address(_pointer_in(capsule, b"arrow_array_stream"))
     schema, array = _Schema(), _Array()
     _check(stream.get_schema(byref(stream), byref(schema)))

@@ -108,7 +108,10 @@ class Batch:
         return axis
 
     def unpacked(self, p: Source) -> Source:
-        """Python objects in `y_pred` may be dicts of scores, or a column of lists of them."""
+        """Look into a `y_pred` of Python objects, and set `blank` and `dicts` by what it holds.
+
+        A column of lists is returned as a source with two axes, and anything else as it is.
+        """
         first = p.first_present()
         self.blank = first is None and p.size > 0
         self.dicts = isinstance(first, dict)
@@ -144,7 +147,7 @@ class Batch:
             self._order_columns(first, last)
 
     def _order_columns(self, y: Source, p: Source) -> None:
-        """Order both arguments by the columns' names, which are the first names that came."""
+        """Order the columns of both arguments by the first column names that came."""
         context = self.context
         if y.names is None and p.names is None:
             return
@@ -162,14 +165,15 @@ class Batch:
             p_order = naming.order_of(p.names, y.names)
             p.reorder(p_order)
             return
-        # An argument without these names pairs with a data frame by position. A dict has no
-        # positions, so beside one it is in the order of the names.
+        # An argument that lacks these names is paired with a data frame by position, so it is
+        # reordered as the frame is. Beside a dict, whose order means nothing, it is taken to be in
+        # the order of the names already.
         y.reorder(y_order or (None if p.from_dicts else p_order))
-        if p is not y:  # values with no prediction are held as both
+        if p is not y:  # For a metric with no prediction, `y` and `p` are the same source.
             p.reorder(p_order or (None if y.from_dicts else y_order))
 
     def beside(self, name: str, data: Any) -> Source:
-        """An argument such as `w`, `t` or `by`, with one value for each item."""
+        """The source of an argument such as `w`, `t` or `by`, broadcast to one value an item."""
         source, rows = sources.source_of(name, data), self.rows
         if source.ndim == 0:
             return source

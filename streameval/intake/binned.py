@@ -22,7 +22,7 @@ from streameval.rows.fields import declare
 from streameval.rows.schema import Schema
 
 MAX_CATEGORIES = 10_000
-# A row's code is its bin, plus this much for each column of the reference before its own.
+# A row's code is its bin, plus STRIDE times the position of its column in the reference.
 STRIDE = 1 << 16
 BIN = declare("bin", 0, 2**53, whole=True)
 
@@ -35,8 +35,9 @@ NOT_A_CATEGORY = Flaw(
 class Bins(NamedTuple):
     """What is kept of one column of a reference.
 
-    Each number in `cuts` is the upper edge of a bin, or else each category in it is a bin. Two more
-    follow, for any other value and for a missing one. `counts` has the reference's rows in each.
+    For numbers, `cuts` holds each bin's upper edge. For categories, it holds each bin's category.
+    Two more bins follow, for any other value and for a missing one. `counts` says how many of the
+    reference's rows are in each bin.
     """
 
     name: Any
@@ -46,7 +47,7 @@ class Bins(NamedTuple):
 
 
 def bins_of(reference: Any, quantiles: int, categorical: bool, ignored: Any) -> list[Bins]:
-    """The bins of each column of a table, or one that has no name for a single column."""
+    """The `Bins` of each column of a table. A single column gives one, whose name is None."""
     if isinstance(reference, Mapping):
         columns = dict(reference)
     else:
@@ -87,7 +88,8 @@ def _fit(name: Any, data: Any, quantiles: int, categorical: bool, ignored: Any) 
     if not len(finite) or not all([_is_number_or_missing(item) for item in tally]):
         raise InputError("not_a_number", f"{title} must hold finite numbers, or categories")
     edges = np.quantile(finite, np.arange(1, quantiles) / quantiles)
-    # A value that fills several quantiles gets a bin to itself, so that a move below it shows.
+    # A value that fills several quantiles gets a bin to itself, so that a drift to just below that
+    # value moves rows to another bin.
     common = edges[1:][np.diff(edges) == 0]
     below = np.nextafter(-_past_rounding(-common, -finite[::-1]), -np.inf)
     edges = np.unique([*_past_rounding(edges, finite), *below])
@@ -96,7 +98,7 @@ def _fit(name: Any, data: Any, quantiles: int, categorical: bool, ignored: Any) 
 
 
 def _past_rounding(edges: Any, values: Any) -> Any:
-    """Raise each edge that lies on a fraction among the sorted values, though not to the next one.
+    """Nudge up each edge that equals a fractional value in `values`, staying below the next value.
 
     As a float32, 0.1 is a little more than as a float64. It must fall in the same bin either way.
     """
@@ -111,7 +113,8 @@ def _tally(source: Source) -> Counter[Any]:
     if source.categories is None:
         return Counter(source.items(0, source.size))
     known, column = len(source.categories), Column(min(source.size, 4096))
-    array = np.zeros((4, known + 1), np.int64)  # four tallies, so that rows do not wait for one
+    # Neighbouring rows add to four separate tallies, so that no addition waits for the one before.
+    array = np.zeros((4, known + 1), np.int64)
     counts = native.i64(array, 0)
     for start in range(0, source.size, 4096):
         n = min(source.size - start, 4096)
@@ -147,7 +150,10 @@ def _is_number_or_missing(value: Any) -> bool:
 
 
 def _place(x: native.F64, codes: native.I64, n: int, edges: native.F64, size: int) -> None:
-    """Count the edges below each number. Lanes and no branches let the compiler use vectors."""
+    """Write each number's bin, which is how many edges lie below it, or `size + 1` for NaN.
+
+    Eight numbers are handled at a time with no branches, so that the compiler can use vectors.
+    """
     whole = n - n % 8
     for i in range(0, whole, 8):
         lanes = [0.0] * 8
@@ -212,7 +218,7 @@ class Binned(Kind):
         return self._by_column(batch.context.column_names, batch.width)
 
     def _by_column(self, names: Any, width: int) -> list[Any]:
-        """Columns meet the reference's by name where both have names, and otherwise in order."""
+        """The finder for each column: by name if both sides have names, or else in order."""
         finders = self.finders
         if names is not None and all([name in finders for name in names]):
             return [finders[name] for name in names]
@@ -268,7 +274,7 @@ class Binned(Kind):
         return True
 
     def read_prediction(self, batch: Batch, block: Block, mask: RowMask) -> None:
-        """There is none."""
+        """Binned values have no prediction."""
 
     def read_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
         if self.only is None or y_pred is not scalars.NOT_GIVEN or not scalars.is_plain(y_true):

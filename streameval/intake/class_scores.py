@@ -29,7 +29,9 @@ from streameval.rows.errors import MORE_CLASSES, InputError
 
 SMALL_ITEMS = 4096  # up to this many scores, setting up a job would cost more than it saves
 COPIED_ITEMS = 1 << 19  # how many scores to take at a time, if they cannot be read in place
-JOB_ITEMS = 1 << 24  # and if they can, which is few enough for Ctrl-C to be noticed soon
+# How many scores to take at a time when they are read in place. It is few enough for Ctrl-C to be
+# noticed soon.
+JOB_ITEMS = 1 << 24
 MATRIX_ITEMS = 1 << 20
 
 
@@ -41,8 +43,10 @@ class ClassScores(ScoreDicts):
     def __init__(self, context: Context) -> None:
         ScoreDicts.__init__(self, context)
         self.classes = 0  # how many columns the batch in hand has
-        self.column_labels: list[int] | None = None  # and their classes, if a data frame names them
-        self.columns: Any = None  # the column of each class code, unless they are the same
+        # The class of each column, if a data frame names them.
+        self.column_labels: list[int] | None = None
+        # The column of each class code, or None if every code is its own column.
+        self.columns: Any = None
         self.positive = 0
 
     def line_up(self, batch: Batch) -> None:
@@ -53,7 +57,8 @@ class ClassScores(ScoreDicts):
             self._put_classes_last(batch.p, axis)
         elif schema.flatten:
             batch.pair_by_name()
-        # A label alone is checked as leniently as any form of prediction would allow.
+        # A late label that comes without its prediction is checked as for class scores, the form
+        # that accepts the most labels.
         batch.wide = self.classes > 0 or batch.dicts or batch.p is None
         if batch.n and not (batch.wide or batch.blank or schema.flat):
             raise InputError(
@@ -96,13 +101,14 @@ class ClassScores(ScoreDicts):
 
     def read_truth(self, batch: Batch, block: Block, mask: RowMask) -> None:
         defers = mask.defers
-        # A third label beside two columns is a mistake of set-up, which is never skipped.
+        # With two columns of scores, a third label is a mistake in the set-up. It is admitted at
+        # once, and so raises, even if its row would be skipped.
         mask.defers &= not (self.binary and self.classes)
         Classified.read_truth(self, batch, block, mask)
         mask.defers = defers
 
     def read_prediction(self, batch: Batch, block: Block, mask: RowMask) -> None:
-        """Beside a truth, `derive` checks the scores in the one pass that it makes over them."""
+        """Check scores that come without a truth. With a truth, `derive` checks them instead."""
         if batch.y is None:
             self.derive(batch, block, mask)
 
@@ -221,7 +227,7 @@ class ClassScores(ScoreDicts):
                     out[i] = 0
 
     def _read_best(self, batch: Batch, block: Block, mask: RowMask) -> None:
-        """Where only the predicted class counts, reduced scores are read a column at a time."""
+        """Read only the predicted class from scores that a GPU has reduced."""
         top: Source = batch.reduced.columns[kernels.TOP]
         best: Source = batch.reduced.columns[kernels.BEST]
         values, codes = block.extra(2), self.pred_code
@@ -244,7 +250,8 @@ class ClassScores(ScoreDicts):
             scores = self._rows(batch, start + first, count)
             block.wide[CLASS_MATRIX][first : first + count, codes] = self.ranked(scores)
         p, columns = batch.p, native.i64(own.array, first)
-        # Wide rows always go through a job, so that a batch's size does not change their precision.
+        # Rows with many classes always go through a `ScoreJob`, which may compute in float32, so
+        # that their precision does not depend on the size of the batch.
         if count * classes <= SMALL_ITEMS and classes < score_rows.SINGLE_FROM:
             self.reserve(count * classes, count)
             self._reduce_few(p, (start + first) * classes, count, columns)
@@ -257,7 +264,10 @@ class ClassScores(ScoreDicts):
         return ScoreJob().statistics(values, at, count, classes, columns, self.wanted)
 
     def _reduce_few(self, p: Source, at: int, rows: int, own: native.I64) -> None:
-        """Put the statistics of a few rows in `self.stats`. Only a softmax needs them widened."""
+        """Put the statistics of a few rows in `self.stats`.
+
+        Float32 scores are read in place, unless a softmax needs them widened to float64.
+        """
         classes, wanted = self.classes, self.wanted
         if not wanted & kernels.WITH_SOFTMAX and self._in_place(p) and native.holds_f32(p.values):
             singles, terms = native.f32(p.values, at), intrinsics.as_f32(self.terms.f64)

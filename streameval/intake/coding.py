@@ -14,7 +14,8 @@ from streameval.rows.errors import InputError
 from streameval.rows.intmap import IntMap
 from streameval.rows.schema import MAX_CLASSES
 
-HEAD = 256  # rows that are likely to bring in every label, where there are few
+# How many rows to resolve first. If there are few labels, these rows likely have them all.
+HEAD = 256
 
 
 def read(
@@ -92,7 +93,10 @@ def _resolve(
     add: bool,
     fill_gaps: bool,
 ) -> None:
-    """Deal with the rows that have no code yet and are still in. New labels get one if `add`."""
+    """Find codes for the rows that still have -1 and are not masked out, or reject them.
+
+    A new label is staged if `add` is true, and otherwise keeps -1.
+    """
     memo = _memo(codebook, source)
     if memo is not None:
         source.tokens(tokens, mask.start, mask.n)
@@ -142,7 +146,8 @@ def _resolve_rows(
         if codes[i] < 0:
             codes[i] = _consider(codebook, source, value, mask, i, add)
         if memo is not None and codes[i] >= 0:
-            # If another thread has changed the value since, the cache must not learn from it.
+            # Another thread may have changed the caller's array since the token was read. The code
+            # is cached only if the value still matches the token.
             same = value == token if by_value else value == tokens.f64[i]
             if same or value is None or value != value or source.categories is not None:
                 memo.put(token, codes[i])

@@ -30,7 +30,7 @@ def _find_converter(kind: type) -> Callable[[Any], Any]:
 
 
 converter: Callable[[type], Callable[[Any], Any]] = functools.lru_cache(256)(_find_converter)
-"""The function that turns a type into an array, a `Described`, a list or a scalar."""
+"""The function that converts data of a given type to an array, `Described`, list or scalar."""
 
 
 def _anything(data: Any) -> Any:
@@ -112,7 +112,7 @@ def _frame(data: Any, names: list[Any], dtypes: list[Any]) -> Described:
     names = column_names(names)
     if len(names) > 1 and dtypes and all(dtype == dtypes[0] for dtype in dtypes):
         values = data.to_numpy()
-        # Nulls turn integers into floats.
+        # Nulls turn a frame of integers into floats, so such a frame is read column by column.
         if values.dtype.kind != "f" or "float" in str(dtypes[0]).lower():
             return Described(values, names=names)
     columns = [_column(column) for _, column in columns_of(data) or ()]

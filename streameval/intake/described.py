@@ -12,7 +12,7 @@ from streameval.native import Array
 
 
 class Described(NamedTuple):
-    """An array that needs more than its values to be understood.
+    """An array together with its mask of missing values, its categories or its column names.
 
     With `categories`, the values are positions in that list, and negative where missing.
     With `bfloat`, they are the bits of bfloat16 numbers, which NumPy has no type for.
@@ -26,7 +26,10 @@ class Described(NamedTuple):
 
 
 def combined(columns: list[Described]) -> Described | None:
-    """Categorical columns as one whose categories are tuples, if those are fewer than the rows."""
+    """Combine categorical columns into one whose categories are tuples.
+
+    Returns None if there would be more combinations than rows.
+    """
     if math.prod(len(c.categories or ()) + 1 for c in columns) > len(columns[0].values):
         return None
     # A missing value has the code -1, so None goes first.

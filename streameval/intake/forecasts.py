@@ -70,7 +70,7 @@ class Scales(Kind):
         self.fields = {name: fields[name] for name in fields if name in context.schema.extras}
 
     def read_truth(self, batch: Batch, block: Block, mask: RowMask) -> None:
-        """`Numbers` has read it."""
+        """Nothing to do, since `Numbers` has read the truth."""
 
     def read_prediction(self, batch: Batch, block: Block, mask: RowMask) -> None:
         for name, field in self.fields.items():
@@ -86,7 +86,8 @@ class Scales(Kind):
         y, p, n = block.y.f64, block.p.f64, mask.n
         for name, field in self.fields.items():
             column = block.column(field)
-            # A label that is new makes this step run twice, so the scales are read afresh.
+            # This method runs twice when a block has a new label, and it overwrites the scales with
+            # the errors. So the scales are read again each time.
             source: Source = batch.extras[name]
             source.numbers(column, mask.start, n, False)
             scales, squared = column.f64, field is SCALED_SQUARED_ERROR
@@ -120,7 +121,8 @@ class Forecasts(Vectors):
         y, p = batch.y, batch.p
         if p.ndim <= 1 and not (p.is_real or p.is_whole):
             p = batch.p = batch.unpacked(p)
-        # Beside one truth, a list that has nothing but gaps is still one forecast.
+        # Beside a single truth, a list of missing values is one forecast, and not many missing
+        # ones.
         batch.blank = batch.blank and p.size == batch.n
         if batch.blank or (batch.n == 0 and p.size == 0):
             return
@@ -203,7 +205,8 @@ class Intervals(Forecasts):
                 mask.reject(i, batch.p, CROSSED)
 
     def derive_terms(self, block: Block, n: int, width: int) -> None:
-        if INTERVAL_SCORE in self.fields:  # which is the two bounds' pinball loss, rescaled
+        # The interval score is the two bounds' pinball loss, rescaled.
+        if INTERVAL_SCORE in self.fields:
             factor, out = 2.0 / self.quantiles[0], block.column(INTERVAL_SCORE)
             mean_pinball(block.y, self.forecasts, n, self.quantiles, factor, out)
         y, bounds = block.y.f64, self.forecasts.f64

@@ -40,7 +40,10 @@ class Kind:
         batch.pair_by_name()
 
     def begin(self, batch: Batch) -> None:
-        """Settle what the batch as a whole implies. It has rows, and they are of this kind."""
+        """Admit the labels and record the facts that hold for the whole batch.
+
+        It is called only for a batch that has rows, and that this kind will read.
+        """
 
     def most_rows(self, batch: Batch) -> int:
         """How many rows a block may have."""
@@ -53,7 +56,7 @@ class Kind:
         raise NotImplementedError
 
     def derive(self, batch: Batch, block: Block, mask: RowMask) -> None:
-        """Fill the fields that need both halves.
+        """Fill the fields that need both the truth and the prediction.
 
         A label that is new may still have the code -1. This step then runs again once it has one.
         """
@@ -71,7 +74,7 @@ class Kind:
         return False
 
     def read_arrays(self, block: Block, y_true: native.Array, y_pred: native.Array) -> bool:
-        """Likewise for two short, flat arrays of one length, whose rows are all ordinary."""
+        """As `read_row`, for two short, flat arrays of one length. One unusual row gives False."""
         return False
 
     def shown(self, batch: Batch, source: Source, row: int) -> Any:

@@ -23,21 +23,25 @@ PRED_POSITIVE = declare("pred_positive", 0, 1, whole=True)
 
 
 def copy_codes(codebook: Codebook, labels: native.Array, codes: Column) -> bool:
-    """Copy an array of labels that are all known and their own codes, or say that it is not one."""
+    """Copy an int64 array of known labels that are their own codes. Returns False for any other."""
     return native.holds_i64(labels) and sums.copy_codes(
         native.i64(labels, 0), codes.i64, labels.shape[0], codebook.identity
     )
 
 
 class Classified(Kind):
-    """The base of the kinds whose truth is one class, which it reads as a code, a side or both."""
+    """The base of the kinds whose truth is one class.
+
+    It reads the truth as a class code, as a side (1 for positive, 0 for negative), or as both.
+    """
 
     def __init__(self, context: Context) -> None:
         self.context = context
         schema = context.schema
         self.true_codes = TRUE_CODE in schema.fields
         self.true_sides = context.sides is not None
-        # Where probabilities or ranks are read, a class stands for a column, so none is made up.
+        # See `fill_gaps` in `coding.read`. For probabilities and ranks each class stands for a
+        # column of scores, so a class that never came must not be admitted.
         self.fills_gaps = bool(schema.flat) and not schema.probabilities
         none: Any = None
         self.row: Block = none
@@ -56,7 +60,7 @@ class Classified(Kind):
         self.row = row
 
     def find_truth(self, row: Block, y_true: Any) -> bool:
-        """Put the code of a known label in a single row, and say whether it is one."""
+        """Write the truth's code into a one-row block. Returns False if the label is not known."""
         if row is not self.row:
             self._aim_at_row(row)
         code = side = 0

@@ -31,7 +31,7 @@ def pair_of(schema: Schema) -> list[Any]:
 
 
 class Logits(Labels):
-    """For a label metric with `from_logits=True` and no threshold, which may take class logits too.
+    """Reads one logit a row, for a label metric with `from_logits=True` and no threshold.
 
     A metric that counts by class needs a name for each side: 0 and 1, or the two of `labels=`.
     """

@@ -18,7 +18,8 @@ from streameval.rows.errors import Flaw
 from streameval.rows.fields import P, declare
 from streameval.rows.schema import LARGEST, REGRESSION
 
-HINGE = declare("hinge", 0.0, 4.0 * LARGEST)  # how far the true class is from leading by 1
+# How far the true class falls short of leading the others by 1.
+HINGE = declare("hinge", 0.0, 4.0 * LARGEST)
 NO_LEAD = Flaw("no_margin", "it needs a finite value for the true class and for another")
 
 

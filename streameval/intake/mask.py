@@ -15,7 +15,7 @@ ABSENT, INVALID = 1, 2
 
 
 def all_within(x: native.F64, n: int, low: float, high: float) -> bool:
-    """A quick test that may give a false alarm, but never a false pass."""
+    """True only if all n values lie in [low, high]. To be quick, it may wrongly give False."""
     if low <= -LARGEST and high >= LARGEST:
         return sums.total_size(x, x, n) <= LARGEST
     return sums.all_within(x, n, low, high)
@@ -24,7 +24,8 @@ def all_within(x: native.F64, n: int, low: float, high: float) -> bool:
 class RowMask:
     """Marks the rows of a block, which are `start` to `start + n` of a batch, as absent or invalid.
 
-    The first mark on a row stands. `defers` and `deferred` are for `coding`.
+    A row keeps the first mark that it gets. While `defers` is set, `coding.read` gives new labels
+    no code yet, and lists their columns in `deferred`.
     """
 
     def begin(self, block: Block, start: int, n: int, defers: bool) -> None:
@@ -75,7 +76,7 @@ class RowMask:
         return all_within(column.f64, self.n, low, high)
 
     def both_pass(self, one: Column, other: Column) -> bool:
-        """Whether two columns surely hold nothing but regression values."""
+        """True only if every value of both columns is finite and at most `LARGEST` in size."""
         return sums.total_size(one.f64, other.f64, self.n) <= LARGEST
 
     def read_numbers(self, source: Source, column: Column, allowed: Range) -> None:
@@ -133,7 +134,9 @@ class RowMask:
                     if block.absent.i64[i]:
                         column.i64[i] = 0
             column = column.next
-        if block.key is not None:  # an absent item was given no code for a new key
+        # An absent item got no code if its key was new, so all items of a row take the highest
+        # code.
+        if block.key is not None:
             keys = block.key.i64
             for row in range(n // block.width):
                 code = keys[row * block.width]

@@ -119,7 +119,7 @@ class Models(Kind):
         self.read_both(batch, block, mask)
 
     def derive(self, batch: Batch, block: Block, mask: RowMask) -> None:
-        """Collect the models' fields, once every new label has its code."""
+        """Copy each model's fields into the block. While new labels lack codes, it does nothing."""
         waited, batch.waits = batch.waits, mask.deferred is not None
         for model in [] if batch.waits else batch.models:
             if waited:

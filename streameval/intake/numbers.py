@@ -29,7 +29,7 @@ def loss_field(index: int) -> Field:
 
 
 def number_of(value: Any) -> float:
-    """Spares a float, the usual case, the call into another compiled module."""
+    """As `scalars.plain_number`, but a float, the usual case, avoids a call into that module."""
     if type(value) is float:
         return value
     return scalars.plain_number(value)
@@ -48,9 +48,10 @@ def losses_of(loss: Any, y: Any, p: Any) -> Any:
 def derive_loss(
     index: int, given: Column, width: int, batch: Batch, block: Block, mask: RowMask
 ) -> None:
-    """A user's loss may fail, so it runs here, on valid rows only, and not in the commit.
+    """Fill the field of a user's loss, by calling it on the rows that are still in.
 
-    The predictions are `given` as vectors of this width, or as plain numbers if it is 0.
+    It runs here since it may raise, which a commit must not. `given` holds the predictions, as
+    vectors of this width, or as plain numbers if the width is 0.
     """
     column, rows = block.column(loss_field(index)), block.extra(1)
     n, each = mask.n - mask.marked, max(width, 1)
@@ -79,7 +80,7 @@ class Values(Kind):
         mask.read_numbers(batch.y, block.y, self.y_range)
 
     def read_prediction(self, batch: Batch, block: Block, mask: RowMask) -> None:
-        """There is none."""
+        """A value alone has no prediction."""
 
     def read_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
         y = row.y.f64[0] = number_of(y_true)
@@ -101,7 +102,7 @@ class Numbers(Values):
         mask.read_numbers(batch.p, block.p, self.p_range)
 
     def read_both(self, batch: Batch, block: Block, mask: RowMask) -> None:
-        """Two streams of the caller's memory arrive sooner together than one after the other."""
+        """Check both columns in one pass, since memory delivers two streams faster than one."""
         batch.y.numbers(block.y, mask.start, mask.n, False)
         batch.p.numbers(block.p, mask.start, mask.n, False)
         if not (self.unbounded and mask.both_pass(block.y, block.p)):

@@ -10,7 +10,7 @@ from streameval.rows.context import Context
 from streameval.rows.errors import InputError
 
 SCALE = "orders of the classes"
-"""The fact that lists the classes from the lowest to the highest."""
+"""The name of the fact that lists the classes from the lowest to the highest."""
 SEPARATOR = " <\t"  # the repr of a label holds no tab
 
 

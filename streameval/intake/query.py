@@ -81,7 +81,7 @@ class Query:
         self.n_found = found
 
     def find_one(self, score: float, n: int) -> None:
-        """Likewise, where the one relevant item has this score."""
+        """As `find`, for a query whose one relevant item has this score."""
         self.found.f64[0], self.found_scores.f64[0] = 1.0, score
         self.n_found = 1 if score >= self._lowest(n) else 0
 
@@ -131,7 +131,7 @@ class Query:
         return self._hits_within(k) / (k if measure == PRECISION else self.n_relevant)
 
     def _share_discounts(self, k: int) -> None:
-        """Each item of a tie has the mean discount of the tie's ranks."""
+        """Fill `shared`: each item of a tie gets the mean discount of the tie's ranks."""
         discounts, shared = native.f64(self.discounts, 0), self.shared.f64
         for tie in range(self.n_ties):
             start = self.starts.i64[tie]
@@ -141,7 +141,7 @@ class Query:
             shared[start] = total / size
 
     def _ndcg(self, measure: int, k: int, shared: native.F64) -> float:
-        """`shared` has the discount of a hit at the first rank of its tie."""
+        """The NDCG at k. `shared` holds each hit's discount, at the first rank of its tie."""
         discounts = native.f64(self.discounts, 0)
         actual = ideal = 0.0
         for i in range(self.n_found):
@@ -151,7 +151,10 @@ class Query:
         return actual / ideal
 
     def _precisions_at_hits(self, k: int) -> float:
-        """Given a hit at one rank of a tie, the tie's other hits spread evenly over the rest."""
+        """The expected sum of the precisions at the hits within k ranks.
+
+        Given a hit at one rank of a tie, the tie's other hits spread evenly over its other ranks.
+        """
         total, above = 0.0, 0
         for tie in range(self.n_ties):
             start = self.starts.i64[tie]

@@ -26,7 +26,7 @@ UNRETRIEVED = -float("inf")
 HAS_RELEVANT = declare("has_relevant", 0, 1)
 _terms: dict[Field, tuple[int, int]] = {}
 
-# To skip such a query would leave out one that the model missed.
+# This replaces the usual advice to skip the row, which would hide a query that the model missed.
 NOT_RETRIEVED = "List an item that was not retrieved, or is padding, with a score of -inf"
 NOT_AN_INDEX = Flaw(
     "not_an_index",
@@ -71,7 +71,11 @@ class RankedLists(Vectors):
         self.query = Query(int(self.terms[:, 1].max()))
 
     def line_up(self, batch: Batch) -> None:
-        """`batch.n` is 0 unless the rows are late labels', which are already one for each id."""
+        """Cut both arguments into one vector for each query.
+
+        `batch.n` comes in as 0 from `update`, where two flat lists are one query. For late labels
+        it is already the number of ids, and each item is a query.
+        """
         y, p = batch.y, batch.p
         for source in (y, p):
             if source is not None and source.ndim > 2:
@@ -105,7 +109,7 @@ class RankedLists(Vectors):
             self.check(batch.y, self.truth, mask, self.y_range)
 
     def _find_padding(self, y: Source, mask: RowMask) -> None:
-        """An item whose relevance is `ignore_label` is absent, as is a query with no others."""
+        """Mark the items whose relevance is `ignore_label`, and drop a query with only those."""
         size = vectors.place(y, mask, mask.n)
         self.truth.keep(size)
         relevance = self.truth.array[:size]
@@ -159,7 +163,7 @@ class RankedLists(Vectors):
                     break
                 stop, width = stop + 1, wider
             self._score(batch, block, mask, first, stop, width)
-            if width > block.capacity:  # the room for so long a list is not worth keeping
+            if width > block.capacity:  # Drop the large scratch columns that so long a list needed.
                 self.query = Query(self.query.depth)
             first = stop
         none: Any = None
@@ -198,7 +202,10 @@ class RankedLists(Vectors):
     def _sort(
         self, batch: Batch, mask: RowMask, first: int, rows: int, width: int, counts: Column
     ) -> int:
-        """Fill the query's two matrices, count each row's relevant items, and return the most."""
+        """Fill and sort `query.ordered` and `query.best`.
+
+        `counts` gets each row's number of relevant items, and the largest of those is returned.
+        """
         query, most = self.query, 0
         ordered, best = query.ordered.f64, query.best.f64
         scores, truth = self.scores.f64, self.truth.f64

@@ -36,7 +36,10 @@ class Reader(RowReader):
         self.extras = context.schema.extras
 
     def open(self, draft: Context, y_true: Any, y_pred: Any, n: int) -> Batch:
-        """Line up the truth and the prediction, or else n rows of the one that is not NOT_GIVEN."""
+        """Line up the truth and the prediction as a batch.
+
+        For late labels one of the two is NOT_GIVEN, and `n` says how many rows the other has.
+        """
         if self.compares:
             models: Any = self.wide
             whole: Batch = models.open(draft, y_true, y_pred, n)
@@ -93,12 +96,14 @@ class Reader(RowReader):
         return [self.wide] if batch.wide else self.flat
 
     def step(self, batch: Batch) -> int:
-        """How many items to read a block: the whole batch, if it can be checked at once."""
+        """How many items to read into each block: the whole batch, if it can be checked at once."""
         step = blocks.CAPACITY
         if batch.n > step and batch.by is None and not batch.wide:
             step = min(step, max(blocks.STEP, 256 * batch.width))
         if batch.by is not None and batch.n <= min(MOST_AT_ONCE, 16 * self.context.keys.count):
-            step = max(step, batch.n)  # or each group would be folded apart, and then merged
+            # With few rows for each group, read the batch as one block. Otherwise it would be
+            # folded into a scratch summary, and every group would then have to be merged.
+            step = max(step, batch.n)
         if batch.wide:
             step = min(step, self.wide.most_rows(batch))
         return max(1, step // batch.width) * batch.width
@@ -173,7 +178,9 @@ class Reader(RowReader):
 
     def _drop_ignored(self, y: Source, block: Block, ignored: Any) -> None:
         mask = self.mask
-        if isinstance(ignored, str) or abs(ignored) >= 2**53:  # which no float tells from the next
+        # From 2**53 on, neighbouring integers become the same float, so such a label is compared as
+        # a Python object, as text is.
+        if isinstance(ignored, str) or abs(ignored) >= 2**53:
             items = y.items(mask.start, mask.n)
             for i in range(mask.n):
                 item = scalars.as_text(items[i]) if isinstance(ignored, str) else items[i]
@@ -209,7 +216,10 @@ class Reader(RowReader):
                 mask.reject(i, batch.t, flaw)
 
     def _drop_late(self, batch: Batch, block: Block) -> None:
-        """Move the clock row by row, so that batching does not change which rows are late."""
+        """Drop the rows that are too late for the time window.
+
+        The clock moves row by row, so that batching does not change which rows are late.
+        """
         mask, clock, times = self.mask, batch.context.clock, block.t.f64
         now, earliest = clock.latest, clock.earliest
         in_time = True

@@ -20,7 +20,7 @@ from streameval.rows.schema import Schema
 
 
 class Wanted(NamedTuple):
-    """Which statistics are worth a pass over the scores. BEST and TOP always are."""
+    """Which statistics the metric needs. BEST and TOP are always computed."""
 
     total: bool
     squares: bool
@@ -62,7 +62,7 @@ def statistics(xp: Any, scores: Any, column: Any, wanted: Wanted) -> dict[int, A
         own, later = stats[OWN][:, None], xp.arange(classes, device=device) > column[:, None]
         stats[RANK] = ((scores > own) | ((scores == own) & later)).sum(1, dtype=xp.int32)
     if wanted.total and wanted.logits:
-        # Most cards are slow in float64, so only scores that came in it are summed in it.
+        # Most GPUs are slow in float64, so only float64 scores are summed in float64.
         top = xp.asarray(top, dtype=xp.float32 if top.itemsize < 4 else None, device=device)
         terms = scores - top[:, None]  # widens and shifts in one pass
         xp.exp(terms, out=terms)
@@ -70,11 +70,11 @@ def statistics(xp: Any, scores: Any, column: Any, wanted: Wanted) -> dict[int, A
         stats[TOTAL] = terms.sum(1)
     elif wanted.total:
         stats[LOW] = xp.amin(scores, 1)
-        # This sum is only held against a tolerance, for which single precision is enough.
+        # This sum is only compared with a tolerance, for which single precision is enough.
         stats[TOTAL] = scores.sum(1, dtype=xp.float32 if scores.itemsize < 4 else None)
         if wanted.squares:
             terms = xp.asarray(scores, dtype=xp.float64, device=device, copy=True)
-    if wanted.squares:  # autocast would lower the precision of a dot product
+    if wanted.squares:  # This avoids a dot product, whose precision autocast would lower.
         stats[SQUARES] = xp.multiply(terms, terms, out=terms).sum(1)
     return stats
 
@@ -88,7 +88,10 @@ class Reduced:
 
     @cached_property
     def columns(self) -> dict[int, Source]:
-        """Opened on first use, since opening may copy, and until then they are in flight."""
+        """The statistics as sources, made on first use.
+
+        Making a source may copy its array, which must not happen before the GPU has filled it.
+        """
         return {index: source_of("y_pred", each) for index, each in self.fetched.items()}
 
     def rows(self, start: int, stop: int) -> Array:

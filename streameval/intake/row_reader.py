@@ -1,4 +1,4 @@
-"""The quick ways in, for one ordinary row and for two short arrays of them."""
+"""The fast paths of `update`: one ordinary row, or two short arrays of ordinary rows."""
 
 from __future__ import annotations
 
@@ -40,7 +40,8 @@ class RowReader:
         self.takes_rows = not (self.per_column or schema.extras - {"unit"})
         self.tagged = schema.multilabel
         self.ignored, self.heaviest = schema.ignored, WEIGHT[1]
-        # Compiled, a row of plain numbers is read without any Python code, unless it is a user's.
+        # Compiled, a row of plain numbers is read with no Python code, unless a user's loss runs.
+        # `State` sets `keeps_gil` once a first row has been counted, and then skips its lock.
         simple = self.only is not None and not (self.wrapped or self.ignored or schema.losses)
         self.calls_no_python, self.keeps_gil = simple and native.is_compiled(), False
         self.row: Block = none
@@ -81,7 +82,7 @@ class RowReader:
         return not self.ignored or y_true not in self.ignored
 
     def read_arrays(self, y_true: native.Array, y_pred: native.Array) -> Block | None:
-        """A block of the layout with these rows, or None unless `read_row` would take them all."""
+        """A block with these rows, or None if any of them needs the full checks of `Reader`."""
         plain = self.takes_rows and not (self.wrapped or self.ignored) and len(self.flat) > 0
         if not (plain and y_true.ndim == y_pred.ndim == 1):
             return None
@@ -141,7 +142,7 @@ class RowReader:
         return moment == now or block.pane.i64[row] >= clock.first_pane(now)
 
     def commit_row(self) -> None:
-        """Move the random stream and the clock over a row that has been counted."""
+        """Advance the random stream and the clock past a row that has been counted."""
         context = self.context
         context.drawn += self.row.row_seed is not None
         if context.clock is not None:

@@ -44,7 +44,8 @@ class ScoreDicts(ScoreFields):
         k = len(scores)
         if k == 0:
             return NOT_FINITE
-        if self.context.named:  # ties then fall as they would between columns
+        # In the order of labels=, equal scores break their tie as the columns of an array would.
+        if self.context.named:
             scores = self._in_order(scores)
             if len(scores) < k:
                 return UNNAMED
@@ -82,7 +83,7 @@ class ScoreDicts(ScoreFields):
         return {label: scores[label] for label in self.context.schema.labels if label in scores}
 
     def _flaw_of(self, scores: dict[Any, Any]) -> Flaw | None:
-        """Check a dict's scores alone, since an invalid row must not bring in its labels."""
+        """Check a dict's scores without admitting its labels, which an invalid row must not add."""
         values = list(scores.values())
         self.reserve(len(values), 1)
         for j in range(len(values)):

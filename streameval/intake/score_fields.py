@@ -39,7 +39,7 @@ NO_COLUMN = Flaw(
 
 
 class ScoreFields(Classified):
-    """What arrays and dicts of class scores share: which statistics are wanted, and their use."""
+    """The base for arrays and dicts of class scores. It turns row statistics into fields."""
 
     def __init__(self, context: Context) -> None:
         Classified.__init__(self, context)
@@ -112,7 +112,7 @@ class ScoreFields(Classified):
             self.pred_positive.i64[row] = right == positive
 
     def flaw(self, stats: native.F64, stride: int, n: int) -> Flaw | None:
-        """Why some of n rows are invalid, if any is."""
+        """A flaw that one of n rows has, judging by their statistics, or None if all are valid."""
         top = intrinsics.after(stats, kernels.TOP * stride)
         if not sums.all_within(top, n, -HIGHEST, HIGHEST):
             return NOT_FINITE
@@ -136,7 +136,10 @@ class ScoreFields(Classified):
             self._fill_probabilities(first, n, stats, own)
 
     def _fill_probabilities(self, first: int, n: int, stats: native.F64, own: native.I64) -> None:
-        """For logits, this turns TOP, OWN and SQUARES into what probabilities would have given."""
+        """Fill `p_true`, `brier_term`, `confidence` and `hit`, where the schema has them.
+
+        For logits, this also overwrites TOP, OWN and SQUARES in `stats`.
+        """
         top, mine = (
             intrinsics.after(stats, kernels.TOP * n),
             intrinsics.after(stats, kernels.OWN * n),
@@ -169,7 +172,7 @@ class ScoreFields(Classified):
                 hit[first + i] = stats[kernels.BEST * n + i] == own[i]
 
     def ranked(self, scores: Any) -> Any:
-        """What ranks a class against the rest: its probability, or for logits its odds.
+        """The scores that rank a class against the rest: probabilities, or for logits odds.
 
         Odds order rows as the softmax does, but do not round to 1 when the model is sure.
         """
@@ -179,7 +182,8 @@ class ScoreFields(Classified):
             rows, best = np.arange(len(scores)), scores.argmax(1)
             terms = np.exp(scores - scores[rows, best, None].astype(np.float64))
             terms[rows, best] = 0.0
-            # Added in one fixed order, so that rows tie whatever their layout or class order.
+            # The terms are added in sorted order, so that equal rows get equal sums whatever their
+            # memory layout or class order.
             rest = np.sort(terms, 1).cumsum(1)[:, terms.shape[1] - 1]
             terms /= (1.0 + rest)[:, None] - terms
             terms[rows, best] = 1.0 / rest

@@ -19,10 +19,10 @@ from streameval.rows.schema import PROBABILITY
 P_TRUE = declare("p_true", high=1.0)  # the true class's probability; for logits, its logarithm
 BRIER_TERM = declare("brier_term", 0.0, 3.0)  # the squared distance from the one-hot truth
 CONFIDENCE = declare("confidence", 0.0, 1.0)  # a stated probability
-HIT = declare("hit", 0, 1, whole=True)  # 1 if the event that it was stated for came true
+HIT = declare("hit", 0, 1, whole=True)  # 1 if the event that CONFIDENCE was stated for came true
 
 FORM = "one score a row and a score for each class"
-"""The fact that says which of the two an accumulator of probabilities has been given."""
+"""The name of the fact that says which of these two forms of probabilities has come."""
 ONE_SCORE, CLASS_SCORES = "one a row", "one a class"
 
 
@@ -39,7 +39,9 @@ class Scores(Classified):
         self.stated, self.squares = P_TRUE in schema.fields, BRIER_TERM in schema.fields
         self.confidences = CONFIDENCE in schema.fields
         self.target: Block | None = None  # the block whose columns were last looked up
-        self.agreeing: Any = None  # the context's facts, when they were last seen to fit this form
+        # The `context.facts` that last passed the check of FORM, so that each row need not repeat
+        # it.
+        self.agreeing: Any = None
 
     def begin(self, batch: Batch) -> None:
         if self.stated and batch.p is not None:
@@ -74,7 +76,10 @@ class Scores(Classified):
         return self.copy_truth(block, y_true) and self._finish(block, n)
 
     def _finish(self, block: Block, n: int) -> bool:
-        """The last step of the quick ways, which cannot settle the form of the scores."""
+        """Fill the probability fields for `read_row` and `read_arrays`.
+
+        Returns False unless the fact FORM is already ONE_SCORE, since only a batch may record it.
+        """
         if self.stated:
             if self.context.facts is not self.agreeing:
                 if self.context.facts.get(FORM) != ONE_SCORE:
@@ -93,7 +98,7 @@ class Scores(Classified):
         self.target = block
 
     def _spell_out(self, block: Block, n: int) -> None:
-        """Fill the fields of probabilities."""
+        """Fill `p_true`, and the Brier term and the confidence if wanted, from score and truth."""
         if block is not self.target:
             self._aim(block)
         column = self.p_true

@@ -85,7 +85,8 @@ class SoftSides(Soft):
             remedy = "Name both with labels=, and the positive one with pos_label="
             raise InputError("not_binary", problem, remedy)
         codes = context.classes.admit_all(pair or [0, 1])
-        if codes is not None and codes.max() > 1:  # they are used as places in a row of two
+        # The two codes index a row of two columns, so they must be 0 and 1.
+        if codes is not None and codes.max() > 1:
             raise InputError("not_binary", "the rows so far were of other classes than these two")
         self.positive = 1 if codes is None else int(codes[1])
         self.hard.begin(batch)
@@ -135,7 +136,8 @@ class SoftClasses(Soft):
         given = [each for each in (batch.y, batch.p) if each is not None]
         lead: Source = given[0]
         shape = shapes.without_trailing_one(lead.shape())
-        # One axis is a column of binary rows, unless the metric or the names rule that out.
+        # An argument with one axis is a column of binary rows. It is one row of classes instead if
+        # it is a dict, if the task is known to be multiclass, or if the metric needs class scores.
         many = len(schema.labels or ()) > 2 or batch.context.facts.get(FORM) == CLASS_SCORES
         one_row = len(given) == 2 and lead.size > 1 and (lead.from_dicts or many or not schema.flat)
         if schema.flatten and schema.flat and schema.class_axis is None:
@@ -188,7 +190,8 @@ class SoftClasses(Soft):
         tables.name_columns(batch, self.classes)
         hard, names = self.scores, self.context.classes.labels + self.context.classes.staged
         hard.classes, hard.column_labels, hard.columns = self.classes, names, None
-        # A prediction may come before the first truth has named the classes. It is only checked.
+        # With late labels, a prediction may come before any truth has named the classes. It is then
+        # only checked, and its scores are not kept.
         hard.keeps_matrix = len(names) > 0 and CLASS_MATRIX in self.fields
         if names:
             hard.begin(batch)

@@ -80,7 +80,7 @@ class Source:
         self.ndim = self.size = self.stride = 0
 
     def hold(self, name: str, data: Any) -> None:
-        """Stands in for `__init__`, whose call would cost a tenth of a small batch."""
+        """Take an argument's data. A call to `__init__` would cost a tenth of a small batch."""
         if not native.zeroes_fields():
             self._clear()
         self.name = name
@@ -132,7 +132,7 @@ class Source:
                 problem = f"{self.name} has dtype {dtype}; pass numbers, labels or times"
                 raise InputError("dtype", problem)
             self.is_real = kind == "f"
-            # Unsigned 64-bit labels would wrap as int64, so they go the way of Python objects.
+            # Unsigned 64-bit labels would wrap as int64, so they are read as Python objects.
             self.is_whole = kind in "ib" or (kind == "u" and dtype.itemsize < 8)
         self.values, self.listed = values, None
         self._measure()
@@ -356,7 +356,10 @@ class Source:
             column.array[:n][self.gaps(self.ndim, start, n)] = np.nan
 
     def tokens(self, column: Column, start: int, n: int) -> None:
-        """Put n rows of a numeric array in the column as integers, equal where the rows are."""
+        """Put n rows of a numeric array in the column as tokens, for looking up their codes.
+
+        A token is the integer itself, or the bits of a float.
+        """
         if self.is_real:
             self.numbers(column, start, n, False)
         elif self.missing is None and native.holds_i64(self.values):

@@ -29,10 +29,10 @@ CELL_FIELDS = {
     field: declare(f"each_{field.name}", field.low, field.high, codebook="classes", wide=True)
     for field in (IS_POSITIVE, P_TRUE, BRIER_TERM, CONFIDENCE, HIT, RANK_OF_TRUTH)
 }
-"""For a field that depends on the truth, the wide one that has its value in each column."""
+"""Maps each field that depends on the true class to a wide field with its value for every class."""
 
 COLUMNS = "different columns of y_true"
-"""The fact that says which columns an accumulator has been given."""
+"""The name of the fact that says which columns of `y_true` an accumulator has been given."""
 WIDTH = "different numbers of columns"
 BLOCK_CELLS = 32768
 
@@ -127,7 +127,10 @@ def reject_rows(valid: Any, source: Source, mask: RowMask, flaw: Flaw) -> None:
 
 
 def hold_truths(block: Block, truths: native.Array) -> None:
-    """Set the table, and zero the columns for a single truth, which a window would save."""
+    """Put the table of truths in the block, and zero the fields that hold a single true class.
+
+    Nothing else fills those fields, and a window that keeps rows would save their stale values.
+    """
     block.hold(TRUTHS, truths)
     for field in block.layout.fields:
         if field in CELL_FIELDS or field is TRUE_CODE:

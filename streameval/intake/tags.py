@@ -27,7 +27,8 @@ from streameval.rows.schema import MAX_CLASSES, Schema
 PRED_TAGS = declare("pred_tags", 0.0, 1.0, codebook="classes", wide=True)
 TAG_SCORES = declare("tag_scores", codebook="classes", wide=True)
 
-# How well a row's own tags are ranked, or 0 if that is undefined; and 1 if it is defined.
+# These score how well each row ranks its own tags, and are 0 where that is undefined. HAS_TAGS (for
+# the precision) and HAS_BOTH_SIDES (for the others) are 1 where it is defined.
 ROW_AUC, ROW_SEPARATION = declare("row_auc", 0.0, 2.0), declare("row_separation", 0.0, 1.0)
 ROW_PRECISION = declare("row_average_precision", 0.0, 2.0)
 HAS_TAGS, HAS_BOTH_SIDES = declare("has_tags", 0.0, 1.0), declare("has_both_sides", 0.0, 1.0)
@@ -36,7 +37,7 @@ INDICATORS = (
     "Give a 0 or a 1 for each tag. To make them from lists of names, fit one of scikit-learn's "
     "MultiLabelBinarizer on all the names"
 )
-ONE_BITS = 0x3FF << 52  # of the float 1.0
+ONE_BITS = 0x3FF << 52  # the bits of the float 1.0
 NOT_TAGS = Flaw(
     "not_tags",
     "each tag must be 0 or 1",
@@ -56,7 +57,7 @@ def tags_schema(*fields: Field, probabilities: bool = False) -> Schema:
 
 
 def _number(value: Any) -> float:
-    """Which of True and False comes next cannot be guessed, so no branch tells them apart."""
+    """A tag as a float. No branch tells True from False, since it would often be mispredicted."""
     bits = -(value is True) & ONE_BITS
     return intrinsics.from_bits(bits) if type(value) is bool else scalars.plain_number(value)
 
@@ -221,7 +222,7 @@ class Tags(Scores):
         return True
 
     def _copy_dict(self, given: dict[Any, Any], out: native.F64, k: int) -> bool:
-        """Most dicts list the tags in the order of the first, and then need no look-up."""
+        """Copy a dict's k tags in code order. One that is in that order needs no lookups."""
         names, j = self.names, 0
         for name, value in given.items():
             if j == k:

@@ -31,7 +31,8 @@ def _address(tensor: Any) -> int:
     if type(tensor) is not _torch[0] or tensor.is_neg():
         return 0
     address: int = tensor.data_ptr()
-    if address >> 44:  # which is beyond any offset
+    # An address this high cannot be a mere offset from 0, so the check below is not needed.
+    if address >> 44:
         return address
     offset: int = tensor.storage_offset()
     # A tensor with no memory, as under functionalize, gives the offset of its view from address 0.
@@ -39,7 +40,10 @@ def _address(tensor: Any) -> int:
 
 
 def to_array(tensor: Any) -> Any:
-    """A view where that can be. `Tensor.numpy` would forbid resizing the tensor ever after."""
+    """A tensor as a NumPy array, which shares its memory where possible.
+
+    It goes through DLPack, since `Tensor.numpy` would forbid resizing the tensor ever after.
+    """
     address = 0
     try:
         address = _address(tensor)
@@ -53,7 +57,7 @@ def to_array(tensor: Any) -> Any:
 
 
 def _copied(tensor: Any, torch: Any) -> Any:
-    """A tensor that is on another device, wrapped, sparse, or of a dtype that NumPy lacks."""
+    """Copy a tensor that is on another device, wrapped, sparse, or of a dtype that NumPy lacks."""
     if isinstance(tensor, torch.masked.MaskedTensor):
         values, present = _copied(tensor.get_data(), torch), _copied(tensor.get_mask(), torch)
         return Described(values, ~present)
@@ -87,7 +91,7 @@ def plain(tensor: Any) -> Any:
 
 
 def _inner(tensor: Any, name: str) -> Any:
-    """What a subclass stands for, when it carries out PyTorch's operations in its own way."""
+    """The ordinary tensor inside a subclass that overrides `__torch_dispatch__`. It may raise."""
     if name == "AsyncCollectiveTensor":
         return tensor.wait()
     if hasattr(tensor, "placements") and hasattr(tensor, "to_local"):

@@ -1,4 +1,4 @@
-"""Numbers the distinct texts of Arrow and Polars columns, reading their memory in place."""
+"""Gives codes to the distinct texts of Arrow and Polars columns, reading their memory in place."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ NO_TEXT = 0xFFFFFFFF  # the head of a null, which is a size that no text has
 
 
 def mixed(head: int, tail: int) -> int:
-    """A hash of two words, whose high bits are the best."""
+    """A hash of two 64-bit words. Slots come from its high bits, which are the best mixed."""
     bits = head ^ (((tail ^ SEED) * ODD) & MASK)
     return ((bits ^ (bits >> 32)) * OTHER_ODD) & MASK
 

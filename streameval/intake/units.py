@@ -24,7 +24,7 @@ NOT_A_UNIT = Flaw("not_a_unit", "a unit must be text, a number, a date or None")
 
 
 def bucket_of(number: int, buckets: int) -> int:
-    """Saved states and shards of other versions rely on this hash, so it must never change."""
+    """Hash a number to a bucket. Saved states rely on this hash, so it must never change."""
     bits = (number * ODD_1) & MASK
     bits = ((bits ^ (bits >> 32)) * ODD_2) & MASK
     bits = ((bits ^ (bits >> 32)) * ODD_1) & MASK
@@ -56,13 +56,16 @@ def number_of(unit: Any) -> int:
 
 
 def plain(unit: Any) -> Any:
-    """A unit as a number with the same bucket, or None. An invalid one stays, to be refused."""
+    """A unit in a form that can be saved: its number, or None if it is missing.
+
+    The number has the same bucket. An invalid unit is returned as it is, for `read` to refuse.
+    """
     number = number_of(unit)
     return number if number >= 0 else None if number == MISSING else unit
 
 
 def _numbers(source: Source, column: Column, start: int, n: int) -> None:
-    """Put `number_of` n rows in the column. Arrays get there without Python objects."""
+    """Write `number_of` each of n units in the column. Numeric arrays need no Python objects."""
     if source.is_whole and source.missing is None:
         source.tokens(column, start, n)
         given = column.i64
@@ -106,7 +109,8 @@ def deal(block: Block, n: int, has_units: bool, position: int, buckets: int) -> 
     """Turn the numbers that `read` wrote into buckets.
 
     A row without a unit is a unit of its own, numbered by how many items were counted before it.
-    Dealing such rows in turn instead would sort periodic data into the buckets by its phase.
+    That number is hashed too: dealing rows to the buckets in turn would put the same phase of
+    periodic data into the same bucket.
     """
     out, width = block.column(BUCKET).i64, block.width
     if block.absent is None:

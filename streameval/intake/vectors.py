@@ -1,4 +1,4 @@
-"""What the kinds share whose rows are vectors of numbers: ranked lists and forecasts."""
+"""Helpers for the kinds whose rows are vectors of numbers: ranked lists and forecasts."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def cut_evenly(source: Source, n: int) -> Source:
 
 
 def as_vectors(source: Source) -> Source:
-    """A source with a vector for each place on its first axis. A single value there is missing."""
+    """The source as one vector for each row. A row that is a single value is marked as missing."""
     if source.inner is not None:
         return source
     if source.ndim > 1:

@@ -71,7 +71,7 @@ def viewed(data: Any) -> Any:
 def bare(data: Any) -> Any:
     """A pandas column without its index, or a short list of one type of number, as an array.
 
-    Unlike `viewed` it loses something, so it is only for the quick way of counting two arrays.
+    Unlike `viewed` it drops the index and the Python types, so only `State._count_arrays` uses it.
     """
     if type(data) is list:
         return of_list(data)

@@ -1,4 +1,4 @@
-"""Rows' times that name no zone, where reading them as UTC would be wrong."""
+"""Handles times without a time zone in the cases where reading them as UTC would be wrong."""
 
 from __future__ import annotations
 

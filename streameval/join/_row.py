@@ -5,18 +5,18 @@ PREDICTION, LABEL = 0, 1  # the two sides
 # The cells of a row. TIME and VALUE have one for each side. Above its flags, FLAGS holds the slot
 # of the next older row with the same id, plus 1.
 ID, TIME, VALUE, FLAGS, CELLS = 0, 1, 3, 5, 6
-# These three flags are for the prediction. Shifted left by the side, they serve for either.
+# These three flags describe the prediction. Shifted left by 1, they describe the label.
 HAS = 1  # the half has come
-OBJECT = 4  # its value is no float, and is in `objects`
-STAGED = 1024  # it is coming in the call that is being prepared
-ID_OBJECT = 16  # the cell holds the id's hash, and `objects` the id
+OBJECT = 4  # the half's value does not fit a float, and is kept in `Table.objects`
+STAGED = 1024  # the half comes in the call that is being prepared
+ID_OBJECT = 16  # the ID cell holds only a hash, and `Table.objects` holds the id
 OPEN = 32  # the row waits for a half or, with a default label, to be old enough
-READY = 64  # it is complete, and still to be counted
+READY = 64  # the row is complete, and still to be counted
 LATE = 128  # its prediction was already older than the time window when it came
-OVERDUE = 256  # it is open and `ttl` old
-GONE = 512  # it has expired
+OVERDUE = 256  # the row is open and at least `ttl` old
+GONE = 512  # the row has expired
 FLAG_BITS = 12
-IDS, VALUES, KEYS, EXTRAS, LISTS = 0, 1, 3, 4, 5  # the lists of objects
+IDS, VALUES, KEYS, EXTRAS, LISTS = 0, 1, 3, 4, 5  # the positions of the lists in `Table.objects`
 PAGE_BITS = 10
 
 # A cell of the index has the top TAG_BITS of an id's hash, and below them a slot plus 1.

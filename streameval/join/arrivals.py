@@ -36,12 +36,16 @@ class Incoming:
     def __init__(self, columns: Columns) -> None:
         self.columns = columns
         self.ids, self.times, self.out = Column(columns.n), Column(columns.n), Column(columns.n)
-        self.names: list[Any] | None = None  # the ids that their cells do not hold
-        self.late: list[int] | None = None  # in a merge, where the halves move no clock
+        # Each id that does not fit in 64 bits, such as text, with None for the others.
+        self.names: list[Any] | None = None
+        # In a merge, each half's LATE flag from its own shard. Such halves do not move the clock.
+        self.late: list[int] | None = None
 
 
 class Arrivals:
-    """Writes only to the staged part of the table, the checker's draft, and its own fields.
+    """Checks and stages the halves of one call, for `Join` to commit.
+
+    It writes only to the staged part of the table, the checker's draft, and its own fields.
 
     Attributes:
         now, reached: What the nest's clock and this side's own will show after the commit.
@@ -73,11 +77,13 @@ class Arrivals:
         self.reached, self.first, self.kept = self.start, tables.INF, False
 
     def _stamp(self) -> float:
-        """A prediction is dated by the wall clock, and a label by the time that the clock shows."""
+        """The time of a half without `t=`: the wall clock, or for a label `now`."""
         self.stamped = True
         if self.side == _row.PREDICTION:
             return self.wall
-        self.matcher.horizon = self.now  # a forecast may have come true, unknown to a replay
+        # In a replay the label may really have come later than the clock shows, so it may also meet
+        # a forecast that is dated after the clock.
+        self.matcher.horizon = self.now
         return self.now if self.now > tables.NEVER else self.wall
 
     def _time_flaw(self, t: float) -> Any:
@@ -86,9 +92,10 @@ class Arrivals:
         return self.clock.flaw(t)
 
     def _advance(self, t: float) -> bool:
-        """Move the clocks over one half, and say whether it is late for the time window.
+        """Advance `now` and `reached` past one half, and say whether it is late for the window.
 
-        That goes by the predictions' own clock, so the labels' progress makes no difference.
+        Only predictions can be late, and only by the time of other predictions, so it makes no
+        difference how far the labels have got.
         """
         clock, wall, reach, self.kept = self.clock, self.wall, t, True
         if self.side == _row.LABEL:
@@ -104,13 +111,16 @@ class Arrivals:
         return t < present and clock.pane(t) < clock.first_pane(present)
 
     def _meet(self, slot: int) -> Any:
-        """Note that a row is whole, or say why it may not be: a forecast cannot count early."""
+        """Advance `now` to the time of a row that has just got its second half.
+
+        Returns a flaw if the prediction is dated too far ahead to be counted yet, and else None.
+        """
         t = self.matcher.table.f64[slot * _row.CELLS + _row.TIME]
         self.now = max(self.now, t)
         return None if t <= self.wall else self.clock.flaw(t)
 
     def stage_row(self, id: Any, value: Any, w: Any, t: Any, by: Any) -> bool:
-        """The quick way for one ordinary half. After False, `stage_batch` starts again."""
+        """Stage one ordinary half. Returns False for anything else, which goes to `stage_batch`."""
         matcher, reader, default, side = (
             self.matcher,
             self.checker.reader,
@@ -176,7 +186,8 @@ class Arrivals:
             batches.require_same_order(given, source)
         checker.begin()
         self.drafted = True
-        if checker.schema.ordinal:  # the halves are kept as plain values, which have no order
+        # Halves wait as plain values, so the order that a categorical declares is recorded now.
+        if checker.schema.ordinal:
             ordinals.settle(checker.draft, *parts)
         self.matcher.undated = self.now == tables.NEVER and t is not None and not labels
         batch = Batch()
@@ -244,7 +255,8 @@ class Arrivals:
                     raise error.at("by", i, keys[i]) from None
         if batch.extras is not None:
             given = {name: each.items(0, batch.n) for name, each in batch.extras.items()}
-            if "unit" in given:  # a date, say, could not be saved as it is
+            # Units become numbers, since one such as a date could not be saved as it is.
+            if "unit" in given:
                 given["unit"] = list(map(units.plain, given["unit"]))
             rows = zip(*[map(values.plain, items) for items in given.values()], strict=True)
             columns.extras = [dict(zip(given, row, strict=True)) for row in rows]
@@ -273,8 +285,8 @@ class Arrivals:
     def stage(self, incoming: Incoming) -> None:
         """Stage halves that are valid by themselves.
 
-        If one does not fit the half that it meets, it is refused or skipped, and the other goes on
-        waiting.
+        If a half does not fit the waiting half that it meets, the new one is refused or skipped.
+        The other keeps waiting.
         """
         matcher, checker, rows = self.matcher, self.checker, np.empty(incoming.columns.n, np.int64)
         while True:
@@ -287,7 +299,10 @@ class Arrivals:
                     return
 
     def _stage_all(self, incoming: Incoming, meeting: native.I64) -> bool:
-        """Note in `meeting` the halves that met another. Returns False if one had to be skipped."""
+        """Stage every half that is still in, and list in `meeting` those that met a waiting half.
+
+        Returns False if one had to be skipped, and the caller must then stage the rest again.
+        """
         matcher, columns, side, n = self.matcher, incoming.columns, self.side, incoming.columns.n
         matcher.begin(side, n)
         self._rewind()
@@ -326,7 +341,7 @@ class Arrivals:
         return self.skipped == skipped
 
     def _place(self, table: Table, slot: int, columns: Columns, row: int, late: bool) -> None:
-        """Store what comes with a prediction."""
+        """Store a prediction's weight, group key, further keywords and LATE flag."""
         table.mark(slot, _row.LATE if late else 0)
         weights = columns.weights
         table.set_weight(slot, 1.0 if weights is None else native.f64(weights, 0)[row])

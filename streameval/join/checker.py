@@ -38,10 +38,10 @@ def _elements(run: Any) -> Any:
 
 
 class Checker:
-    """A reader whose context has the labels and keys of the waiting halves and the counted rows.
+    """Checks halves in a context that knows the labels and keys of both waiting and counted rows.
 
-    Whatever it lets by can therefore be counted later. The context of the counted rows alone stays
-    apart, so that the labels of a half that expires leave no trace in any value.
+    Whatever passes can therefore be counted later. The state's own context knows only the counted
+    rows, so that the labels of a half that expires leave no trace in any value.
     """
 
     def __init__(self, counted: Context, default: Any) -> None:
@@ -51,7 +51,8 @@ class Checker:
         self.context.adopt(counted)
         self.reader = Reader(self.context)
         self.draft = self.context.begin()
-        # Two numbers that are each valid make a valid row.
+        # If the truth and the prediction are single values, two valid halves always make a valid
+        # row. Otherwise the pair is checked again when they meet.
         plain = schema.wide is None and not (schema.losses or schema.per_column or schema.flatten)
         self.checks_pairs = not plain
 
@@ -61,7 +62,8 @@ class Checker:
     def invalid(self, columns: Columns, rows: Any) -> native.Array:
         """Check halves or pairs, and say which are to be skipped. `rows` numbers them for errors.
 
-        Under `PerColumn` or `flatten`, single values are only skipped once their row is counted.
+        Under `PerColumn` or `flatten` an invalid item does not make its whole half invalid. That
+        item is skipped later, when the row is counted.
         """
         reader, draft = self.reader, self.draft
         invalid = np.zeros(columns.n, np.int64)
@@ -71,7 +73,8 @@ class Checker:
         for start, stop, y_true, y_pred, w, by, extras in batches:
             each = self._rows_an_id(y_true if labels else y_pred)
             if each > 1 and not (predictions and labels):
-                # A prediction alone could be class scores too. Its label will show which it is.
+                # A vector that comes as a prediction may be class scores or elements to flatten.
+                # Only its label can show which, so it is checked when that comes.
                 if not labels and self.schema.wide is not None:
                     continue
                 y_true, y_pred = _elements(y_true), _elements(y_pred)
@@ -99,7 +102,7 @@ class Checker:
         return int(table.shape[1]) if type(table) is np.ndarray and table.ndim == 2 else 1
 
     def check_rows(self, y_true: Any, y_pred: Any, w: Any, by: Any, extras: Any) -> None:
-        """Check whole rows, which must go together with those that wait."""
+        """Check the whole rows of an `update`, whose labels and keys must fit those that wait."""
         if y_pred is not scalars.NOT_GIVEN:
             batch = self.reader.open(self.draft, y_true, y_pred, 0)
             self.reader.attach(batch, w, by, extras)
@@ -124,7 +127,7 @@ class Checker:
             raise too_many_groups(keys.limit, keys.staged[len(keys.staged) - 1])
 
     def learn(self, table: Table) -> None:
-        """Take in the labels and keys of the rows that are still to count. Raises on a clash."""
+        """Admit the labels and keys of the table's uncounted rows. Raises if they clash."""
         schema, lone = self.schema, _row.OPEN | _row.HAS
         ready, waiting = table.where(_row.READY, _row.READY), table.where(lone, lone)
         for columns in (

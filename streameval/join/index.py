@@ -9,10 +9,12 @@ from streameval.join import _row
 
 
 class Index:
-    """Open addressing. A cell has the top bits of an id's hash, and below them a slot plus 1.
+    """A hash table with open addressing, from an id to a slot in the join's table.
 
-    Most of a join's time goes to fetching these cells from memory, so each is a single word. Only
-    the newest entry may be emptied again.
+    A cell holds a tag, which is the top bits of the id's hash, and below it the slot plus 1.
+
+    Most of a join's time goes to fetching these cells from memory, so each is a single word. Cells
+    must be emptied newest first, or a lookup would stop short of an id that had collided.
     """
 
     def __init__(self) -> None:
@@ -21,7 +23,8 @@ class Index:
 
     def _hold(self, array: native.Array, bits: int) -> None:
         self.array, self.cells = array, native.i64(array, 0)
-        self.shift = _row.TAG_BITS - bits  # from a tag to its first place
+        # A tag shifted right by this much is the first cell to try.
+        self.shift = _row.TAG_BITS - bits
         self.last: int = array.shape[0] - 1
 
     def reserve(self, n: int) -> None:
@@ -40,4 +43,4 @@ class Index:
                 while cells[new]:
                     new = (new + 1) & last
                 cells[new] = old[place]
-        del kept  # the old cells had to live until here
+        del kept  # `kept` kept the memory behind `old` alive until here.

@@ -38,12 +38,15 @@ class Join:
         self._hold(Matcher(Table(ttl, default is not None, 16)))
         self.arrivals = Arrivals()
         self.reached = [tables.NEVER, tables.NEVER]  # by side
-        self.dropped = [0, 0, 0]  # halves that expired: by side, then those of unknown side
+        # How many halves have expired for good: predictions, labels, and those that format 1 did
+        # not tell apart.
+        self.dropped = [0, 0, 0]
         self.duplicates = 0
         self.key_names: tuple[str, ...] | None = None
         none: Any = None
         self.checker: Checker = none
-        self.shown: State = none  # the counted rows and the overdue ones, if there is a default
+        # With a default label, the cached result of `view`: the counted rows plus the overdue ones.
+        self.shown: State = none
 
     def _hold(self, matcher: Matcher) -> None:
         self.matcher, self.table = matcher, matcher.table
@@ -99,7 +102,10 @@ class Join:
             state.become(trial)
 
     def _with_more_room(self, state: State, error: InputError) -> State:
-        """A copy without the overdue halves and aged groups that may have caused this refusal."""
+        """A copy of the state without overdue halves or old groups, to retry a refused call on.
+
+        Their labels or keys may have caused the refusal. If they cannot have, it raises `error`.
+        """
         if error.code not in CLASHES:
             raise error
         self.age(state)
@@ -118,7 +124,7 @@ class Join:
         y_true, y_pred, w, t, by, extras = arguments
         self.flush(state)
         state.tidy(t is None, self.ttl)
-        join: Join = state.join  # another one, if the wall clock was set back
+        join: Join = state.join  # `tidy` replaces the join if the wall clock was set back
         checker = join._ready_checker(state)
         checker.begin()
         if checker.checks_pairs or state.context.keys is not None:
@@ -140,11 +146,12 @@ class Join:
     ) -> None:
         clock = state.context.clock
         if type(id) is int or type(id) is str:
-            self.matcher.prefetch(matching.id_cell(id))  # it arrives while the row is checked
+            # Start to load the id's index cell from memory while the row is checked.
+            self.matcher.prefetch(matching.id_cell(id))
         wall = clock.wall()
         if wall < clock.latest and clock.was_set_back(wall, t is None, min(self.ttl, clock.memory)):
             state.tidy(t is None, self.ttl)
-        join: Join = state.join  # another one, if the wall clock was set back
+        join: Join = state.join  # `tidy` replaces the join if the wall clock was set back
         join._take_at(state, wall, side, id, value, w, t, by, extras)
 
     def _take_at(
@@ -208,7 +215,7 @@ class Join:
             )
 
     def _date_labels(self, start: float) -> None:
-        """Labels that came before any time was known came at the start of this history."""
+        """Give the time `start` to the labels that have waited since before any time was known."""
         table = self.table
         for slot in range(table.size if start < tables.INF else 0):
             if table.flags(slot) & (_row.HAS | _row.OPEN) == _row.OPEN:
@@ -222,7 +229,8 @@ class Join:
         matcher = self.matcher
         if matcher.readies:
             ready = matcher.ready[: matcher.readies]
-            # A flush that was interrupted may have counted some, which then lack the flag.
+            # An interrupted flush may have counted some of these already. They are no longer READY,
+            # so they are not counted twice.
             self._count(state, ready, _row.READY, True)
             matcher.readies = 0
 
@@ -259,7 +267,7 @@ class Join:
         return clock.wall() if clock.latest == tables.NEVER else clock.now()
 
     def age(self, state: State) -> None:
-        """Bring the marks of what is overdue in line with the clock, whichever way it went."""
+        """Update which halves are marked as overdue, whether the clock went forward or back."""
         if self._now(state) < self.table.aged_to:
             none: Any = None
             self._hold(self._copied())
@@ -291,7 +299,7 @@ class Join:
         return state if self.shown is None else self.shown
 
     def counts(self) -> dict[str, int]:
-        """Where the halves are that no row counts, as of the last `view`."""
+        """How many halves are pending, expired or duplicates, as of the last `view`."""
         table = self.table
         predictions = self.dropped[0] + (0 if table.holds else table.overdue[_row.PREDICTION])
         labels = self.dropped[1] + table.overdue[_row.LABEL]
@@ -306,7 +314,7 @@ class Join:
     def _retire(self, state: State, room: int) -> None:
         """End the wait of the halves that no partner can meet any more.
 
-        If more than `room` halves are then still open, the oldest overdue ones go too.
+        If more than `room` halves are still open after that, the oldest overdue ones are ended too.
         """
         self.age(state)
         table = self.table
@@ -361,7 +369,10 @@ class Join:
         return other
 
     def merged(self, state: State, others: list[Any]) -> Join:
-        """The join for `state`, which has all the counted rows. No half is dropped."""
+        """A new join with the halves of this one and `others`, none of which is dropped.
+
+        `state` must already hold the counted rows of them all.
+        """
         joins, size = [self, *others], 0
         for join in joins:
             size += join.table.size
@@ -393,7 +404,10 @@ class Join:
         return result
 
     def _meet(self, state: State, checker: Checker, incoming: Incoming, side: int) -> None:
-        """Take the lone halves of a merge. A label that does not fit its prediction is skipped."""
+        """In a merge, add the halves of one side that waited alone, so that they can find partners.
+
+        A label that does not fit its prediction is skipped.
+        """
         arrivals, clock = self.arrivals, state.context.clock
         arrivals.begin(self.matcher, checker, clock, side, clock.wall(), self.reached[side])
         arrivals.stage(incoming)

@@ -20,7 +20,7 @@ def id_cell(id: int | str) -> int:
 
 
 def id_object(id: int | str) -> Any:
-    """The id, or None if its cell holds all of it."""
+    """The id if it must be kept as an object, or None if it is an integer that fits in its cell."""
     return None if type(id) is int and -(2**63) <= id < 2**63 else id
 
 
@@ -73,7 +73,7 @@ class Matcher:
         native.prefetch(self.table.i64, end - _row.CELLS)
 
     def _place_of(self, id: int, name: Any) -> int:
-        """Where the index has this id, or else where it is to have it."""
+        """The position of this id's cell in the index, or of the empty cell that it would take."""
         cells, last, rows = self.table.index.cells, self.table.index.last, self.table.i64
         tag = native.spread(id, _row.TAG_BITS)
         place = tag >> self.table.index.shift
@@ -92,7 +92,7 @@ class Matcher:
         return (self.table.i64[slot * _row.CELLS + _row.FLAGS] >> _row.FLAG_BITS) - 1
 
     def _point(self, place: int, newer: int, id: int, slot: int) -> None:
-        """Make `slot` follow the row `newer` in its chain or, without one, head the chain."""
+        """Make `slot` follow the row `newer` in its id's chain, or head it if `newer` is -1."""
         cells, rows = self.table.index.cells, self.table.i64
         if newer >= 0:
             rows[newer * _row.CELLS + _row.FLAGS] += (slot - self._older(newer)) << _row.FLAG_BITS
@@ -184,7 +184,9 @@ class Matcher:
             table.overdue[1 - side] -= rows[met[i] * _row.CELLS + _row.FLAGS] & _row.OVERDUE != 0
             table.open[1 - side] -= 1
             rows[met[i] * _row.CELLS + _row.FLAGS] &= ~_row.OVERDUE
-            if table.holds:  # the row now waits with its prediction
+            # With a default label the row stays open, and from now on ages by its prediction's
+            # time.
+            if table.holds:
                 table.open[side] += 1
                 table.expect(met[i], table.f64[met[i] * _row.CELLS + _row.TIME])
         flipped = ((_row.STAGED | _row.HAS) << side) | (

@@ -28,7 +28,7 @@ def _is_held(flags: Any, side: int) -> Any:
 
 
 def dump(table: Table) -> dict[str, Any]:
-    """A column for each cell. Ids and values that no cell holds are listed, in the rows' order."""
+    """The table as an array for each cell, with lists for the ids and values that are objects."""
     slots = table.where(_row.GONE, 0)
     flags = table.cells(_row.FLAGS, slots) & ((1 << _row.FLAG_BITS) - 1)
     flags &= ~(_row.OVERDUE | 3 * _row.STAGED | (~flags & 3 * _row.HAS) * _row.OBJECT)

@@ -16,8 +16,8 @@ NEVER, INF = -float("inf"), float("inf")
 class Table:
     """Rows in order of arrival. Those from `size` to `end` are staged, and no reader sees them.
 
-    A row that is neither open nor ready is only remembered, so that a repeat is recognised. With
-    `holds`, which a default label implies, a prediction stays open after it has met its label.
+    A row that is neither open nor ready is only remembered, so that a repeat is recognised. `holds`
+    is true if there is a default label. A prediction then stays open after it has met its label.
     """
 
     def __init__(self, ttl: float, holds: bool, capacity: int) -> None:
@@ -26,11 +26,13 @@ class Table:
         self.array: native.Array = np.empty((capacity, _row.CELLS), np.int64)
         self.i64, self.f64 = native.i64(self.array, 0), native.f64(self.array, 0)
         self.objects: list[Any] = [None] * _row.LISTS
-        self.weights: Any = None  # while all are 1
+        self.weights: Any = None  # None for as long as every weight is 1
         self.index = Index()
-        self.open = [0, 0]  # by the side that they wait with
+        # `open` and `overdue` count rows by their `side`: first predictions, then lone labels.
+        self.open = [0, 0]
         self.overdue = [0, 0]
-        # For each page of slots, a time before which no row lies that is yet to become overdue.
+        # For each page of slots, a lower bound on the times of its open rows that are not yet
+        # overdue. `due` skips the pages whose bound is too recent.
         self.pages: native.Array = np.full((capacity >> _row.PAGE_BITS) + 1, INF)
         self.aged_to, self.soonest, self.oldest = NEVER, INF, INF
 
@@ -40,7 +42,7 @@ class Table:
         for objects in self.objects:
             if objects is not None:
                 objects.extend([None] * (capacity - len(objects)))
-        # In place, the system moves the pages that are there. A copy would double the peak.
+        # Resizing in place lets the system remap the memory, where a copy would double its peak.
         if self.weights is not None:
             self.weights.resize(capacity, refcheck=False)
         self.array.resize((capacity, _row.CELLS), refcheck=False)
@@ -57,7 +59,7 @@ class Table:
         self.i64[slot * _row.CELLS + _row.FLAGS] &= ~flags
 
     def side(self, slot: int) -> int:
-        """The side that a row goes by: its prediction, if it has one."""
+        """The side by whose time a row ages: its prediction if it has one, or else its label."""
         return 1 - (self.i64[slot * _row.CELLS + _row.FLAGS] & _row.HAS)
 
     def time(self, slot: int) -> float:
@@ -120,7 +122,7 @@ class Table:
         return self.open[0] + self.open[1] - self.overdue[0] - self.overdue[1]
 
     def due(self, now: float, mark: bool) -> list[int]:
-        """The open rows that are `ttl` old by then and not yet marked as overdue."""
+        """The open rows that are `ttl` old at `now` but not yet OVERDUE. `mark` flags them."""
         due: list[int] = []
         if mark:
             self.aged_to = max(self.aged_to, now)
@@ -172,7 +174,7 @@ class Table:
         return objects
 
     def values(self, side: int, slots: native.Array) -> Any:
-        """One side's values, as an array of floats if they all are, and else as a list."""
+        """One side's values, as an array if they are all floats, and otherwise as a list."""
         given = native.i64(slots, 0)
         for i in range(0 if self.objects[_row.VALUES + side] is None else slots.shape[0]):
             if self.flags(given[i]) & (_row.OBJECT << side):
@@ -199,14 +201,17 @@ class Table:
         self.end += slots.shape[0]
 
     def has_waste(self, latest: float, most: int) -> bool:
-        """Whether `worth_keeping` might leave out enough rows to repay its pass."""
+        """Whether enough rows may be obsolete to make a pass of `worth_keeping` worthwhile."""
         remembered = self.size - self.open[0] - self.open[1]
         return (
             self.oldest + 2.0 * self.ttl <= latest or remembered > most or 4 * self.gone > self.size
         )
 
     def worth_keeping(self, latest_prediction: float, latest_label: float, most: int) -> Any:
-        """The rows that are not counted yet, and the `most` latest others that may be repeated."""
+        """The slots to keep: every uncounted row, and up to `most` of the newest counted ones.
+
+        Counted rows are kept, while they are recent, so that a repeat of their id is recognised.
+        """
         slots, n = np.empty(self.size, np.int64), self.size
         out = native.i64(slots, 0)
         for slot in range(self.size - 1, -1, -1):

@@ -36,7 +36,7 @@ def plain_id(value: Any) -> int | str | None:
 
 
 def plain(value: Any) -> Any:
-    """A private copy in Python's own types. What is no number or text stays, to be refused."""
+    """A private copy in Python's own types. An invalid value is left for intake to refuse."""
     if type(value) in PLAIN:
         return value
     if isinstance(value, dict):
@@ -114,7 +114,7 @@ def by_model(names: tuple[Any, ...], columns: list[Any]) -> list[dict[Any, Any]]
 
 
 def _form(value: Any, ragged: bool | None) -> Any:
-    """What values must share to go into one batch."""
+    """The form of a value, such as its shape. Only values of one form can share a batch."""
     if type(value) is Described:
         return value.values.shape, value.names
     if type(value) is np.ndarray:

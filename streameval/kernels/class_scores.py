@@ -84,10 +84,11 @@ def reduce(
 def _row(
     x: Reals, classes: int, own: int, wanted: int, out: native.F64, stride: int, terms: Reals
 ) -> None:
-    """One row, which fills the lanes by itself."""
+    """Write the statistics of one row, with the vector lanes running along its classes."""
     top = _extreme(x, classes, True)
     best = _first(x, classes, top)
-    if not 0 <= best < classes:  # it is past the end if another thread has changed the scores
+    # `best` is -1 for NaN, or past the end if another thread has changed the scores.
+    if not 0 <= best < classes:
         best, top = 0, INF - INF
     out[kernels.BEST * stride], out[kernels.TOP * stride] = best, top
     absent = -INF if wanted & kernels.OF_LOGITS else 0.0
@@ -127,7 +128,7 @@ def _exp(x: Reals, shift: float, n: int, out: Reals) -> None:
 def _tile(
     x: Reals, classes: int, own: native.I64, wanted: int, out: native.F64, stride: int, tile: Reals
 ) -> None:
-    """As `_row` for 32 short rows, which are turned on their side so that each has a lane."""
+    """As `_row` for 32 short rows, transposed into `tile` so that each has a vector lane."""
     for j in range(classes):
         for lane in range(32):
             tile[32 * j + lane] = x[lane * classes + j]
@@ -168,7 +169,7 @@ def _tile(
 def _tile_truth(
     tile: Reals, classes: int, own: native.I64, wanted: int, out: native.F64, stride: int
 ) -> None:
-    """Only a dict can lack a score for its truth, and a dict is never in a tile."""
+    """Write OWN and RANK for a tile. `own` is never -1 here, since only dicts can lack a score."""
     mine = [tile[0]] * 32
     place = [tile[0]] * 32
     for lane in range(32):

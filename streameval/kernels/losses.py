@@ -1,4 +1,4 @@
-"""The term that each row adds to a mean loss. Singles are widened before any arithmetic."""
+"""The term that each row adds to a mean loss. Float32 is widened before any arithmetic."""
 
 from __future__ import annotations
 
@@ -43,7 +43,9 @@ def _simple_terms(term: int, a: float, y: Reals, p: Reals, n: int, out: native.F
             out[i] = _error(y[i], p[i])
     elif term == kernels.TRUTH:
         for i in range(n):
-            out[i] = y[i] + 0.0  # a plain copy would go through memory, by `memcpy`
+            # Without the + 0.0 the compiler would call `memcpy`, and not keep the terms in
+            # registers.
+            out[i] = y[i] + 0.0
     elif term == kernels.PREDICTION:
         for i in range(n):
             out[i] = p[i] + 0.0
@@ -105,7 +107,8 @@ def total(
     Simple terms are computed, added and checked while the rows arrive from memory, in one pass.
     """
     whole, checks = n - n % kernels.LANES if term < kernels.SQUARED_LOG else 0, largest > 0.0
-    # A single is in range if it is finite, which a finite sum of errors shows without a check.
+    # Every finite float32 is within range. If the sum of errors is finite then so is every value,
+    # and they need no check of their own.
     implied = checks and intrinsics.is_f32(y) and term <= kernels.SQUARED
     checks &= not implied
     found = [0.0, 0.0]
@@ -125,7 +128,8 @@ def total(
     else:
         _add_lanes(term, a, y, p, w, weighted, checks, whole, found)
     result, size = found[0], found[1]
-    if result != result:  # an infinite term may have met a weight of 0
+    # NaN may come from an infinite term times a weight of 0, so start again the careful way.
+    if result != result:
         result, whole = 0.0, 0
     y, p, n = intrinsics.after(y, whole), intrinsics.after(p, whole), n - whole
     if checks and not size + sums.total_size(y, p, n) <= largest:
@@ -147,7 +151,10 @@ def _add_lanes(
     n: int,
     out: native.F64,
 ) -> None:
-    """Write the total of the terms and, if it `checks`, of the sizes. `LANES` must divide n."""
+    """Write the sum of the terms to `out[0]` and, with `checks`, that of |y| + |p| to `out[1]`.
+
+    `LANES` must divide n.
+    """
     lanes = [0.0] * 32
     sizes = [0.0] * 32
     some = [0.0] * 32
@@ -173,7 +180,7 @@ def _joined(x: native.F64) -> float:
 
 
 def _squared_log(y: Reals, p: Reals, n: int, out: native.F64) -> None:
-    """One logarithm of the ratio, which also keeps the digits that a difference would lose."""
+    """(log1p(y) - log1p(p)) ** 2, as one logarithm of their ratio so that no digits cancel."""
     for i in range(n):
         smaller = min(y[i], p[i])
         out[i] = math.fabs(_error(y[i], p[i])) / (1.0 + smaller)

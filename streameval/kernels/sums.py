@@ -61,8 +61,9 @@ def add_rows(x: native.F64, n: int, width: int, out: native.F64) -> None:
 
 
 def largest(x: native.F64, w: native.F64, n: int) -> float:
-    """The largest item that has weight, of items that are not negative."""
-    top = 0  # such floats are ordered as their bits are, and a maximum of integers vectorises
+    """The largest item whose weight is above 0. No item may be negative."""
+    # Floats that are not negative sort as their bits do, and a maximum of integers vectorises.
+    top = 0
     for i in range(n):
         pattern = intrinsics.bits(x[i] if w[i] > 0.0 else 0.0)
         top = pattern if pattern > top else top
@@ -121,7 +122,8 @@ def moments(x: native.F64, w: native.F64, n: int, weight: float, out: native.F64
             gaps, squares = both[0], both[1]
             offset = gaps / weight
             spread = max(squares - gaps * offset, 0.0)
-            # A centre far from the mean cancels digits. Each round brings it some 15 closer.
+            # A centre far from the mean makes digits cancel in the spread. If so, move it and try
+            # again. Each round brings it about 15 digits closer.
             if not gaps * offset > 0.25 * squares or attempt == 30 or centre + offset == centre:
                 break
             centre += offset
@@ -143,7 +145,7 @@ def co_moments(
 
 
 def total_size(x: Reals, other: Reals, n: int) -> float:
-    """The sum of the sizes in two columns. It bounds every item, and is NaN if any is."""
+    """The sum of the absolute values in two columns. It bounds every item, and is NaN if any is."""
     result, whole = 0.0, n - n % kernels.LANES
     if whole:
         lanes = [0.0] * 32

@@ -11,9 +11,12 @@ import numpy as np
 
 from streameval import intrinsics, native
 
-SHARED_FROM = 1 << 21  # the bytes of input, at a simple loss's pace, that repay waking a thread
+# A job is shared among threads from this cost on. A cost is in bytes of input that a simple loss
+# such as MAE would read in the same time.
+SHARED_FROM = 1 << 21
 IDLE_SECONDS = 1.0  # how long a helper waits for another job before it ends
-# How often a thread looks for what it awaits before it sleeps. Interpreted, it would hold the GIL.
+# How many times a waiting thread polls before it sleeps. Interpreted code does not poll, since it
+# would hold the GIL meanwhile.
 SPINS = 40000 if native.is_compiled() else 0
 NEXT_TASK, FINISHED, NEXT_SEAT, ASLEEP = 0, 8, 16, 24  # a job's counters, a cache line apart
 BEGUN = np.zeros(1, np.int64)  # how many shared jobs there have been
@@ -86,7 +89,10 @@ class Job:
     """
 
     def plan(self, tasks: int, cost: int, room: int) -> None:
-        """`cost` is measured as `SHARED_FROM` is. Each thread gets `room` doubles of scratch."""
+        """Choose the number of threads, and give each `room` doubles of scratch.
+
+        `cost` is in the unit of `SHARED_FROM`.
+        """
         self.tasks, self.large = tasks, cost >= SHARED_FROM
         self.seats = min(get_num_threads(), tasks, 2 * cost // SHARED_FROM) if self.large else 1
         self.room = (room + 7) // 8 * 8
@@ -96,7 +102,7 @@ class Job:
         self.scratch = native.f64(scratch, intrinsics.to_cache_line(scratch))
 
     def run(self, task: int, seat: int) -> None:
-        """Do one task. No two threads have the same seat."""
+        """Do one task. `seat` numbers the thread that runs it, so that each has its own scratch."""
 
     def scratch_of(self, seat: int) -> native.F64:
         return intrinsics.after(self.scratch, seat * self.room)
@@ -127,8 +133,8 @@ class Job:
     def help(self) -> None:
         """Take tasks as a helper, and then stay awake a moment in case another job follows.
 
-        To wake a thread takes as long as a million rows do. The helper also leaves the GIL to the
-        caller meanwhile, who needs it next.
+        Waking a thread takes as long as counting a million rows. Staying awake without the GIL also
+        leaves the GIL to the caller, which needs it next.
         """
         saved = intrinsics.release_gil()
         last = self._take_tasks()

@@ -1,6 +1,6 @@
-"""The memory of a block's columns, for summaries. `_cells.pxd` inlines the same, with no checks.
+"""Pointers to a block's columns, for summaries. Compiled code uses `_cells.pxd` instead.
 
-The field must be one of the block's layout.
+The compiled versions check nothing, so the field must be in the block's layout.
 """
 
 from __future__ import annotations

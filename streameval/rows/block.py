@@ -13,7 +13,8 @@ from streameval.rows import fields as shared
 from streameval.rows.fields import Field
 
 CAPACITY = 32768  # rows that one call can check whole before it counts any
-STEP = 4096  # rows a block when there are more: their columns stay in the nearest caches
+# A longer batch is read in blocks of this many rows, which fit in the processor's caches.
+STEP = 4096
 
 _layouts: dict[frozenset[Field], Layout] = {}
 
@@ -33,7 +34,7 @@ class Column:
             self.borrow(self.array, 0)
 
     def take_floats(self, array: native.Array) -> bool:
-        """Become a flat array of float64 or float32, or say that it is not one."""
+        """Take the values of a flat float64 or float32 array. Returns False for any other array."""
         if native.holds_f64(array):
             self.borrow(array, 0)
         elif native.holds_f32(array):
@@ -69,11 +70,11 @@ class Column:
         elementary.log(self.f64, n)
 
     def log1p(self, n: int) -> None:
-        """Likewise log(1 + x), for items above -1."""
+        """Replace each of the first n items x, all above -1, by log(1 + x)."""
         elementary.log1p(self.f64, n)
 
     def exp(self, n: int) -> None:
-        """Likewise exp(x)."""
+        """Replace each of the first n items x by exp(x)."""
         elementary.exp(self.f64, n)
 
 
@@ -169,7 +170,7 @@ class Block:
         return column
 
     def like(self, other: Block, column: Column) -> Column:
-        """The column of the field that `column` holds in another block of this layout."""
+        """This block's column for the same field as `column` of `other`, which has our layout."""
         mine, theirs = self.first, other.first
         while mine is not None and theirs is not None:
             if theirs is column:
@@ -217,7 +218,10 @@ class Block:
         self.weighted = False
 
     def gather(self, source: Block, rows: Column, n: int) -> None:
-        """Become the n listed rows of `source`, which may be this block if they ascend."""
+        """Fill this block with the n rows of `source` whose positions are in `rows`.
+
+        `source` may be this block itself if those positions ascend.
+        """
         index = rows.i64
         mine, theirs = self.first, source.first
         while mine is not None and theirs is not None:
@@ -246,7 +250,8 @@ class Block:
             else:
                 for i in range(n):
                     out[at + i] = values[start + i]
-            if mine.next is None:  # to assign None would cost more than to copy a row
+            # Break before the end of the list, since assigning None costs more than copying a row.
+            if mine.next is None:
                 break
             mine, theirs = mine.next, theirs.next
         self.weighted |= source.weighted

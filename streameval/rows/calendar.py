@@ -21,7 +21,9 @@ MONTH = DAY * 365.2425 / 12  # on average
 
 @functools.lru_cache(64)
 def offsets_of(zone: Any) -> native.Array:
-    """Three rows: when each of the zone's offsets begins, the offset, and its last local time.
+    """A table with a column for each period in which the zone's offset from UTC is constant.
+
+    Its three rows hold when the period begins, the offset, and the local time at which it ends.
 
     `zoneinfo` does not list a zone's changes, so they are searched for, from 1900 to 2200. No zone
     has had two of them within six days since 1970.

@@ -1,4 +1,4 @@
-"""The one clock of a nest of wrappers."""
+"""The clock that all the time wrappers of one accumulator share."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Clock:
         self.follows_wall, self.horizon = other.follows_wall, other.horizon
 
     def note(self, t: float) -> None:
-        """Take the time of a row that is counted."""
+        """Widen `earliest` and `latest` to cover the time of a row that is counted."""
         self.latest, self.earliest = max(self.latest, t), min(self.earliest, t)
 
     def pane(self, t: float) -> int:
@@ -80,7 +80,7 @@ class Clock:
         return self.last_pane(now) - self.count + 1 if self.count else self.pane(NEVER)
 
     def cutoff(self, now: float) -> float:
-        """The time before which rows can never be read again. It moves in steps."""
+        """The time before which rows can never be read again. It moves by panes or half-lives."""
         cutoff = self.pane_start(self.first_pane(now)) if self.count else NEVER
         if self.half_life < math.inf and now > NEVER:
             cutoff = max(cutoff, (math.floor(now / self.half_life) - FORGOTTEN) * self.half_life)
@@ -89,7 +89,8 @@ class Clock:
     def was_set_back(self, wall: float, stamping: bool, memory: float) -> bool:
         """Whether `latest` comes from a wall clock that has since been set back to `wall`.
 
-        With `stamping`, a row is about to get that time, and must not come out as too old.
+        `stamping` means that a row without `t=` is about to be dated `wall`. Even a small step back
+        then counts, if that row would otherwise be dropped as too old.
         """
         if self.latest - wall > self.max_ahead:
             return True
@@ -97,7 +98,11 @@ class Clock:
         return stamping and self.follows_wall and too_old
 
     def require_present(self, wall: float, memory: float) -> None:
-        """Refuse a row without a time in a replay that lies more than `memory` from the present."""
+        """Refuse a row without `t=` if the rows so far came with times far from the wall clock.
+
+        Dating it now would push out either that row or all the others, since only `memory` seconds
+        are kept.
+        """
         if (
             not self.follows_wall
             and self.latest > NEVER
@@ -113,7 +118,7 @@ class Clock:
             )
 
     def plain_time(self, t: Any) -> float:
-        """One row's time in epoch seconds, or NaN if it needs a closer look."""
+        """One row's time in epoch seconds, or NaN if the batch path must read or refuse it."""
         if type(t) is float:
             return t
         may_be_local = self.zone is not None or (self.follows_wall and time.tzname != IN_UTC)

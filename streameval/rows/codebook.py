@@ -71,14 +71,17 @@ class Codebook:
 
     def __init__(self) -> None:
         none: Any = None
-        self.count = self.staged_count = 0  # of the labels, without and with the staged ones
+        # `count` is the number of committed labels, and `staged_count` includes the staged ones.
+        self.count = self.staged_count = 0
         self.identity = self.staged_identity = 0
         self.listed: list[Any] = []  # the labels, as of the last time that they were read
-        self.unlisted: dict[int, Any] = {}  # the later ones that are not integers, by their place
-        self.codes: dict[Any, int] = {}  # of the labels that are not whole numbers
+        # Labels that are not integers and not yet in `listed`, by their order of arrival.
+        self.unlisted: dict[int, Any] = {}
+        self.codes: dict[Any, int] = {}  # The codes of the labels that are not whole numbers.
         self.staged_codes: dict[Any, int] = {}
         self.wholes: IntMap = none  # the codes of the whole labels that are not their own codes
-        self.numbers: native.Array = NO_NUMBERS  # those labels, by code
+        # The labels that are in `wholes`, indexed by their codes.
+        self.numbers: native.Array = NO_NUMBERS
         self.small_codes = [-1] * 16
         self.allowed: frozenset[Any] | None = None
         self.sorted_codes: Any = None
@@ -106,7 +109,7 @@ class Codebook:
         return code if code < self.staged_identity else native.i64(self.numbers, 0)[code]
 
     def label(self, place: int) -> Any:
-        """The label that came in this place, which is also its code unless these are `Sides`."""
+        """The label at this place in the order of arrival. Except in `Sides`, that is its code."""
         if place < len(self.listed):
             return self.listed[place]
         if self.unlisted and place in self.unlisted:
@@ -120,7 +123,10 @@ class Codebook:
         return scalars.label(value)
 
     def flaw(self, label: Any) -> Flaw | None:
-        """Why a row with this new label is invalid, if it is. Raises what may not be skipped."""
+        """Why a row with this new label is invalid, or None if it is valid.
+
+        Mixing text with numbers raises instead, since `on_invalid="skip"` must not hide it.
+        """
         if label is None:
             return MISSING
         if self.size() and isinstance(label, str) != isinstance(self.label(0), str):
@@ -222,7 +228,7 @@ class Codebook:
         return None if in_place else codes
 
     def stage(self, label: Any) -> int:
-        """Give a code to a label that is new, normal and without a flaw."""
+        """Give a code to a new label, which has been through `normal` and has passed `flaw`."""
         code = self.new_code(label)
         whole = as_int64(label)
         if whole != intmap.EMPTY and type(self) is not Sides:
@@ -236,7 +242,7 @@ class Codebook:
         return code
 
     def admit_whole(self, whole: int) -> int:
-        """As `admit`, for an integer other than `intmap.EMPTY`, where there is `room`."""
+        """As `admit`, for an integer other than `intmap.EMPTY`. The caller has checked `room`."""
         if 0 <= whole < self.staged_identity:
             return whole
         code = -1 if self.wholes is None else self.wholes.get(whole)
@@ -294,7 +300,7 @@ class Codebook:
         self.staged_codes.clear()
 
     def _unlearn(self, book: Codebook) -> None:
-        """Remove our staged labels from this codebook, or from a copy of it."""
+        """Remove the staged labels from `book`, which is this codebook or a copy of it."""
         for place in range(self.count, self.staged_count):
             if book.wholes is not None:
                 book.wholes.remove(as_int64(self.label(place)))
@@ -341,7 +347,8 @@ class Codebook:
             return codes if ascends(integers) else codes[integers.argsort()]
         labels = list(map(self.labels.__getitem__, codes.tolist()))
         if set(map(type, labels)) == {tuple} and set(map(len, labels)) == {1}:
-            labels = list(map(itemgetter(0), labels))  # which sort twice as fast
+            # Bare keys sort twice as fast as tuples of one key.
+            labels = list(map(itemgetter(0), labels))
         try:
             order = sorted(range(len(labels)), key=labels.__getitem__)
         except TypeError:
@@ -413,7 +420,7 @@ class Keys(Codebook):
         self.categories: list[Any] | None = None
 
     def by_place(self, categories: list[Any]) -> IntMap:
-        """The cache from places in a list of keys to their codes, kept while the same list comes.
+        """The cache from positions in `categories` to codes. Passing another list resets it.
 
         Such a list may grow between calls, but its keys must stay in their places.
         """

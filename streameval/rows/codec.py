@@ -40,7 +40,7 @@ def require(holds: Any, what: str) -> None:
 
 
 def _entry(data: Any, name: str) -> Any:
-    if type(data) is dict:  # which compiles to a direct lookup
+    if type(data) is dict:  # Cython compiles `get` on an exact dict to a direct lookup.
         plain: dict[str, Any] = data
         return plain.get(name, MISSING)
     return data.get(name, MISSING) if isinstance(data, dict) else MISSING

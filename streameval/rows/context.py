@@ -18,9 +18,15 @@ from streameval.rows.schema import Schema
 
 NOTHING: dict[Any, Any] = {}
 REDUCTION = "reduction"
-"""The fact that names an `all_reduce` whose rows a state holds. Of several, the first is kept."""
+"""The name of the fact that identifies the `all_reduce` whose result a state holds.
+
+When states with different values of it merge, the first value is kept.
+"""
 UNITS = "units"
-"""The fact that rows have come with `unit=`, and so must stay in their buckets."""
+"""The name of the fact that rows have come with `unit=`.
+
+Each unit belongs to a fixed jackknife bucket, so a merge must not rotate the buckets.
+"""
 
 
 class Context:
@@ -150,7 +156,7 @@ class Context:
         return {**self.streams, self.stream: self.drawn} if self.stream >= 0 else self.streams
 
     def absorb(self, other: Context) -> Recode:
-        """As a draft, take in another context, or raise. Returns the mapping of its codes."""
+        """Merge another context into this draft, or raise. Returns how its codes map to ours."""
         arrays = self.learn(other)
         theirs = other.all_streams()
         if theirs:
@@ -166,7 +172,8 @@ class Context:
             self.clock.earliest = min(self.clock.earliest, other.clock.earliest)
             self.clock.follows_wall |= other.clock.follows_wall
         if self.schema.buckets and self.counted and UNITS not in other.facts:
-            # All shards send their first rows to the same buckets, so turn those round.
+            # Every shard deals its first rows to the same jackknife buckets. Rotate the other
+            # shard's buckets, so that many small shards still fill them evenly.
             buckets = self.schema.buckets
             turn = int(self.counted * 0.6180339887498949 % 1.0 * buckets)
             arrays["buckets"] = (np.arange(buckets, dtype=np.int64) + turn) % buckets
@@ -176,7 +183,10 @@ class Context:
         return Recode(arrays) if arrays else recoding.SAME
 
     def learn(self, other: Context) -> dict[str, Any]:
-        """As a draft, take in another context's labels, names and facts, and map its codes."""
+        """Add another context's labels, names and facts to this draft, but not its counters.
+
+        Returns the arrays that map its codes to ours, as `Recode` takes them.
+        """
         arrays = {}
         for fact, value in other.facts.items():
             if fact != REDUCTION or fact not in self.facts:
@@ -199,7 +209,10 @@ class Context:
         return arrays
 
     def keep_keys(self, live: set[int]) -> Recode:
-        """As a new copy, forget all other group keys, and return the new codes of these."""
+        """Keep only the group keys whose codes are in `live`, and map their old codes to new ones.
+
+        This replaces the codebook at once, so it is only for a copy that no reader can see yet.
+        """
         old = self.keys
         self.keys = self.codebooks["keys"] = Keys(max(old.limit, len(live)))
         codes = np.zeros(len(old.labels), np.int64)

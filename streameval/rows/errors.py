@@ -45,7 +45,7 @@ class InputError(ValueError):
         return _with_remedy(self.problem, self.remedy)
 
     def at(self, argument: str, row: int, value: Any) -> InvalidRow:
-        """The same refusal, of a row that is now known."""
+        """This error as an `InvalidRow`, for a caller that knows which row caused it."""
         return InvalidRow(argument, row, value, self.problem, self.code, self.remedy)
 
 

@@ -58,7 +58,7 @@ def declare(
 
 
 def copies(fields: list[Field], model: int) -> tuple[tuple[Field, Field], ...]:
-    """Each field, with one like it that holds its values for a later model of a `Compare`."""
+    """Pair each field with a copy, which holds its values for a later model of a `Compare`."""
     made = []
     for f in fields:
         name = f"{f.name}/{model}"

@@ -14,7 +14,7 @@ NO_VALUES = np.empty(1, np.int64)
 
 
 class IntMap:
-    """A missing key gives -1.
+    """Maps integer keys to values that are not negative. A missing key gives -1.
 
     The keys from 0 to below `span` index a plain array, which widens whenever that takes no more
     memory than hashing them. All others are in a hash table of (key, value) pairs with open
@@ -83,7 +83,8 @@ class IntMap:
         if 0 <= key < self.span:
             self.direct[key] = -1
             return
-        # The keys after it may have been pushed past its slot, so each is written again.
+        # Colliding keys may have been pushed past the freed slot, where a lookup would now miss
+        # them. So every key up to the next empty slot is inserted again.
         slot, removed = self._slot(key), key
         while self.slots[2 * slot] != EMPTY:
             key, value = self.slots[2 * slot], self.slots[2 * slot + 1]
@@ -116,10 +117,10 @@ class IntMap:
         for slot in range(count):
             if old_slots[2 * slot] != EMPTY:
                 self._write(old_slots[2 * slot], old_slots[2 * slot + 1])
-        del old  # the old slots had to live until here
+        del old  # `old` kept the memory behind `old_slots` alive until here.
 
     def _widest(self) -> tuple[int, int]:
-        """The widest span that is worth its memory, and how many keys would move to it."""
+        """The largest `span` worth its memory, and how many hashed keys would move into it."""
         span = 32
         while span <= 2 * slots_for(self.size):
             span *= 2
@@ -154,12 +155,14 @@ class IntMap:
                 if i < ahead:
                     native.prefetch(slots, 2 * home(keys[i + AHEAD], shift))
                 slot = home(key, shift)
-                # The first step is so common that a branch for it would often be mispredicted.
+                # The second slot is so often needed that a branch for it would be mispredicted.
                 slot = (slot + ((slots[2 * slot] != key) & (slots[2 * slot] != empty))) & last
                 while slots[2 * slot] != key and slots[2 * slot] != empty:
                     slot = (slot + 1) & last
                 value = slots[2 * slot + 1]
-            if own:  # with no branch on the key, which would often be mispredicted
+            # A key below `first` replaces the value. This uses a mask, since a branch on the key
+            # would often be mispredicted.
+            if own:
                 value ^= (value ^ key) & -((key & MASK) < own)
             out[i] = value
             signs |= value
@@ -182,5 +185,5 @@ def home(key: int, shift: int) -> int:
 
 
 def slots_for(keys: int) -> int:
-    # Sparse while small: a collision costs a mispredicted branch on every lookup.
+    # A small table is kept sparse, since a collision costs a mispredicted branch on every lookup.
     return min(8 * keys, max(32767, 2 * keys))

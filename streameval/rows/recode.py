@@ -1,4 +1,4 @@
-"""How the codes and times of one state read in another."""
+"""Translates the codes and times of one state into those of another, for a merge."""
 
 from __future__ import annotations
 

@@ -19,7 +19,8 @@ EPOCH = datetime(1970, 1, 1)
 NUMPY_BOOL, DURATION = np.bool_, np.timedelta64
 NOT_NUMBERS = (str, bytes, complex, np.generic)
 NULL_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
-NOT_GIVEN: Any = ...  # the default of y_pred and by=, for which None is a value
+# The default of y_pred and by=. It is not None, which they can take as a missing value.
+NOT_GIVEN: Any = ...
 
 
 class Ordered(str):
@@ -81,7 +82,8 @@ def unwrapped(value: Any) -> Any:
         return None
     if isinstance(value, np.datetime64):
         return (value if value.dtype == "M8[D]" else value.astype("M8[us]")).item()
-    if type(value) is DURATION:  # its item may be a bare count of nanoseconds
+    # A timedelta64's `item()` may be a bare count of nanoseconds, which would pass for a number.
+    if type(value) is DURATION:
         return value
     if hasattr(value, "as_py"):
         return value.as_py()

@@ -148,7 +148,7 @@ class _Declared(NamedTuple):
 
 
 class Schema(_Declared):
-    """A schema with what follows from it, which is cached since every new state asks for it."""
+    """A `_Declared` with its derived properties, cached since every new state reads them."""
 
     @cached_property
     def ignored(self) -> tuple[Any, ...]:
@@ -192,7 +192,7 @@ class Schema(_Declared):
         return self._replace(fields=self.fields.union(fields), **changes)
 
     def joined(self, other: Schema) -> Schema:
-        """The schema of input that both take, where a row is valid only if both allow it."""
+        """The schema for feeding both from one input. A row is valid only if both allow it."""
         if self.quantiles and other.quantiles and self.quantiles != other.quantiles:
             raise ValueError(
                 "members read the same columns, so they must have the same quantiles or level. "

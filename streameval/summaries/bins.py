@@ -20,7 +20,10 @@ EMPTY, INT64 = np.empty, np.dtype(np.int64)
 
 
 def scores_of(keys: native.Array) -> Any:
-    """A key is the bits of the score's size, with the score's sign. Both zeros give 0."""
+    """The scores that these keys stand for.
+
+    A key is the bits of the score's absolute value, with the score's sign. Both zeros have key 0.
+    """
     return np.copysign(np.abs(keys).view(np.float64), keys)
 
 
@@ -35,12 +38,15 @@ def half_span(low: int, high: int) -> int:
 
 
 def position(low: int, high: int) -> int:
-    """The first key of that subtree's upper half; for one score, the key itself."""
+    """Where a bin sorts: at the first key of its subtree's upper half, or at its only key."""
     return 0 if low < 0 <= high else high & ~half_span(low, high)
 
 
 class Run:
-    """Rows of one side, sorted, with `END` after the last. `at` is the first not yet taken."""
+    """The positive or the negative rows, sorted, with `END` after the last.
+
+    `at` is the first row that no bin has taken yet.
+    """
 
     def hold(self, keys: native.Array, weights: Any) -> None:
         """Sort rows, whose arrays have one place to spare at the end, and keep them."""
@@ -78,7 +84,7 @@ class Run:
         return self.keys[min(self.at + rows, self.n)]
 
     def most_below(self, edge: int) -> int:
-        """At least as many as the next rows below `edge`, found without looking at each."""
+        """An upper bound on how many of the remaining rows lie below `edge`, found by doubling."""
         rows = 128
         while self.key_after(rows) < edge:
             rows *= 2
@@ -158,7 +164,7 @@ class Bins:
             key = min(one[i], other[j])
             if key >= edge:
                 break
-            # Arithmetic in place of branches, which the two sides would mispredict half the time.
+            # Arithmetic replaces branches, since the side of the next row cannot be predicted.
             side = one[i] == key
             tied = key == last
             up = positives.weights[i * positives.stride] * side

@@ -33,7 +33,7 @@ def are_weights(array: native.Array, least: float) -> bool:
 
 
 def dump(bins: Bins) -> dict[str, bytes]:
-    """Many bins are worth a shorter form: one edge each, and counts of four bytes."""
+    """The bins as arrays. Over 64 bins get one edge each and 4-byte counts, if that is exact."""
     edges, mass = bins.edge_array[: 2 * bins.size], bins.mass_array[: 2 * bins.size]
     many = bins.size > 64
     if many and bins.is_exact():

@@ -14,7 +14,7 @@ from streameval.summaries.keyed import Keyed
 
 
 class Buckets(Keyed):
-    """By the row's bucket, of which there are `args[1]`."""
+    """A summary for each jackknife bucket. `args[1]` is the number of buckets."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         self._deal(block, start, stop, keyed.FOLD)
@@ -24,7 +24,7 @@ class Buckets(Keyed):
             self._deal(block, start, stop, keyed.RESERVE_WEIGHTED if weighted else keyed.RESERVE)
 
     def _deal(self, block: Block, start: int, stop: int, step: int) -> None:
-        """Neighbouring rows seldom share a bucket, so they always count as mixed."""
+        """Route rows to their buckets. Neighbours seldom share one, so sorting always pays."""
         self.deal(block, block.column(BUCKET), start, stop, step, True)
 
     def recoded(self, key: int, recode: Recode) -> int:
@@ -35,7 +35,11 @@ class Buckets(Keyed):
 
 
 class ByModel(Keyed):
-    """By model. Each part sees its model's copies of the fields, `args[1]`, as the originals."""
+    """A summary for each model of a `Compare`.
+
+    `args[1]` pairs the metric's fields with each model's copies of them. The two are swapped in the
+    block while that model's summary reads it.
+    """
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         self._visit_all(block, start, stop, keyed.FOLD)

@@ -26,7 +26,7 @@ from streameval.summaries.summary import Summary, SummarySet
 from streameval.summaries.totals import Correct, LargestError, MissedZeros, PairTotal
 
 SPAN = 1 << 24  # the most items of one attempt, so that Ctrl-C is soon noticed
-TASK = 16  # strips
+TASK = 16  # how many strips of `kernels.STRIP` items one task takes
 MOST_COLUMNS = 256
 MOST_LABELS = 128
 SUM, COUNT, LARGEST_TERM, MOMENTS, CO_MOMENTS = range(5)  # the ways to reduce a part's terms
@@ -50,7 +50,7 @@ def fold(target: Summary, batch: Batch, block: Block, start: int, stop: int) -> 
 
 
 def _array(source: Source, n: int) -> Any:
-    """The source's array, if that alone holds its n items."""
+    """The source's array, if it holds all n items with no mask, categories or bfloat16."""
     plain = source.missing is None and source.categories is None and not source.bfloat
     return source.values if plain and source.size == n else None
 
@@ -131,7 +131,10 @@ class NumberJob(Job):
         return True
 
     def _describe(self, parts: list[Summary]) -> bool:
-        """Note each part's term and way, and its place among a strip's results."""
+        """Write each part's recipe: its term, how that is reduced, and where the result goes.
+
+        Returns False if a part has no such recipe, so that the batch must be read in blocks.
+        """
         self.parts, self.size, self.cost = len(parts), 1, 4  # the first result is the weight
         self.recipes, self.parameters = np.zeros(3 * len(parts), np.int64), np.zeros(len(parts))
         self.recipe, self.a = native.i64(self.recipes, 0), native.f64(self.parameters, 0)
@@ -243,7 +246,10 @@ def _reduce(
 
 
 class LabelJob(Job):
-    """Counts each pair of small whole labels, and folds each pair as a row of that weight."""
+    """Counts each (truth, prediction) pair of small integer labels.
+
+    Each pair is then folded as one row, whose weight is its count.
+    """
 
     def attempt(self, target: Any, batch: Batch, block: Block, start: int, n: int) -> bool:
         y, p, context = _array(batch.y, batch.n), _array(batch.p, batch.n), batch.context
@@ -258,7 +264,8 @@ class LabelJob(Job):
         # Accuracy asks only whether two labels are equal, however many classes there are.
         only_equality = [type(part) for part in SummarySet.parts(target)] == [Correct]
         self.classes = context.classes.staged_identity if only_equality else 0
-        # The first block seldom has the highest of many classes, so some higher ones may come.
+        # The first block seldom has the highest of many classes. So labels up to `most`, at most
+        # twice as many, are let through and admitted afterwards.
         self.most = self.classes
         if only_equality and self.classes == labels and not context.schema.probabilities:
             self.most += min(self.classes, context.classes.room())
@@ -336,7 +343,7 @@ def _count(
 ) -> bool:
     if job.classes <= 1:
         return sums.count_pairs(y, p, n, job.shift, cells, table)
-    # The cell after a thread's table holds how many classes it has met, if that is more.
+    # The cell after a thread's table holds its highest label plus 1, once that exceeds `classes`.
     if sums.count_equal(y, p, n, max(job.classes, table[job.cells]), table):
         return True
     for i in range(n):

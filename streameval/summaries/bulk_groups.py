@@ -1,8 +1,8 @@
 """The quick way through a long batch of numbers in groups whose keys are small whole numbers.
 
-Such a key, or a category's place in its list, names its group's row in a table with no lookup. Each
-task scatters its share of the rows into a table of its own, and the tables are merged in order.
-As in `bulk`, any unusual row ends the attempt, and leaves the rows to the reader.
+Such a key, or a category's position in its list, is directly the number of its group's row in a
+table. Each task adds its share of the rows to a table of its own, and the tables are merged in
+order. As in `bulk`, any unusual row ends the attempt, and leaves the rows to the reader.
 """
 
 from __future__ import annotations
@@ -148,7 +148,7 @@ class GroupJob(NumberJob):
 
 
 def _admit(keys: Keys, categories: list[Any] | None, key: int) -> int:
-    """The code of a whole key, or of the category at that place. It is -1 if that is no key."""
+    """The code of an integer key, or of the category at that position. An invalid key gives -1."""
     if categories is None:
         return keys.admit_whole(key)
     known = keys.by_place(categories)

@@ -49,7 +49,7 @@ class CellSet(SummarySet):
         self._hand_out(block, start, stop, block.weighted, True)
 
     def _hand_out(self, block: Block, start: int, stop: int, weighted: bool, folds: bool) -> None:
-        """Have each part fold these rows or their cells, or else reserve memory for them."""
+        """Pass these rows, or their cells, to each part's `fold` or else its `reserve`."""
         of_cells = []
         for part in self.parts() if stop > start else []:
             if not isinstance(part, OF_WHOLE_ROWS):

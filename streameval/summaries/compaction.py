@@ -12,7 +12,8 @@ from streameval.summaries.bins import Bins, Run
 def _peek(run: Run, high: int) -> float:
     """The weight of a run's next rows up to a key. `ahead` is then the row after them."""
     keys, i, weight = run.keys, run.at, 0.0
-    # Long strides and then a count without branches, as a row-by-row loop would mispredict its end.
+    # Step by 8 and then finish with no branches, since the processor would mispredict the end of a
+    # row-by-row loop.
     while i + 8 <= run.n and keys[i + 7] <= high:
         i += 8
     if i + 8 <= run.n:
@@ -52,10 +53,10 @@ def _push_peeked(
 
 
 class Compaction:
-    """How heavy a bin of several scores may be, and the two passes that respect that.
+    """Limits the weight of a bin that spans several scores. `with_rows` and `fitted` obey it.
 
-    While one side is rare, its scores are never joined with others. With so few rows, the errors
-    in their ranks would not average out.
+    While positives or negatives are rare, their scores are never joined with others. With so few
+    rows, the errors in their ranks would not average out.
     """
 
     def __init__(self, max_bins: float, total: float) -> None:
@@ -89,7 +90,8 @@ class Compaction:
         """
         if positives.stride or self.rare >= 0:
             return out.push_rows(positives, negatives, edge)
-        # Each side may bring this share of the limit to a bin. A lone side leaves a little room.
+        # The positives and the negatives may each fill half of a bin's limit. If only one side has
+        # rows, it may fill most of it.
         taken, share = 0.0, 0.5 if positives.n and negatives.n else 0.9
         while True:
             key = min(_key_after(positives, 0), _key_after(negatives, 0))
@@ -125,7 +127,8 @@ class Compaction:
             after = bins.edges[2 * i + 2] if i + 1 < bins.size else binning.END
             first, last = low, high
             if self.crowded and self.rare < 0 and low < high and (low < 0) == (high < 0):
-                # A bin that has its subtree to itself may widen within it, and keeps its place.
+                # If no other bin lies in this one's subtree, it may widen to the whole subtree
+                # without changing the order of the bins.
                 span = binning.half_span(low, high)
                 if before < (high & ~span) - span - 1 and (high | span) < after:
                     first, last = (high & ~span) - span - 1, high | span
@@ -166,7 +169,8 @@ class Compaction:
             out.size = 0
             self.share *= 1.5
             self.top_share *= 1.5
-            # Nothing lies above the top, so only a floor can make its limit give way.
+            # The limit grows with the weight above a bin, which is 0 for the highest scores. Only a
+            # floor lets those be joined too.
             if self.share * self.max_bins > 16.0:
                 self.floor = max(4.0 * self.floor, self.share / 1024.0)
 

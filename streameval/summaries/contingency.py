@@ -17,7 +17,8 @@ from streameval.rows.recode import Recode
 from streameval.summaries import counts, summary
 from streameval.summaries.counts import Tallies
 
-PAIR = 1 << 20  # above the limit on classes, so truth * PAIR + pred_code names a pair
+# This exceeds the limit on classes, so truth * PAIR + pred_code is unique to a pair.
+PAIR = 1 << 20
 NO_PAIRS = np.empty(0, np.int64)
 
 
@@ -42,7 +43,7 @@ class Pairs(Tallies):
         self.places = IntMap()
         self.pair_array: native.Array = NO_PAIRS
         self.pairs = native.i64(NO_PAIRS, 0)  # the pair of each tally
-        self.shown: Any = None  # what the latest reading of a confusion matrix laid out
+        self.shown: Any = None  # The confusion matrix caches the layout of its latest reading here.
 
     def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
         limit = counts.code_limit(block, self.field, start, stop)
@@ -73,7 +74,7 @@ class Pairs(Tallies):
         return truth * PAIR + pred
 
     def _find(self, pair: int, guess: int) -> int:
-        """The place of a pair, or -1. Copies of one state have it at the same place, `guess`."""
+        """The place of a pair, or -1. `guess` is tried first, as copies share their places."""
         return guess if guess < self.size and self.pairs[guess] == pair else self.places.get(pair)
 
     def _append(self, pair: int) -> int:
@@ -93,7 +94,7 @@ class Pairs(Tallies):
     def add_pairs(
         self, block: Block, codes: native.I64, start: int, pred_code: native.I64, at: int, n: int
     ) -> None:
-        """All places are looked up first, so that the lookups do not wait for each other."""
+        """Add n pairs. All are looked up first, so that the lookups do not wait for each other."""
         places, w = block.more_work.i64, block.w.f64
         for i in range(n):
             places[i] = codes[start + i] * PAIR + pred_code[at + i]

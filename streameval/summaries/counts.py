@@ -1,4 +1,4 @@
-"""Weights tallied in one array, and the counts of each class that are kept so."""
+"""Summaries that tally weights in one array, such as the TP, FP, FN and TN of each class."""
 
 from __future__ import annotations
 
@@ -169,7 +169,7 @@ class BinaryCounts(Counts):
         self.threshold = self.args[0] if self.cuts else 0.0
 
     def _predicted(self, block: Block, start: int, n: int) -> Column:
-        """The predicted sides: from item 0 if they are cut from scores, and else from `start`."""
+        """The predicted sides. Row `start` is item 0 with a threshold, or else item `start`."""
         if not self.cuts:
             return block.column(PRED_POSITIVE)
         score, pred_positive, threshold = block.p.f64, block.work.i64, self.threshold
@@ -311,13 +311,16 @@ class ClassCounts(Counts):
         for kind in range(3):
             out[kind] = self.tally(3 * code + kind)
         out[TN] = (total - (out[TP] + out[FN])) - out[FP]
-        # The subtraction may have lost a small count. At most two classes have one this small.
+        # The subtraction loses the digits of a TN that is small beside the total, so such a TN is
+        # added up instead. At most two classes can have one this small.
         if total > 0.0 and out[TN] < 0.25 * total:
             out[TN] = self._among_others(code, out[FP], out[FN])
 
     def _among_others(self, code: int, fp: float, fn: float) -> float:
-        """The weight of the rows that neither are of this class nor are called it."""
-        # The other classes' misses include this one's false alarms, and the other way round.
+        """TN: the weight of the rows in which neither truth nor prediction is this class."""
+        # That is the other classes' TP plus their confusions with each other. The confusions are
+        # the others' FN less this class's FP, or equally their FP less its FN. Subtracting the
+        # smaller loses fewer digits.
         kind, own = (FN, fp) if fp <= fn else (FP, fn)
         sums = [0.0] * 4
         for other in range(self.size // 3):

@@ -19,12 +19,12 @@ from streameval.summaries.summary import Summary
 
 FEW = 64  # about as many rows as fit in the memory of a summary's objects
 FEW_IN_A_PANE = 16
-EARLIEST, LATEST = -(2**62), 2**62  # of panes
+EARLIEST, LATEST = -(2**62), 2**62  # These bound every pane number.
 NO_ROWS = np.empty(0, np.int64)
 
 
 def layout_for(inner: Summary, fields: frozenset[Field]) -> Layout | None:
-    """The fields of a row that `inner` reads, or None if its groups cannot keep rows."""
+    """The layout of the rows that a small group of `inner` keeps, or None if it cannot."""
     panes: Any = inner
     timed = type(inner) is Panes and not panes.inner.windowed
     if shared.ABSENT in fields or (inner.windowed and not timed):
@@ -43,14 +43,16 @@ class Group(Summary):
     """
 
     def hold(self, inner: Summary, layout: Layout | None) -> None:
-        """Stands in for `__init__`, whose call would cost more than the rest of a new group."""
+        """Start an empty group. A call to `__init__` would cost more than all of this."""
         none: Any = None
         self.inner, self.windowed, self.grows = inner, inner.windowed, True
         self.layout: Layout = none if layout is None else layout
         self.whole: Summary = inner.fresh() if layout is None else none
         self.array: native.Array = NO_ROWS
         self.stride = 0 if layout is None else len(layout.fields)
-        self.held = self.expected = 0  # rows, and those that room has been reserved for
+        # `held` counts the rows in `array`, and `expected` the further rows that have room
+        # reserved.
+        self.held = self.expected = 0
         self.limit = FEW
         if self.windowed and layout is not None:
             self.limit = max(FEW, int(FEW_IN_A_PANE * min(self._reach(), FEW)))
@@ -121,18 +123,24 @@ class Group(Summary):
         self.whole, self.array, self.held, self.expected = whole, NO_ROWS, 0, 0
 
     def _outgrows(self, block: Block, start: int, stop: int) -> bool:
-        """Whether a summary would be the smaller, once these rows are added."""
+        """Whether the group should now turn its rows into a summary, given these new ones.
+
+        It first drops the rows that have left the window, and raises `limit` for high class codes.
+        """
         if self.windowed and self._reach() < LATEST:
             self._drop_before(self.newest_pane() - int(self._reach()))
         for index in range(self.stride):
             field: Field = self.layout.fields[index]
             codes = block.column(field).i64
             for i in range(start, stop if field.codebook else start):
-                self.limit = max(self.limit, codes[i])  # there are counts for every class
+                # A summary has counts for every class, so with many classes rows stay smaller for
+                # longer.
+                self.limit = max(self.limit, codes[i])
         return 4 * (self.held + stop - start) > 3 * self.limit
 
     def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
-        # Once rows are expected, they must stay rows: a summary has not reserved room for them.
+        # After an earlier `reserve` in this commit the group must keep rows, since a summary made
+        # now would have no room reserved for the earlier ones.
         full = self.held + stop - start > self.limit and not self.expected
         if self.whole is None and full and self._outgrows(block, start, stop):
             self.become(self.opened())

@@ -35,7 +35,8 @@ class GroupObjects(Groups):
     def clear(self) -> None:
         Keyed.clear(self)
         self.layout: Any = self.args[2]
-        # The parts again, for a lookup with one cache miss where a dict has several.
+        # The same groups as `parts`, in a list. A lookup here costs one cache miss, and a dict
+        # several.
         self.by_code: list[Any] = []
 
     def part(self, key: int) -> Summary:

@@ -20,7 +20,9 @@ from streameval.summaries.keyed import Keyed
 from streameval.summaries.summary import Summary, SummarySet
 
 MANY = 8192  # more groups than the nearest caches hold
-PIECE = 64  # with so many, the rows whose cells are fetched while the previous ones are scattered
+# With more than MANY groups, rows go in pieces of this size, and the cells of the next piece are
+# prefetched meanwhile.
+PIECE = 64
 NO_CELLS = np.empty(0)
 
 
@@ -70,11 +72,11 @@ class GroupTable(Groups):
         if self.cursor is None:
             self.array, self.keys, self.cursor = np.empty(0), np.empty(0), self.new_cursor()
         if self.array.shape[0] < size * self.stride and 1 << 19 <= size * self.stride < 1 << 23:
-            # NumPy asks for huge pages only for a new array, and they speed up a scatter.
+            # A new array of this size gets huge pages from NumPy, which speed up a scatter.
             larger = np.zeros(size * self.stride)
             larger[: self.array.shape[0]] = self.array
             self.array = larger
-        else:  # the system moves the pages of a large array, where a copy would double the memory
+        else:  # Resizing in place lets the system remap the memory, where a copy would double it.
             self.array.resize(size * self.stride, refcheck=False)
         self.data = native.f64(self.array, 0)
         self.keys.resize(size, refcheck=False)
@@ -103,7 +105,10 @@ class GroupTable(Groups):
             self._fold_pieces(block, start, stop)
 
     def _add_in_order(self, keys: native.I64, start: int, stop: int) -> None:
-        """Where the first rows are many and their codes are few, let each code be its own row."""
+        """If a batch has far more rows than codes, give an empty table a row for every code.
+
+        Each code is then its own row number, and needs no lookup.
+        """
         highest = 0
         for i in range(start, stop):
             highest = max(highest, keys[i])
@@ -178,7 +183,7 @@ class GroupTable(Groups):
     def take_rows(self, array: native.Array, codes: native.Array) -> None:
         """Merge each row of a table into the group of its code, unless that is -1.
 
-        The array is ours to keep. An empty table takes it over, and closes up its rows in place.
+        The caller gives up `array`. An empty table takes it over, and closes up its rows in place.
         """
         cells, given, other = native.f64(array, 0), native.i64(codes, 0), self.new_cursor()
         in_place, stride = self.size == 0, self.stride

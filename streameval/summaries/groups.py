@@ -1,4 +1,4 @@
-"""What the two states of a `GroupBy` share: `group_table` and `group_objects`."""
+"""The base of a `GroupBy`'s two kinds of state, in `group_table` and `group_objects`."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ def read_codes(data: Any, context: Context) -> native.Array:
 
 
 class Groups(Keyed):
-    """By the code of the group's key. `args` are those of `groups_of`, and one more."""
+    """A summary for each group, by the code of its key.
+
+    `args` are the inner summary, the fields of a row, and one that depends on the subclass.
+    """
 
     def codes(self) -> native.Array:
         """The codes of the groups that are held, in no particular order."""
@@ -35,7 +38,7 @@ class Groups(Keyed):
         raise NotImplementedError
 
     def put(self, code: int, part: Summary) -> None:
-        """Take a summary as a new group's."""
+        """Make `part` the summary of a group that has no rows yet."""
         raise NotImplementedError
 
     def recoded(self, key: int, recode: Recode) -> int:

@@ -38,9 +38,10 @@ class Histogram(Summary):
     The buffer holds positives from its front and negatives from its back, so that unweighted rows
     need only a plain sort. Reading works on a copy, and so changes no later result.
 
-    `squares` totals the squared weights of the positives, and `heaviest` is the largest weight.
-    The AUC counts the waiting rows as they are. If they are many, a saved state has them in its
-    bins instead, and `correction` is the weight of ordered pairs that keeps its AUC the same.
+    `squares` totals the squared weights of the positives, and `heaviest` is the largest weight. The
+    AUC counts the waiting rows exactly. If they are many, a saved state has them in its bins
+    instead, which loses some of their order. `correction` is the weight of ordered pairs that makes
+    up for this, so that saving does not change the AUC.
     """
 
     SUMS = ("squares",)
@@ -54,10 +55,12 @@ class Histogram(Summary):
         self.weights: Any = None
         self.positives = self.negatives = 0
         self.expected = 0  # rows that room has been reserved for
-        self.prepared: tuple[Bins, Bins, Bins] | None = None  # two sets of bins, and their union
+        # Our bins, another histogram's, and their union, which `reserve_for` makes for `unite`.
+        self.prepared: tuple[Bins, Bins, Bins] | None = None
         self.squares = [0.0, 0.0]
         self.heaviest = self.correction = 0.0
-        self.count: PairCount | None = None  # from the latest reading of the AUC
+        # The count of ordered pairs, cached by the latest reading of the AUC.
+        self.count: PairCount | None = None
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         sides = _cells.i64(block, IS_POSITIVE)
@@ -70,7 +73,8 @@ class Histogram(Summary):
         self._begin_adding(n, block.weighted)
         keys, w = native.i64(self.keys, 0), block.w.f64
         front, back = self.positives, self.keys.shape[0] - 1 - self.negatives
-        # Each row is written at both ends, and kept at one: no branch to mispredict.
+        # Each row is written at both ends of the buffer, and only its own side's end advances. That
+        # avoids a branch, which would often be mispredicted.
         if self.weights is None:
             for i in range(at, at + n):
                 keys[front] = keys[back] = key_of(scores[i])
@@ -98,7 +102,7 @@ class Histogram(Summary):
         self.expected = 0
 
     def _count_units(self, positives: int) -> None:
-        """Note the weights of this many positives of weight 1."""
+        """Add this many positives of weight 1 to `squares` and `heaviest`."""
         self.squares[0] += positives
         if self.heaviest < 1.0 and positives:
             self.heaviest = 1.0
@@ -174,8 +178,10 @@ class Histogram(Summary):
         return self.view
 
     def _counted(self) -> PairCount | None:
-        """The pairs of all the rows so far, unless weights would make the count inexact."""
-        count, self.count = self.count, None  # so that no one else can meet it half changed
+        """The count of ordered pairs over all rows so far, or None if it would not be exact."""
+        # `self.count` is None while it is updated, so that a reading that interrupts this one, or
+        # follows a Ctrl-C, never finds it half changed.
+        count, self.count = self.count, None
         if self.weights is not None:
             return None
         if count is None or count.index.bins is not self.bins:
@@ -210,9 +216,10 @@ class Histogram(Summary):
         return count.ordered(self.correction) - pairs.ordered_pairs(bins, 1.0, 1.0)[0]
 
     def lone_weight(self) -> float:
-        """Up to what weight a bin's positives are taken to be one row.
+        """The largest weight of positives in a bin that is still taken to be a single row.
 
-        That is the heaviest one's, unless it stands far out from the size-biased mean.
+        It is the weight of the heaviest positive row, but at most 8 times the weighted mean of
+        their weights, so that one outlier does not set it.
         """
         total = self.settled().total(0)
         typical = (self.squares[0] + self.squares[1]) / total if total > 0.0 else 0.0
@@ -278,7 +285,7 @@ class Histogram(Summary):
         return 4 * self.bins.size + self.positives + self.negatives
 
     def dump(self) -> Any:
-        """A few waiting rows are saved as they are, which spares sorting them."""
+        """The state as plain data. A few waiting rows are saved as they are, without sorting."""
         data, waiting = Summary.dump(self), self.positives + self.negatives
         data["heaviest"] = self.heaviest
         if self.bins.size + waiting > min(self.max_bins, DEFAULT_BINS):
@@ -335,11 +342,12 @@ class Histogram(Summary):
 
 
 class ErrorHistogram(Histogram):
-    """Of |y_true - y_pred|, with every row on the positive side."""
+    """A histogram of |y_true - y_pred|, with every row on the positive side."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         y, p = block.y.f64, block.p.f64
-        if not block.weighted and self.weights is None:  # the bits of an error are its key
+        # An error is never negative, so its bits are already its key.
+        if not block.weighted and self.weights is None:
             self._begin_adding(stop - start, False)
             errors = native.f64(self.keys, self.positives)
             for i in range(stop - start):
@@ -358,7 +366,7 @@ class ErrorHistogram(Histogram):
 
 
 class ConfidenceHistogram(Histogram):
-    """Of stated probabilities, against whether the event came true."""
+    """A histogram of stated probabilities, in which a row is positive if its event came true."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         self.add(

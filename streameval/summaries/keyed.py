@@ -27,7 +27,8 @@ def sort_rows(keys: native.I64, start: int, stop: int, ends: native.I64, order: 
     low = high = shift = 0
     for i in range(start, stop):
         high |= keys[i]
-    if not 0 <= high < stop - start:  # else these loose limits will do, and are found far sooner
+    # 0 and the OR of the keys are quick bounds. Find the exact ones only if those are too wide.
+    if not 0 <= high < stop - start:
         low = high = keys[start]
         for i in range(start, stop):
             low, high = min(low, keys[i]), max(high, keys[i])
@@ -51,7 +52,7 @@ def sort_rows(keys: native.I64, start: int, stop: int, ends: native.I64, order: 
 def sorted_copy(block: Block, column: Column, start: int, stop: int) -> Block | None:
     """The rows in order of their keys, in a spare block of their layout.
 
-    A commit must not fail, so without the memory for this it is None, and the rows stay unsorted.
+    Returns None if memory runs out, since a commit must not fail. The rows then stay unsorted.
     """
     try:
         grouped = block.layout.take(stop - start)
@@ -64,13 +65,14 @@ def sorted_copy(block: Block, column: Column, start: int, stop: int) -> Block | 
 
 
 class Keyed(Summary):
-    """Parts by whole number, made on demand from the empty summary in `args[0]`."""
+    """A summary for each integer key, made on demand from the empty summary in `args[0]`."""
 
     def clear(self) -> None:
         self.inner: Summary = self.args[0]
         self.windowed, self.grows = self.inner.windowed, True
         self.parts: dict[int, Summary] = {}
-        self.recent: Summary | None = None  # the part of `recent_key`, which rows mostly want again
+        # The part last used, which has the key `recent_key`. The next row usually needs it too.
+        self.recent: Summary | None = None
         self.recent_key = 0
 
     def part(self, key: int) -> Summary:
@@ -224,7 +226,7 @@ class Keyed(Summary):
 
 
 class Columns(Keyed):
-    """By column. Its count and weight of rows are those of the fullest column."""
+    """A summary for each column. `rows` and `total_weight` are those of the fullest column."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         self._route_columns(block, start, stop, FOLD)
@@ -266,13 +268,14 @@ class Columns(Keyed):
 
 
 class Panes(Keyed):
-    """By pane of time. `args[1]` is how many panes back from the newest can still be read."""
+    """A summary for each pane of time. `args[1]` is how many of the newest panes must be kept."""
 
     def clear(self) -> None:
         Keyed.clear(self)
         self.windowed = True
         self.reach = self.args[1]
-        # The panes of the last reading but its final one, merged: they seldom change.
+        # A cached merge of the panes from `first` to just before `last`, which the last reading
+        # covered. New rows seldom fall in them, so the next reading can reuse it.
         self.earlier: Summary | None = None
         self.first = self.last = 0
 

@@ -30,7 +30,11 @@ def absorb(
     offset: float,
     squares: float,
 ) -> tuple[float, float]:
-    """Chan's formula on three pairs of floats. Returns the `gap` and the `pull` of `Moments`."""
+    """Merge more rows into a weight, mean and spread by Chan's formula. Returns `gap` and `pull`.
+
+    The first three arguments are totals with their rounding errors. The new rows have this
+    `weight`, the mean `centre + offset`, and the total squared deviation `squares`.
+    """
     gap = pull = step = 0.0
     if weight <= 0.0:
         return gap, pull
@@ -59,7 +63,7 @@ def add_lighter(cells: native.F64, at: int, x: float) -> None:
 def absorb_row(
     weights: native.F64, mean: native.F64, spread: native.F64, weight: float, x: float
 ) -> None:
-    """`absorb` for one value, in fewer steps if it is the lighter side and nothing can overflow."""
+    """As `absorb` for one value, with a shortcut if it weighs no more than the rows before it."""
     before, high, low = weights[0] + weights[1], mean[0], mean[1]
     if 0.0 < weight <= before < 1e80:
         gap = (x - high) - low
@@ -90,8 +94,8 @@ class Moments(Summary):
         self.mean = [0.0, 0.0]
         self.squares = [0.0, 0.0]
         self.term = TERMS[self.args[0]]
-        # The mean of the rows last absorbed lies `gap` above the mean of those before, and gap
-        # squared counts with weight `pull`.
+        # For `CoMoments`: the last `absorb` brought rows whose mean was `gap` above the earlier
+        # mean, and so added gap * gap * `pull` to `squares`.
         self.gap = self.pull = 0.0
 
     def spread(self) -> float:

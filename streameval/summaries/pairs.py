@@ -1,6 +1,6 @@
 """Counts the pairs of a positive and a negative row that their scores put in the right order.
 
-A tie counts as half a pair. The count over all pairs is the ROC AUC.
+A tie counts as half a pair. That count, divided by the number of all pairs, is the ROC AUC.
 """
 
 from __future__ import annotations
@@ -119,7 +119,7 @@ class SortedKeys:
     def add(self, key: int) -> None:
         if self.added == RECENT:
             self.older = np.concatenate((self.older[: self.size - RECENT], self.recent))
-            self.older.sort(kind="stable")  # which merges two sorted runs in one pass
+            self.older.sort(kind="stable")  # A stable sort merges the two sorted runs in one pass.
             self.added = 0
         if self.added == self.recent.shape[0]:
             larger = np.empty(max(16, 4 * self.added), np.int64)
@@ -168,7 +168,10 @@ class BinIndex:
         self.positives, self.negatives = self.before[2 * n], self.before[2 * n + 1]
 
     def pairs_with(self, key: int, positive: bool, started: int) -> float:
-        """The ordered pairs of one more row. `started` bins have a lowest key of at most its."""
+        """How many ordered pairs a new row forms with the bins.
+
+        `started` is the number of bins whose lowest key is at most `key`.
+        """
         other = 1 if positive else 0
         below, i = self.before[2 * started + other], started - 1
         while i >= 0:
@@ -203,7 +206,7 @@ def pairs_within(positives: Run, negatives: Run) -> float:
                 j += 1
             twice += (i - first) * (less + j)
         else:
-            # Arithmetic in place of branches, which the two sides would mispredict half the time.
+            # Arithmetic replaces branches, since the side of the next row cannot be predicted.
             passed = other[j] < key
             twice += (1 - passed) * 2 * j
             i, j = i + 1 - passed, j + passed
@@ -211,7 +214,7 @@ def pairs_within(positives: Run, negatives: Run) -> float:
 
 
 class PairCount:
-    """The ordered pairs of some bins and of unweighted rows beside them, kept up row by row.
+    """Counts the ordered pairs among bins and unweighted waiting rows, and can add rows one by one.
 
     Every term is a multiple of 1/16, so the sum is exact. It is therefore the same whether the
     rows were counted all at once or one by one, and reading often changes no later result.

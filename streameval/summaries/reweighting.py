@@ -40,12 +40,14 @@ def mixed(bits: int) -> int:
 
 
 class Reweighting(Keyed):
-    """Hands `fold_copy` the rows in a block of its own, whose weights it may overwrite."""
+    """Copies rows into a spare block for `fold_copy`, which may then overwrite their weights."""
 
     def fold(self, block: Block, start: int, stop: int) -> None:
         if block.capacity > 1:
             self._fold_copies(block, start, stop)
-        elif start < stop:  # a lone row lies in the library's own memory, and needs no copy
+        # A one-row block is the reader's own, so it needs no copy. Its weight is restored
+        # afterwards.
+        elif start < stop:
             weight, weighted = block.w.f64[0], block.weighted
             try:
                 self.fold_copy(block, 1)
@@ -109,7 +111,7 @@ class Replicates(Reweighting):
 
 
 class Decay(Reweighting):
-    """Part 0, with each row's weight as of the time `origin`.
+    """Exponential decay. Part 0 holds the rows, each with the weight that it has at time `origin`.
 
     `args` are the inner summary, the half-life, and whether time is counted in rows.
     """
@@ -130,7 +132,8 @@ class Decay(Reweighting):
             self._move(newest)
 
     def _move(self, origin: float) -> None:
-        if self.parts and self.inner.grows:  # scaling may then run out of memory half way
+        # Scaling a summary that grows could run out of memory half way, so scale a copy.
+        if self.parts and self.inner.grows:
             scaled = self._scaled(self.part(0), self._factor(self.origin, origin))
             self.parts[0] = self.recent = scaled
         else:
@@ -213,7 +216,7 @@ class Decay(Reweighting):
         if not self.parts:
             return True
         if not self.by_rows and (now - self.origin) / self.half_life > 8.0 * HEADROOM:
-            self._move(now)  # lets faded groups inside go
+            self._move(now)  # Rescaling drops the inner groups whose weight has faded.
         return self.part(0).expire(clock, now) or self._forgotten(now)
 
     def key_range(self, context: Context) -> range:

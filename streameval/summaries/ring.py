@@ -95,7 +95,9 @@ class Ring(Summary):
                     rows.t.f64[i] = recode.time(rows.t.f64[i])
                 if rows.pane is not None:
                     rows.pane.i64[i] = recode.pane(rows.pane.i64[i])
-        if theirs.position < theirs.held:  # line our laps up with theirs, so that copies agree
+        # Write each row at the position that it has in their ring, so that a copy sums in the same
+        # order and gives the same bits.
+        if theirs.position < theirs.held:
             self.capacity = theirs.capacity
             self._skip(rows, theirs.position)
         self.fold(rows, theirs.position, theirs.held)
@@ -111,7 +113,10 @@ class Ring(Summary):
         return self.inner.unwindowed()
 
     def _choose_chunk(self) -> None:
-        """As many rows as a summary has cells, so that the stack is no larger than the ring."""
+        """Give a chunk as many rows as a summary has cells.
+
+        The summaries in `tails` then take no more memory than the ring.
+        """
         cells = 0
         if self.inner.grows:
             self.result.clear()

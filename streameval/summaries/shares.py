@@ -20,7 +20,7 @@ STRIDE = binned.STRIDE
 
 
 class BinWeights(Summary):
-    """`args[0]` is the most bins that a column has.
+    """The weight in each bin. `args[0]` is the most bins that any column of the reference has.
 
     `column` is the column of the reference that these rows were binned by, or -1 before any came.
     `typical` is the weighted mean of the weights, so `total / typical` is Kish's effective number
@@ -78,7 +78,8 @@ class BinWeights(Summary):
         column = codec.field(data, "column", int) if data.get("column") != -1 else -1
         total, typical = codec.read_real(data.get("total")), codec.read_real(data.get("typical"))
         valid = len(weights) == self.size and (weights >= 0).all() and 0 <= typical < np.inf
-        # The effective number of rows is at most the real one, unless decay has worn digits away.
+        # The effective number of rows is at most the real one. Weights that decay has made tiny
+        # have lost their precision, and are not checked.
         valid = valid and total <= max(2.0 * context.counted * typical, 1e-290)
         codec.require(valid and summary.close_to(weights.sum(), total), "the bins are damaged")
         codec.require(-(total == 0) <= column < len(context.schema.bins), "there is no such column")

@@ -128,7 +128,7 @@ class Summary:
         """Allocate what `fold` will need for these rows, and change no value."""
 
     def reserve_for(self, other: Any, recode: Recode) -> None:
-        """Likewise for `merge`."""
+        """Allocate what `merge` will need for this summary, and change no value."""
 
     def drop_empty(self) -> None:
         """Give back the parts that were reserved for rows that did not come."""
@@ -149,9 +149,10 @@ class Summary:
     def scatter(
         self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
     ) -> None:
-        """Fold each of n rows, which fit the block's room, into the cells at its place in `rows`.
+        """Fold each row `start + i` into the state that is stored at `cells[rows[i]]`.
 
-        This summary's own state is lost. A subclass overrides this only to be quicker.
+        n is at most `block.room`. This summary's own state is lost. A subclass overrides this only
+        to be quicker.
         """
         for i in range(n):
             self.fetch(cells, rows[i])
@@ -164,7 +165,7 @@ class Summary:
     def lean(self) -> Summary:
         """An empty summary that merges with this one, for when there are many side by side.
 
-        It may spend time to hold fewer rows in reserve, and is as exact.
+        It may be slower, since it buffers fewer rows, but it is just as accurate.
         """
         return self.fresh()
 
@@ -299,8 +300,9 @@ class SummarySet(Summary):
             mine, theirs = mine.next, theirs.next
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        # The quick way for one row has reserved nothing. A part allocates before it changes, so
-        # one that grows can go first, and only several need to reserve.
+        # A single row comes with no `reserve`, and running out of memory must still change nothing.
+        # Each part allocates before it changes, so if only one part grows it can simply go first.
+        # If several grow, they all reserve here.
         if self.grower is not None:
             self.grower.fold(block, start, stop)
         elif self.grows and block.capacity == 1:
@@ -309,7 +311,9 @@ class SummarySet(Summary):
         while part is not None:
             if part is not self.grower:
                 part.fold(block, start, stop)
-            if part.next is None:  # to assign None would cost as much as the fold of a row
+            # Break before the end of the list, since assigning None to `part` costs as much as a
+            # fold.
+            if part.next is None:
                 break
             part = part.next
         self.count(block, start, stop)
@@ -366,7 +370,7 @@ class SummarySet(Summary):
             part = part.next
 
     def cursor(self) -> SummarySet:
-        """An empty copy that knows where its parts lie among the cells. Only that can use them."""
+        """An empty copy whose parts know their `place`, for `store`, `fetch` and `scatter`."""
         cursor: Any = self.fresh()
         at = OWN_CELLS
         for part in cursor.parts():

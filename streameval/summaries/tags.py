@@ -63,8 +63,12 @@ class TagCounts(Counts):
     def _count(
         self, y: native.F64, p: native.F64, k: int, work: native.F64, start: int, stop: int
     ) -> None:
-        """Without weights, three sums a tag give the four counts exactly, and these vectorise."""
-        width = k * max(1, min(256 // k, stop - start))  # several short rows fill the vectors
+        """Count unweighted rows by three sums for each tag: true, predicted, and both.
+
+        Those give the four counts exactly, and the compiler can vectorise them.
+        """
+        # With few tags, several rows are laid side by side to fill the processor's vectors.
+        width = k * max(1, min(256 // k, stop - start))
         y, p = intrinsics.after(y, start * k), intrinsics.after(p, start * k)
         kernel.count(y, p, (stop - start) * k, self.threshold, width, work)
         for part in range(3):
@@ -104,7 +108,7 @@ class TagCounts(Counts):
 
 
 class RowRate(Total):
-    """Of one weighted sum of a row's own TP, FP, FN and TN over another.
+    """The total of a rate of each row: one weighted sum of its own TP, FP, FN and TN over another.
 
     `args` are what a row with no denominator counts as, the weights of the two sums, and the
     threshold as for `TagCounts`.

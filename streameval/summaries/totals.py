@@ -23,7 +23,10 @@ EPSILON = sys.float_info.epsilon
 
 
 def one_if_equal(code: int, other: int, one: int) -> int:
-    """The bits of 1.0 or 0.0. Baseline x86-64 can do this in vectors, but not a comparison."""
+    """`one`, the bits of 1.0, if the codes are equal, and else 0.
+
+    It subtracts and shifts, since baseline x86-64 cannot compare 64-bit integers in vectors.
+    """
     return (((code ^ other) - 1) >> 63) & one
 
 
@@ -101,7 +104,7 @@ class Total(Summary):
 
 
 class PairTotal(Total):
-    """Of one of the terms that `losses.terms` computes from a numeric truth and prediction."""
+    """The total of a term that `losses.terms` computes from a numeric truth and prediction."""
 
     TERM: ClassVar[int] = kernels.ERROR
 
@@ -136,7 +139,7 @@ class PairTotal(Total):
         return losses.term_of(self.term, self.a, block.y.f64[row], p)
 
     def take(self, result: float) -> None:
-        """Take in what the terms of some rows were reduced to."""
+        """Add a result from elsewhere, such as the sum of a strip's terms in `bulk`."""
         summary.add(self.sum, 0, result)
 
 
@@ -206,7 +209,7 @@ class PinballLoss(PairTotal):
 
 
 class FieldTotal(Total):
-    """Of a term that the input's kind has already derived, in the field `args[0]`."""
+    """The total of the field `args[0]`, a term that intake has already computed for each row."""
 
     SIGNED = True
 
@@ -272,7 +275,7 @@ class OnSide(Total):
 
 
 class LargestError(PairTotal):
-    """Not a sum, but one number all the same."""
+    """The largest absolute error. It is kept in `sum[0]`, though it is a maximum and not a sum."""
 
     TERM = kernels.ABSOLUTE
 

@@ -1,4 +1,4 @@
-"""The total of the squared weights, which tells rows that are copies from rows that are light."""
+"""The total of the squared weights, from which clustering metrics find a typical row's weight."""
 
 from __future__ import annotations
 

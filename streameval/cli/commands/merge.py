@@ -30,7 +30,7 @@ def run(options: Namespace) -> list[Verdict]:
 
 
 def _notes(total: se.Accumulator) -> list[str]:
-    """No single job sees it when one shard says `cat` and another says `Cat`."""
+    """A note if two classes look alike, such as `cat` in one shard and `Cat` in another."""
     with suppress(ValueError):  # there are no label metrics
         if pair := look_alikes(row[0] for row in total.report().rows):
             return [
@@ -46,7 +46,11 @@ def _load(path: str) -> se.Accumulator:
 
 
 def _merged(total: se.Accumulator, shard: se.Accumulator) -> se.Accumulator:
-    """A file with no rows cannot show whether it holds labels or class scores: any suite goes."""
+    """Merge a shard into the total. One with no counted rows need not have the same suite.
+
+    A file without valid rows cannot show whether it holds labels or class scores, so its job may
+    have chosen other metrics.
+    """
     for empty, other in ((shard, total), (total, shard)):
         if not (empty.counted or empty.skipped or getattr(empty, "pending", 0)):
             return other
@@ -55,7 +59,8 @@ def _merged(total: se.Accumulator, shard: se.Accumulator) -> se.Accumulator:
     except ValueError:
         for empty, other in ((shard, total), (total, shard)):
             if not (empty.counted or getattr(empty, "pending", 0)):
-                with suppress(ValueError, TypeError):  # the other may not skip rows
+                # The other state may not have been built to skip rows.
+                with suppress(ValueError, TypeError):
                     add_skipped(other, empty.skipped)
                     return other
         raise

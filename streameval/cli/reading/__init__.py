@@ -56,7 +56,7 @@ def read_all(files: list[str], request: Request) -> Generator[Batch, None, None]
         for path in files:
             yield from read(path, request)
 
-    # Ctrl-C could not stop a thread that waits for a pipe.
+    # Pipes are read on this thread, since Ctrl-C could not stop another that waits for one.
     if not all(map(os.path.isfile, files)) or paths.STDIN in files:
         yield from in_turn()
         return
@@ -114,7 +114,7 @@ def _open(
     if kind in _BINARY_READERS:
         if is_file and not codec:
             stream = stack.enter_context(pa.OSFile(os.fsencode(path)))
-        else:  # these formats have their index at the end
+        else:  # Parquet and Feather have their index at the end, so a stream is copied to a file.
             copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(stream, copy)
             stream = copy

@@ -17,7 +17,8 @@ class Request:
     delimiter: str | None = None
     quoting: str | None = None
     encoding: str = "utf-8-sig"
-    skip_invalid: bool = False  # a line that is no row then comes back as a row of nulls
+    # With `skip_invalid`, a malformed line comes back as a row of nulls.
+    skip_invalid: bool = False
     outside: Collection[str] = ()  # columns that the file may lack; they come back as nulls
 
     def locate(self, header: Sequence[str]) -> list[Column]:
@@ -87,7 +88,7 @@ class Batch:
 
 
 def _one(column: Column, arrays: Mapping[int, pa.Array]) -> pa.Array:
-    """A join often leaves a column twice, which does no harm while the copies agree."""
+    """One column's values. If the header repeats its name, the copies must agree."""
     first, *copies = (
         a.combine_chunks() if isinstance(a, pa.ChunkedArray) else a
         for a in map(arrays.__getitem__, column.positions)

@@ -87,7 +87,10 @@ def _is_within(names: Iterable[str], parent: str) -> bool:
 
 
 def _with_periods(field: pa.Field, values: pa.Array) -> pa.Array:
-    """pandas stores the month 2024-03 as 650, and only pandas knows how to spell every period."""
+    """A column of pandas periods as text, and any other column as it is.
+
+    pandas stores the month 2024-03 as 650, and only pandas knows how to spell every period.
+    """
     metadata = field.metadata or {}
     if getattr(field.type, "extension_name", None) == "pandas.period":
         frequency, values = field.type.freq, values.storage
@@ -103,7 +106,7 @@ def _with_periods(field: pa.Field, values: pa.Array) -> pa.Array:
 
 
 def _values_a_row(metadata: pyarrow.parquet.FileMetaData, names: list[str]) -> int:
-    """A list column may hold thousands, and then a batch must have fewer rows."""
+    """How many wanted values a row has on average. Long lists call for batches of fewer rows."""
     wanted = set(names)
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     group = next((group for group in groups if group.num_rows), None)

@@ -75,7 +75,7 @@ def fold(name: str) -> str:
 
 
 def _positions(name: str, header: Sequence[str], places: dict[str, list[int]]) -> tuple[int, ...]:
-    """`p#2` is the second of the columns called `p`."""
+    """The positions of the columns with this name. `p#2` is the second of those called `p`."""
     if candidates := places.get(fold(name)):
         return tuple([p for p in candidates if header[p].strip() == name] or candidates)
     if match := re.fullmatch(r"(.*)#([1-9][0-9]{0,5})", name):
@@ -84,7 +84,7 @@ def _positions(name: str, header: Sequence[str], places: dict[str, list[int]]) -
 
 
 def _starred(wanted: Wanted, pattern: str, header: Sequence[str]) -> list[Column]:
-    """`p_*` is `p_cat` and `p_dog`, which score the classes `cat` and `dog`."""
+    """The columns that match a star, such as `p_cat` for `p_*`, which scores the class `cat`."""
     before, star, after = pattern.partition("*")
     shape = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.IGNORECASE)
     found: dict[tuple[str, str], list[int]] = {}

@@ -83,11 +83,11 @@ def _line_a_row(block: str, header: Header, line: int) -> Batch | None:
 
 
 def _may_have_other_row(arrays: dict[int, pa.Array], header: Header) -> bool:
-    """Whether a row is blank in all these columns, or has their titles."""
+    """Whether any row may be a blank line or a repeat of the header, judging by these columns."""
     suspects = None
     for position, values in sorted(arrays.items(), key=lambda item: item[1].nbytes):
         title = header.names[position].strip()
-        # Numbers are neither, and spare the whole block a closer look.
+        # A column of numbers has no blank and no title, so no row can be either.
         if not title[-1:].isdecimal() and _all_end_in_digits(values):
             return False
         pattern = rf"(?i)^[\s\pZ]*(\Q{title}\E)?[\s\pZ]*$" if "\\E" not in title else ""
@@ -161,7 +161,8 @@ def _row_by_row(
 def _are_rows(lines: list[str], header: Header) -> bool:
     """Whether these lines would be rows of one kind if their quotes were ordinary characters.
 
-    Many programs write TSV so. Two stray quotes in such a file swallow the rows between them.
+    Many programs write TSV without quoting. Two stray quotes in such a file swallow the rows
+    between them.
     """
     rows = [line.split(header.delimiter) for line in lines if line.strip()]
     if any(len(row) != len(header.names) for row in rows):

@@ -26,7 +26,10 @@ class Header:
     columns: list[Column]
 
     def is_repeated_in(self, row: list[str]) -> bool:
-        """Files joined end to end repeat it. Single letters in another case may be labels."""
+        """Whether a row repeats the header, as it does where files were joined end to end.
+
+        Letter case is ignored, unless every name is one letter: `Y,P` under `y,p` may be labels.
+        """
         if len(row) != len(self.names) or fold(row[-1]) != fold(self.names[-1]):
             return False
         tidy = fold if any(len(name.strip()) > 1 for name in self.names) else str.strip

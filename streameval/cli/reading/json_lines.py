@@ -59,7 +59,7 @@ def read(text: Text, request: Request) -> Iterator[Batch]:
         if arrays and all(len(values) == len(lines) for values in arrays.values()):
             batch = Batch.of(columns, {at: arrays[key] for at, key in wanted.items()}, lines)
         else:
-            types = {}  # the next block may have others
+            types = {}  # Infer the types again from the next block.
             numbered = list(_records(block, lines.start, request.skip_invalid))
             batch = _as_text(numbered, columns, wanted)
             if starred:
@@ -72,7 +72,7 @@ def read(text: Text, request: Request) -> Iterator[Batch]:
 def _refuse_late_keys(
     names: list[str], header: list[str], columns: list[Column], request: Request
 ) -> None:
-    """A star must not pass over a class or an ensemble's member that the first lines lack."""
+    """Refuse a key that matches a star but is not in the first lines, which set the columns."""
     known = {column.name for column in columns}
     for column in request.locate(list(dict.fromkeys([*header, *names]))):
         if column.name not in known:
@@ -163,7 +163,8 @@ def _records(block: str, first: int, skip_invalid: bool) -> Iterator[Record]:
         if isinstance(record, dict):
             yield number, record
         elif number == 1 and _ARRAY.match(line):
-            # To skip its lines that end with a comma would leave the last row alone.
+            # Even --skip-invalid refuses an array, since it would skip every line that ends with a
+            # comma and score only the last row.
             raise Refusal(
                 "this is a JSON array, and JSON Lines has one JSON object on each line. Convert "
                 "it, for example with jq -c '.[]'"

@@ -37,8 +37,8 @@ def blocks(text: Text) -> Iterator[str]:
 def for_arrow(block: str) -> pa.Buffer:
     """The block in Arrow's own memory.
 
-    Arrow's threads may let go of it last, and freeing a Python object there aborts the process if
-    the interpreter is exiting by then.
+    One of Arrow's threads may be the last to release the buffer. If that freed a Python object
+    while the interpreter was exiting, the process would abort.
     """
     data = block.encode()
     buffer = pa.allocate_buffer(len(data))

@@ -139,7 +139,7 @@ def _card(results: Results, name: str) -> str:
 
 
 def _are_large(slices: Slices, results: Results) -> Array:
-    """If none is large, all are taken to be."""
+    """Which slices have enough rows to be ranked. If none has, all are taken to."""
     large: Array = slices.n >= (results.min_rows or ENOUGH_ROWS)
     return large | (not large.any())
 

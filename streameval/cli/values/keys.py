@@ -1,7 +1,7 @@
 """The keys of `--by`, numbered once for the whole run.
 
-A run may have a million keys, and most of them in every batch. With numbers that last, a key is
-spelled and tidied only when it first comes.
+A run may have a million keys, and most of them in every batch. Each key keeps its number from batch
+to batch, so it is converted to tidy text only when it first comes.
 """
 
 from collections.abc import Callable
@@ -49,7 +49,7 @@ class _Column:
 
 
 class _Joined:
-    """The keys of some columns together with those of one more."""
+    """Numbers each combination of a key of the earlier columns with a key of one more."""
 
     def __init__(self, earlier: "_Column | _Joined", last: _Column) -> None:
         self.keys: list[tuple[Any, ...]] = []
@@ -93,7 +93,7 @@ def _cached(cache: IntMap, integers: Array, find: Callable[[Array], Array]) -> A
     if numbers.min() < 0:
         unknown = np.flatnonzero(numbers < 0)
         new, firsts, places = np.unique(integers[unknown], return_index=True, return_inverse=True)
-        # In order of arrival, which is the order in which the accumulator will read them.
+        # New keys are numbered in order of arrival, which is how the accumulator will read them.
         order, found = np.argsort(firsts), np.empty(len(new), np.int64)
         found[order] = find(new[order])
         cache.put_all(new.tolist(), found.tolist())

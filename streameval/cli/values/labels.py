@@ -30,7 +30,9 @@ _BOOLEANS = {"true": 1, "false": 0}
 _SPACES = str.maketrans("\0\u00a0\u202f", "   ")  # padding and no-break spaces
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,(?![0-9]{3}$)[0-9]+$")
 _NUMBER = re.compile(NUMBER)
-_IDLE_ZEROS = r" 00:00:00(\.0+)?$|\.0+($|[Z+-])"  # they depend on the unit of the timestamps
+# A midnight or a zero fraction in a timestamp's text. They are dropped, since the digits depend on
+# the file's unit of time.
+_IDLE_ZEROS = r" 00:00:00(\.0+)?$|\.0+($|[Z+-])"
 _UNTIDY = r"^$|^ | $|[^ -~]|^(?i:true|false)$"
 
 
@@ -117,7 +119,7 @@ class LabelReader:
 
 
 def names(cells: Cells) -> pa.Array:
-    """Each row's `key`. There may be millions, so Python sees only those that it could change."""
+    """Each row's `key`, as an Arrow array. Only untidy texts go through Python, which is slow."""
     values = flat(cells)
     if pa.types.is_floating(values.type):
         with suppress(pa.ArrowException):
@@ -150,7 +152,7 @@ def _python(values: pa.Array) -> list[object]:
     if pa.types.is_temporal(values.type) and not pa.types.is_duration(values.type):
         values = pc.replace_substring_regex(values.cast(pa.string()), _IDLE_ZEROS, r"\2")
     elif values.type in (pa.float32(), pa.float16()):
-        # Widened bit for bit, 0.1 would be 0.10000000149011612.
+        # Go through the shortest text, or a float32 of 0.1 would become 0.10000000149011612.
         return [float(str(value)) for value in values.to_numpy(zero_copy_only=False)]
     return list(values.to_pylist())
 

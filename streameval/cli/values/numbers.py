@@ -28,7 +28,8 @@ _SURELY_GROUPED = (
 _SPACE = r"[\s\pZ]*"
 _AMOUNT = r"[0-9.,]*[0-9]"
 _CURRENCY = r"(?P<sign>\p{Sc})"
-# How a spreadsheet dresses a number, and the plain form of each. They are applied in this order.
+# The ways in which a spreadsheet formats a number, each with its plain form, in the order in which
+# they are applied.
 _DRESS = [
     ("\u2212", "-"),
     (r"([0-9])[\pZ'\x{2019}]([0-9]{3})\b", r"\1\2"),
@@ -83,7 +84,7 @@ def to_numpy(values: pa.Array) -> Any:
 
 
 def from_numpy(numbers: Any) -> pa.Array:
-    """As `pa.array`, which would import pandas too."""
+    """As `pa.array`, which like `to_numpy` would import pandas."""
     data = pa.py_buffer(np.ascontiguousarray(numbers))
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, data])
 
@@ -100,7 +101,7 @@ class NumberReader:
         self.roles_in_percent: set[str] = set()
 
     def read(self, batch: Batch, columns: list[Cells]) -> list[Floats]:
-        """Columns are read together, since one's decimal commas can settle another's."""
+        """Each column as floats. They are read together, since they share one decimal mark."""
         columns = [cells._replace(values=plain(cells.values)) for cells in columns]
         texts = [cells for cells in columns if is_text(cells.values)]
         if self._mark != ",":
@@ -119,7 +120,8 @@ class NumberReader:
         """`$950.25`, `99%`, `1 234` and `(5)` as plain numbers, whatever their decimal mark."""
         text = pc.utf8_trim_whitespace(cells.values)
         if pc.match_substring_regex(text, r"[^-+.,0-9A-Za-z/]|-$").true_count:
-            # Not for every cell, since NFKC also turns 10² into 102.
+            # Only cells of ASCII and full-width characters are normalised, since NFKC would also
+            # turn 10² into 102.
             is_wide = pc.match_substring_regex(text, r"^[ -~\x{ff01}-\x{ff5e}]*$")
             text = pc.if_else(is_wide, pc.utf8_normalize(text, "NFKC"), text)
             signs = pc.struct_field(pc.extract_regex(text, _CURRENCY), "sign")
@@ -145,7 +147,7 @@ class NumberReader:
         return pc.replace_substring(text, ",", ".") if mark == "," else text
 
     def _check_marks(self, batch: Batch, columns: list[Cells]) -> None:
-        """Take a mark for the decimal one only where it cannot be separating thousands."""
+        """Work out the decimal mark from numbers that can be read in only one way, or refuse."""
         for mark, group in (".,", ",."):
             proof = _SURELY_GROUPED.format(group=group, mark=mark)
             if self._mark in (None, mark) and _first(columns, group, proof):
@@ -178,13 +180,13 @@ class NumberReader:
 def _plain_floats(values: pa.Array) -> Floats:
     """As `floats`, but text that is anything other than a plain number raises ArrowInvalid."""
     if is_text(values):
-        values[:1].cast(pa.float64())  # failing is slow, so try one first
+        values[:1].cast(pa.float64())  # A failing cast is slow, so try one cell first.
         values = values.cast(pa.float64())
     return floats(values)
 
 
 def holds(text: pa.Array, character: str) -> bool:
-    """A quick look at the raw bytes, which spares most batches a regular expression."""
+    """Whether the character may occur in the column, judging by a quick search of its raw bytes."""
     data = text.buffers()[2]
     return data is not None and character.encode() in data.to_pybytes()
 

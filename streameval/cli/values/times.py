@@ -57,7 +57,7 @@ def seconds(batch: Batch, cells: Cells, form: str | None, tz: str | None) -> Flo
 
 
 def _from_local(times: Floats, zone: tzinfo) -> Floats:
-    """In an hour that the clocks repeat, the first is taken."""
+    """Local times of the zone as epoch seconds. In an hour that repeats, the first is taken."""
     if zone is UTC:
         return times
     starts, offsets, ends = offsets_of(zone)
@@ -75,11 +75,12 @@ def _from_timestamps(stamps: pa.Array, zone: tzinfo) -> Floats:
 
 
 def _iso_timestamps(values: pa.Array) -> pa.Array | None:
-    """Arrow reads a column in which all times have an offset, or none has."""
+    """The column as timestamps, or None unless all are ISO 8601 and all or none have an offset."""
     if is_text(values):
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):
-                values[:1].cast(pa.timestamp("us", zone))  # failing is slow, so try one first
+                # A failing cast is slow, so try one cell first.
+                values[:1].cast(pa.timestamp("us", zone))
                 return values.cast(pa.timestamp("us", zone))
     return None
 
@@ -132,7 +133,10 @@ def _in_one_of(text: str, forms: tuple[str, ...]) -> datetime | None:
 
 
 def _refuse_other_units(batch: Batch, cells: Cells, numbers: Floats) -> None:
-    """As seconds, 20240131 and Excel's 45322 would fall in 1970, and milliseconds far ahead."""
+    """Refuse numbers that are probably not epoch seconds, such as 20240131 or Excel's 45322.
+
+    Those would fall in 1970, and epoch milliseconds far in the future.
+    """
     like_dates = (numbers >= 0) & (numbers <= 9999_12_31)
     too_large = np.isfinite(numbers) & (numbers >= _LATEST)
     for suspects, advice in (

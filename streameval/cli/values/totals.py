@@ -26,11 +26,12 @@ class Totals:
             added = float(truth.sum())
         self._sum += added
         lowest, highest = float(truth.min()), float(truth.max())
-        if lowest >= 0 and before > 2 * highest:  # no row comes near the sum any more
+        # Skip the search once the sum so far is too large for any row of this batch to equal it.
+        if lowest >= 0 and before > 2 * highest:
             return
         above = before + np.cumsum(truth, dtype=float) - truth
         for row in np.flatnonzero(abs(truth - above) < _ROUNDING * abs(truth)).tolist():
-            # A second row that repeats the first is no sum.
+            # The second row is never a total, since it may just equal the first.
             if batch.rows_before + row > 1 and _MARK.search(batch.text(batch.as_read(row))):
                 raise Refusal(
                     f"{batch.place(row)} is marked as a total, and holds the sum of the rows "
