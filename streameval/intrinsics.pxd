@@ -25,8 +25,15 @@ cdef extern from *:
     #else
     #define streameval_fetch_add(cell, step) __atomic_fetch_add(cell, step, __ATOMIC_SEQ_CST)
     #endif
+    #if defined(__linux__)
+    #include <sched.h>
+    #define streameval_current_core() sched_getcpu()
+    #else
+    #define streameval_current_core() (-1)
+    #endif
     #define streameval_is_f32(items) (sizeof(*(items)) == 4)
     """
+    int current_core "streameval_current_core" () noexcept nogil
     bint is_f32 "streameval_is_f32" (void* items) noexcept nogil
     int64_t streameval_fetch_add(int64_t* cell, int64_t step) noexcept nogil
     int32_t truncate "(int32_t)" (double x) noexcept nogil

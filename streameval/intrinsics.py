@@ -91,6 +91,11 @@ def fetch_add(cells: I64, at: int, step: int) -> int:
         return cells[at] - step
 
 
+def current_core() -> int:
+    """The core that this thread runs on, or -1 where that is not known."""
+    return -1
+
+
 def release_gil() -> Any:
     """Let other threads run Python until `regain_gil`. The interpreter does so by itself."""
 

@@ -105,6 +105,9 @@ def _resolve(
         as_given = type(codebook) is Keys and source.values.dtype.kind == "b"
         if add and memo is codebook.by_value and not as_given:
             _number_in_order(codebook, tokens, mask, fill_gaps)
+            in_order = codebook.staged_identity == codebook.size() > 0
+            if in_order and _look_up(codebook, source, column, mask):
+                return
             if _admit_integers(codebook, tokens, column, mask):
                 return
         if add and mask.n > 4 * HEAD and type(codebook) is not Keys:
@@ -191,9 +194,10 @@ def _number_in_order(codebook: Codebook, values: Column, mask: RowMask, fill_gap
     first, n = codebook.staged_identity, mask.n
     if first < codebook.size() or codebook.room() <= 0:
         return
-    highest, labels = -1, values.i64
-    for i in range(n):
-        if labels[i] > highest and not (mask.marked and mask.is_out(i)):
+    labels = values.i64
+    highest = -1 if mask.marked else sums.highest(labels, n)
+    for i in range(n if mask.marked else 0):
+        if labels[i] > highest and not mask.is_out(i):
             highest = labels[i]
     if fill_gaps and highest < min(first + 16 * n, MAX_CLASSES):
         codebook.count_to(highest + 1)

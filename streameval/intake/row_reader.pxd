@@ -22,7 +22,7 @@ cdef class RowReader:
     @cython.locals(plain=bint)
     @cython.final
     cdef bint read_row(self, y_true, y_pred, w, t, by) except -1
-    @cython.locals(kind=Kind)
+    @cython.locals(kind=Kind, weight=double)
     @cython.final
     cdef inline bint read_values(self, y_true, y_pred, w) except -1
     @cython.locals(kind=Kind, plain=bint)

@@ -65,7 +65,7 @@ class RowReader:
             if not (self.takes_rows and ordinary):
                 return False
             row = self.row = Block(self.layout, 1)
-        weight = 1.0 if w is None else scalars.plain_number(w)
+        weight = 1.0 if w is None else w if type(w) is float else scalars.plain_number(w)
         if not 0.0 < weight <= self.heaviest:
             return False
         row.w.f64[0], row.weighted = weight, weight != 1.0

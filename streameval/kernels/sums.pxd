@@ -26,6 +26,8 @@ cdef double total_size(real* x, real* other, Py_ssize_t n) noexcept nogil
 @cython.locals(outside=int64_t)
 cdef bint all_within(real* x, Py_ssize_t n, double low, double high) noexcept nogil
 cdef void widen(real* x, Py_ssize_t n, double* out) noexcept nogil
+@cython.locals(top=int64_t)
+cdef int64_t highest(int64_t* labels, Py_ssize_t n) noexcept nogil
 cdef void gather(real* x, Py_ssize_t step, Py_ssize_t n, double* out) noexcept nogil
 @cython.locals(signs=int64_t, equal=int64_t, last=int64_t, truth=int64_t, prediction=int64_t)
 cdef bint count_equal(label* y, label* p, Py_ssize_t n, int64_t size, int64_t* table) noexcept nogil

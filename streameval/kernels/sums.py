@@ -176,6 +176,14 @@ def gather(x: Reals, step: int, n: int, out: native.F64) -> None:
         out[i] = x[i * step]
 
 
+def highest(labels: native.I64, n: int) -> int:
+    """The highest of n labels, or -1 if that is higher."""
+    top = -1
+    for i in range(n):
+        top = max(top, labels[i])
+    return top
+
+
 def copy_codes(labels: native.I64, codes: native.I64, n: int, size: int) -> bool:
     """Copy labels, and say whether all lie below `size` and so are their own codes.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 import os
 import queue
@@ -33,6 +34,7 @@ class Pool:
         """A forked child has none of its parent's threads."""
         self.jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
         self.helpers: list[threading.Thread] = []
+        self.avoided = -1
 
     def invite(self, job: Job, count: int) -> None:
         self.helpers = [helper for helper in self.helpers if helper.is_alive()]
@@ -43,8 +45,19 @@ class Pool:
             except RuntimeError:  # the system allows no more threads, or Python is exiting
                 break
             self.helpers.append(helper)
+            self.avoided = -1
+        if intrinsics.current_core() != self.avoided:
+            self._keep_off(intrinsics.current_core())
         for _ in self.helpers[:count]:
             self.jobs.put(job)
+
+    def _keep_off(self, core: int) -> None:
+        """Linux often wakes a helper on the caller's core, where the two would only take turns."""
+        self.avoided = core
+        others = os.sched_getaffinity(0) - {core}
+        for helper in self.helpers if others else ():
+            with contextlib.suppress(OSError):  # the helper has just ended, or a sandbox forbids it
+                os.sched_setaffinity(helper.native_id or 0, others)
 
     def serve(self) -> None:
         while True:

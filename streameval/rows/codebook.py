@@ -178,7 +178,7 @@ class Codebook:
         if type(value) is int and 0 <= value < 16:
             small = value
             return self.small_codes[small]
-        return self._find(value) if scalars.is_plain(value) else -1
+        return self._find(value) if type(value) is str or scalars.is_plain(value) else -1
 
     def look_up(self, value: Any) -> int:
         """As `find`, with the staged labels too."""
