@@ -47,7 +47,9 @@ def slice_tables(results: Results) -> list[Table]:
     first, tables = results.first, []
     by = ", ".join(first.by)
     if first.by:
-        order = "" if results.sort in (None, "n") else f", worst {results.sort} first"
+        order = ""
+        if results.sort and results.sort != "n":
+            order = f", {results.first.extreme(results.sort)} {results.sort} first"
         tables.append(slice_table(results, f"By {by}{order}", first.by, lambda s: s.groups))
     if first.periods is not None:
         title = f"Over time ({first.zone})"

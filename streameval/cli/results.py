@@ -112,6 +112,10 @@ class Scores:
             return f"best near {ideal:g}"
         return {True: "higher is better", False: "lower is better", None: ""}[is_bigger_better]
 
+    def extreme(self, name: str) -> str:
+        """What to call the slices that `worst_first` puts first."""
+        return "worst" if self.direction(name) else "highest"
+
     def _aim(self, name: str) -> tuple[float | None, bool | None]:
         metric = self._members.get(self._parts(name)[0], self._leaf)
         return getattr(metric, "IDEAL", None), metric.bigger_is_better
@@ -151,7 +155,8 @@ class Results:
         self.are_several = isinstance(self.whole, se.Compare)
         if isinstance(self.whole, se.Compare):
             self.models = {str(name): scores.of_model(name, with_intervals) for name in self.whole}
-            with suppress(TypeError):  # There is no winner if the first metric has several values.
+            # There is no winner if the first metric has several values, or no better direction.
+            with suppress(TypeError):
                 self.winner = self.whole.winner()
         elif isinstance(self.whole, se.Jackknife):
             scores.overall = self.whole.original()

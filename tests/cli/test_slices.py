@@ -205,6 +205,14 @@ def test_sort_lists_the_worst_groups_first_and_the_undefined_last(cli, metric, o
     assert names(cli.score(GROUPS, "--task regression --by g --sort", metric)) == list(order)
 
 
+def test_a_metric_with_no_better_direction_has_no_worst_groups(cli):
+    rows = "y,p,g\n1,0,a\n0,0,a\n1,1,b\n0,1,b\n"
+    options = "--y-true y --y-pred p --metrics selection_rate --by g --sort selection_rate"
+    out = cli.text("score", cli.write(rows), options)
+    assert "highest selection_rate first" in out
+    assert "worst" not in out
+
+
 def test_min_rows_hides_groups_but_not_their_rows(cli):
     result = cli.score(GROUPS, "--metrics mae --by g --min-rows 2 --save s.json")
     assert (names(result), result["n"]) == (["a", "b"], 6)

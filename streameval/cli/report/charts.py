@@ -106,7 +106,8 @@ def _bars(results: Results, name: str, rows: Sequence[tuple[str, Slice]]) -> lis
         bar = ""
         if math.isfinite(value - overall[model]):
             left, right = sorted([scale(value), scale(overall[model])])
-            kind = "worse" if badness(value) > badness(overall[model]) else "better"
+            is_worse = results.first.direction(name) and badness(value) > badness(overall[model])
+            kind = "worse" if is_worse else "better"
             bar = (
                 f'<i class="{kind}" style="margin-left:{left:.0f}%;width:{right - left:.0f}%"></i>'
             )

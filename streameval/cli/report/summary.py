@@ -41,7 +41,7 @@ def order_groups(results: Results, lead: str) -> str:
     results.order_groups(ranked[np.argsort(~is_large, kind="stable")])
     whose = f" of {next(iter(results.models))}" if results.are_several else ""
     small = f" Groups with fewer than {ENOUGH_ROWS} rows come last." * (not is_large.all())
-    return f"The worst {lead}{whose} comes first.{small}"
+    return f"The {results.first.extreme(lead)} {lead}{whose} comes first.{small}"
 
 
 def html(results: Results, lead: str) -> str:
@@ -169,4 +169,5 @@ def _worst(
     which = f"{len(large):,} {kind}"
     if len(large) < len(defined):
         which += f" with {results.min_rows or ENOUGH_ROWS:,} rows or more"
-    return Table(f"Worst {lead} of {which}", header, rows, len(keys), footer).html()
+    title = f"{first.extreme(lead).capitalize()} {lead} of {which}"
+    return Table(title, header, rows, len(keys), footer).html()
