@@ -44,7 +44,8 @@ class Accumulator(Readable):
 
     def _empty(self) -> Self:
         other = type(self).__new__(type(self))
-        other.__dict__.update(self.__dict__)
+        for name, value in self.__dict__.items():  # as in `Planner.start`, to keep methods quick
+            setattr(other, name, value)
         other._follow(self._plan)
         return other
 
