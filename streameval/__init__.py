@@ -113,7 +113,7 @@ if TYPE_CHECKING:
     )
     from streameval.metrics.retrieval import MAP, MRR, NDCG, HitRate, PrecisionAtK, RecallAtK
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CRPS",
     "F1",

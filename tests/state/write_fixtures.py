@@ -1,18 +1,23 @@
-"""Saves a state of each kind of accumulator in today's format, as `format<N>.jsonl`.
+"""Saves a state and a pickle of each kind of accumulator in today's format, as `format<N>.jsonl`.
 
 Run `python -m tests.state.write_fixtures` for a release. Lines already in a file are never
 rewritten: they stand for the files that users hold, which every later version must load.
 """
 
+import base64
 import datetime
 import json
+import pickle
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 import streameval as se
 from streameval.core.migration import FORMAT
 from tests.checks import fed
 from tests.rows import FORMS, START
-from tests.subjects import ONE_EACH, SUITES, WRAPPERS, Single, nest
+from tests.subjects import EACH_KIND, ONE_EACH, SUITES, TABLE_NESTS, TABLES, WRAPPERS, Single, nest
 
 AUC_BY_CLASS = Single(se.ROCAUC, FORMS["class_logits"], {"average": None})
 SUBJECTS = [
@@ -28,6 +33,9 @@ SUBJECTS = [
     nest("Rolling", AUC_BY_CLASS),
     nest("Rolling GroupBy PerColumn", Single(se.F1, FORMS["binary"])),
     nest("GroupBy TimeWindow", Single(se.F1, FORMS["text"], {"average": "macro"})),
+    *EACH_KIND,
+    *TABLES,
+    *TABLE_NESTS,
 ]
 
 
@@ -50,6 +58,25 @@ def accumulators():
     delayed.predict(["a", "b"], [1.0, 2.0], t=START)
     delayed.label(["a", "c"], [4.0, 9.0], t=START + 1)
     yield "DelayedLabels", delayed
+    yield from long_ones()
+
+
+def long_ones():
+    """States that take their shape only with more rows, or with options that few rows ignore."""
+    rng = np.random.default_rng(0)
+    y, p, keys = rng.random(600) < 0.4, rng.random(600).round(2), np.arange(600) // 9 % 70 // 20
+    times = START + 7200.0 * np.arange(600)
+    yield "Compare", fed(se.Compare(se.ROCAUC(), ["a", "b"], 4), y, {"a": p, "b": 1 - p}, unit=keys)
+    yield "groups as summaries", fed(se.GroupBy(se.Suite.binary()), y, p, by=keys)
+    yield "groups as cells", fed(se.GroupBy(se.Suite.regression()), y, p, by=keys * 2**40)
+    months = se.TimeWindow(se.Jackknife(se.Brier(), 4), None, "1mo", tz="Europe/Paris")
+    yield "calendar", fed(months, y, p, t=times)
+    sizes = pd.Series(pd.Categorical.from_codes(keys, ["S", "M", "L", "XL"], ordered=True))
+    yield "ordered keys", fed(se.GroupBy(se.MAE()), y, p, by=sizes)
+    yield "ordered labels", fed(se.CohenKappa("quadratic"), sizes, sizes.values[::-1])
+    late = se.DelayedLabels(se.GroupBy(se.LogLoss()), ttl=9000, default_label=0)
+    late.predict(np.arange(20), p[:20], t=times[:20], by=keys[:20])
+    yield "default label", late
 
 
 def reading(accumulator):
@@ -73,8 +100,9 @@ def main():
         for name, accumulator in accumulators():
             if name not in known:
                 known.add(name)
-                state = accumulator.state_dict()
-                print(json.dumps({"name": name, **reading(accumulator), "state": state}), file=file)
+                pickled = base64.b64encode(pickle.dumps(accumulator)).decode()
+                saved = {"state": accumulator.state_dict(), "pickle": pickled}
+                print(json.dumps({"name": name, **reading(accumulator), **saved}), file=file)
 
 
 if __name__ == "__main__":
