@@ -3,8 +3,8 @@ from libc.stdint cimport int64_t
 
 from streameval cimport native
 from streameval.core cimport gpu
+from streameval.core.ageing cimport Ageing
 from streameval.core.formula cimport Formula
-from streameval.core.lock cimport Lock
 from streameval.intake cimport views
 from streameval.intake.batch cimport Batch
 from streameval.intake.reader cimport Reader
@@ -20,14 +20,8 @@ cdef object NDARRAY
 cdef bint is_number(value) noexcept
 
 @cython.final
-cdef class State(Lock):
-    cdef readonly object schema
-    cdef readonly Summary template, summary
-    cdef readonly Context context
-    cdef Reader reader
-    cdef public object queue, join
-    cdef Py_ssize_t swept
-    cdef double swept_to
+cdef class State(Ageing):
+    cdef public object queue
     cdef int64_t calls
 
     cdef void become(self, State other) noexcept
@@ -53,19 +47,10 @@ cdef class State(Lock):
     cdef Summary _folded(self, Batch batch, Block block, Py_ssize_t step)
     @cython.locals(first=bint)
     cdef int _commit(self, Block block, Py_ssize_t n, Summary other, Recode recode, bint ours) except -1
-    cdef bint may_have_aged(self, Context context) except -1
-    cdef void _require_room(self, Block block, Py_ssize_t n, Summary scratch)
-    @cython.locals(wall=double)
-    cdef void tidy(self, bint stamping, double memory)
-    cdef void drop_old_groups(self)
-    cdef void _set_back(self, double wall)
-    @cython.locals(summary=Summary, context=Context)
-    cdef void sweep(self)
     cdef void _catch_up(self)
     @cython.locals(source=State, current=State)
     cdef State _current(self)
     cdef read(self, Formula formula, now)
-    cpdef double now(self, now) except? -1
     cpdef Summary covered(self, now)
     cpdef State copy(self)
     cdef State _copy(self)
