@@ -270,7 +270,8 @@ def _head(value: Any, rows: int) -> Any:
 
 
 # save_hyperparameters pickles a metric into the checkpoint, which is loaded with weights_only=True.
+# An empty array is pickled as a call of `bytes`.
 torch.serialization.add_safe_globals(
-    [LightningMetric, _Member, torch.nn.ModuleList, accumulator._unpickle]
+    [LightningMetric, _Member, torch.nn.ModuleList, accumulator._unpickle, bytes]
 )
 torch.serialization.add_safe_globals(list(saving._subclasses(Accumulator)))
