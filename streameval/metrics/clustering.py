@@ -35,8 +35,14 @@ MEANS: dict[str, Callable[[float, float], float]] = {
 }
 
 
+def _share(parts: Array, whole: Array | float) -> Array:
+    """Never so small that its logarithm or inverse overflows. Such a part adds nothing anyway."""
+    return np.asarray(np.maximum(parts / whole, 1e-300))
+
+
 def _entropy(sizes: Array, n: float) -> float:
-    return max(0.0, float((sizes / n * np.log(n / sizes)).sum())) if len(sizes) > 1 else 0.0
+    shares = _share(sizes, n)
+    return max(0.0, -float((shares * np.log(shares)).sum())) if len(sizes) > 1 else 0.0
 
 
 class Contingency:
@@ -77,7 +83,7 @@ class Contingency:
         return _entropy(self.classes, self.n), _entropy(self.clusters, self.n)
 
     def information(self) -> float:
-        lifts = self.cells / self.own_class * (self.n / self.own_cluster)
+        lifts = _share(self.cells, self.own_class) / _share(self.own_cluster, self.n)
         information = float((self.cells / self.n * np.log(lifts)).sum())
         return max(0.0, min(information, *self.entropies()))
 

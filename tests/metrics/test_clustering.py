@@ -87,3 +87,10 @@ def test_weights_below_one_are_light_rows_whatever_their_unit():
     y, p, w = rng.integers(0, 3, 60), rng.integers(0, 4, 60), rng.random(60)
     assert_close(fed(all_nine(), y, p, w / 1e9).get(), fed(all_nine(), y, p, w).get())
     assert_close(fed(all_nine(), y, p, 1 / 60).get(), fed(all_nine(), y, p).get())
+
+
+@pytest.mark.parametrize("kind", [se.Homogeneity, se.Completeness, se.NormalizedMutualInfo])
+def test_a_cluster_of_almost_no_weight_changes_nothing(kind):
+    y, p = [0, 0, 1, 1, 1], [0, 1, 1, 1, 1]
+    light = kind().score([*y, 2], [*p, 2], w=[1.0] * 5 + [5e-324])
+    assert light == pytest.approx(kind().score(y, p), abs=1e-12)
