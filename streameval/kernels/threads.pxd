@@ -6,7 +6,7 @@ from streameval cimport intrinsics, native
 cdef Py_ssize_t SHARED_FROM, SPINS, NEXT_TASK, FINISHED, NEXT_SEAT, ASLEEP
 
 cdef class Job:
-    cdef Py_ssize_t tasks, seats, room
+    cdef Py_ssize_t tasks, seats, room, number
     cdef bint large
     cdef list held
     cdef object done
@@ -19,7 +19,7 @@ cdef class Job:
     cdef double* scratch_of(self, Py_ssize_t seat) noexcept nogil
     @cython.locals(spins=Py_ssize_t)
     cdef void finish(self)
-    @cython.locals(spins=Py_ssize_t, begun=int64_t)
+    @cython.locals(spins=Py_ssize_t)
     cpdef void help(self)
     @cython.locals(last=bint)
     cdef bint _take_tasks(self) noexcept nogil

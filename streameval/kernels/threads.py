@@ -128,6 +128,7 @@ class Job:
             return
         self.done = threading.Lock()
         self.done.acquire()
+        self.number = intrinsics.fetch_add(self.begun, 0, 0) + 1
         if self.seats > 1:
             POOL.invite(self, self.seats - 1)
         saved = intrinsics.release_gil()
@@ -147,12 +148,13 @@ class Job:
         """Take tasks as a helper, and then stay awake a moment in case another job follows.
 
         Waking a thread takes as long as counting a million rows. Staying awake without the GIL also
-        leaves the GIL to the caller, which needs it next.
+        leaves the GIL to the caller, which needs it next. A helper that has fallen behind does not
+        linger, or it would reach each job only once the next had begun.
         """
         saved = intrinsics.release_gil()
         last = self._take_tasks()
-        begun, spins = intrinsics.fetch_add(self.begun, 0, 0), SPINS
-        while spins and intrinsics.fetch_add(self.begun, 0, 0) == begun:
+        spins = SPINS
+        while spins and intrinsics.fetch_add(self.begun, 0, 0) <= self.number:
             spins = 0 if last and intrinsics.fetch_add(self.counters, ASLEEP, 0) else spins - 1
         intrinsics.regain_gil(saved)
         if last:
