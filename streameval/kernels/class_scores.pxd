@@ -22,6 +22,8 @@ cdef void reduce(real* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own, int
 cdef void _row(real* x, Py_ssize_t classes, int64_t own, int wanted, double* out, Py_ssize_t stride, real* terms) noexcept nogil
 cdef inline void _add_terms(real* x, Py_ssize_t n, int wanted, double* out, Py_ssize_t stride) noexcept nogil
 cdef inline void _exp(real* x, double shift, Py_ssize_t n, real* out) noexcept nogil
+@cython.locals(four=real[128], start=Py_ssize_t, first=Py_ssize_t)
+cdef inline void _transpose(real* x, Py_ssize_t classes, real* tile) noexcept nogil
 @cython.locals(top=real[32], best=real[32], low=real[32], score=real, highest=real, column=real, never=real)
 cdef void _tile(real* x, Py_ssize_t classes, int64_t* own, int wanted, double* out, Py_ssize_t stride, real* tile) noexcept nogil
 @cython.locals(mine=real[32], place=real[32], ranks=double[32], column=real, ahead=bint)

@@ -125,13 +125,30 @@ def _exp(x: Reals, shift: float, n: int, out: Reals) -> None:
         elementary.exp(intrinsics.as_f64(out), n)
 
 
+def _transpose(x: Reals, classes: int, tile: Reals) -> None:
+    """Copy 32 rows to `tile`, a column after another.
+
+    It takes four columns at a time where it can, which the compiler turns into vector shuffles.
+    """
+    four = [x[0]] * 128
+    for start in range(0, classes if classes >= 4 else 0, 4):
+        first = min(start, classes - 4)
+        for lane in range(32):
+            for j in range(4):
+                four[4 * lane + j] = x[lane * classes + first + j]
+        for lane in range(32):
+            for j in range(4):
+                tile[32 * (first + j) + lane] = four[4 * lane + j]
+    for j in range(classes if classes < 4 else 0):
+        for lane in range(32):
+            tile[32 * j + lane] = x[lane * classes + j]
+
+
 def _tile(
     x: Reals, classes: int, own: native.I64, wanted: int, out: native.F64, stride: int, tile: Reals
 ) -> None:
     """As `_row` for 32 short rows, transposed into `tile` so that each has a vector lane."""
-    for j in range(classes):
-        for lane in range(32):
-            tile[32 * j + lane] = x[lane * classes + j]
+    _transpose(x, classes, tile)
     top = [tile[0]] * 32
     best = [tile[0]] * 32
     for lane in range(32):
