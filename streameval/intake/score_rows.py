@@ -28,7 +28,8 @@ class ScoreJob(Job):
         The scores are float64, float32, or else the bits of bfloat16.
         """
         self.rows, self.classes, self.wanted = rows, classes, wanted
-        self.step = max(1, TASK_ITEMS // classes)
+        step = max(1, TASK_ITEMS // classes)
+        self.step = step - step % kernels.LANES or step  # short rows are taken `LANES` at a time
         self.size = 8 if native.holds_f64(values) else 4 if native.holds_f32(values) else 2
         cost = rows * (classes * (8 if wanted & kernels.WITH_SOFTMAX else 4) + 128)
         self.widens = wanted & kernels.WITH_SOFTMAX != 0 and classes < SINGLE_FROM

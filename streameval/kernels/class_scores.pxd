@@ -9,10 +9,12 @@ cdef double INF
 
 @cython.locals(pattern=uint32_t)
 cdef void from_bfloat(uint16_t* x, Py_ssize_t n, float* out) noexcept nogil
-@cython.locals(lanes=real[32], top=real, other=real)
-cdef inline real _extreme(real* x, Py_ssize_t classes, bint highest) noexcept nogil
-@cython.locals(best=int32_t, found=int32_t, j=int32_t)
-cdef inline int32_t _first(real* x, int32_t classes, real top) noexcept nogil
+@cython.locals(lanes=real[32], low=real)
+cdef inline real _lowest(real* x, Py_ssize_t classes) noexcept nogil
+@cython.locals(score=real, risen=int32_t)
+cdef inline void _challenge(real* scores, int32_t column, real* top, int32_t* best, Py_ssize_t lanes) noexcept nogil
+@cython.locals(top=real[32], best=int32_t[32], some=real[16], highest=real, first=int32_t, found=int32_t, place=int32_t, j=int32_t, start=Py_ssize_t, at=Py_ssize_t)
+cdef inline int32_t _best(real* x, int32_t classes) noexcept nogil
 cdef inline bint _outranks(real score, real mine, bint is_later) noexcept nogil
 @cython.locals(rank=int32_t, j=int32_t, mine=real)
 cdef inline int32_t _rank(real* x, int32_t classes, int32_t own) noexcept nogil
@@ -24,7 +26,7 @@ cdef inline void _add_terms(real* x, Py_ssize_t n, int wanted, double* out, Py_s
 cdef inline void _exp(real* x, double shift, Py_ssize_t n, real* out) noexcept nogil
 @cython.locals(four=real[128], start=Py_ssize_t, first=Py_ssize_t)
 cdef inline void _transpose(real* x, Py_ssize_t classes, real* tile) noexcept nogil
-@cython.locals(top=real[32], best=real[32], low=real[32], score=real, highest=real, column=real, never=real)
+@cython.locals(top=real[32], best=int32_t[32], low=real[32], score=real, highest=real, undefined=real, column=int32_t, columns=int32_t, never=real)
 cdef void _tile(real* x, Py_ssize_t classes, int64_t* own, int wanted, double* out, Py_ssize_t stride, real* tile) noexcept nogil
 @cython.locals(mine=real[32], place=real[32], ranks=double[32], column=real, ahead=bint)
 cdef inline void _tile_truth(real* tile, Py_ssize_t classes, int64_t* own, int wanted, double* out, Py_ssize_t stride) noexcept nogil

@@ -15,33 +15,62 @@ def from_bfloat(x: native.I64, n: int, out: Reals) -> None:
         out[i] = intrinsics.from_bits32(pattern << 16)
 
 
-def _extreme(x: Reals, classes: int, highest: bool) -> float:
-    """The highest score or the lowest. NaN may be overlooked."""
-    top, whole = x[0], classes - classes % kernels.LANES
+def _lowest(x: Reals, classes: int) -> float:
+    """The lowest score. NaN may be overlooked."""
+    low, whole = x[0], classes - classes % kernels.LANES
     if whole:
-        lanes = [top] * 32
+        lanes = [low] * 32
         for i in range(0, whole, 32):
             for lane in range(32):
-                lanes[lane] = (
-                    max(lanes[lane], x[i + lane]) if highest else min(lanes[lane], x[i + lane])
-                )
+                lanes[lane] = min(lanes[lane], x[i + lane])
         for lane in range(16):
-            other = lanes[16 + lane]
-            lanes[lane] = max(lanes[lane], other) if highest else min(lanes[lane], other)
+            lanes[lane] = min(lanes[lane], lanes[16 + lane])
         for lane in range(16):
-            top = max(top, lanes[lane]) if highest else min(top, lanes[lane])
+            low = min(low, lanes[lane])
     for i in range(whole, classes):
-        top = max(top, x[i]) if highest else min(top, x[i])
-    return top
+        low = min(low, x[i])
+    return low
 
 
-def _first(x: Reals, classes: int, top: float) -> int:
-    """The first column that holds `top`, or -1 if any holds NaN. It has no branch to mispredict."""
-    best = classes
-    for j in range(classes):
-        found = (j if x[j] == top else classes) | -(x[j] != x[j])
-        best = min(best, found)
-    return best
+def _challenge(scores: Reals, column: int, top: Reals, best: native.I64, lanes: int) -> None:
+    """Raise each lane's `top` to its score, and where it rises note `column` in `best`.
+
+    Columns must come in ascending order. A NaN leaves a number above every column in `best`.
+    Written with `max`, the loops compile to vectors without a branch.
+    """
+    for lane in range(lanes):
+        score = scores[lane]
+        risen = column if score > top[lane] else 0
+        best[lane] = max(best[lane], 1 << 30 if score != score else risen)
+    for lane in range(lanes):
+        top[lane] = max(top[lane], scores[lane])
+
+
+def _best(x: Reals, classes: int) -> int:
+    """The first column with the highest score, or a number that is no column if any is NaN."""
+    top = [x[0]] * 32
+    best = [0] * 32
+    if classes < kernels.LANES:
+        for j in range(classes):
+            _challenge(intrinsics.after(x, j), j, top, best, 1)
+        return best[0]
+    for lane in range(32):
+        top[lane] = x[lane]
+    for start in range(0, classes, 32):
+        at = min(start, classes - 32)  # the last stretch may overlap the one before
+        _challenge(intrinsics.after(x, at), at, top, best, 32)
+    some = [x[0]] * 16
+    for lane in range(16):
+        some[lane] = max(top[lane], top[16 + lane])
+    for lane in range(8):
+        some[lane] = max(some[lane], some[8 + lane])
+    for lane in range(4):
+        some[lane] = max(some[lane], some[4 + lane])
+    highest, first = max(max(some[0], some[1]), max(some[2], some[3])), classes
+    for place in range(32):
+        found = best[place] + place if top[place] == highest else classes
+        first = min(first, found | -(best[place] >= classes))
+    return first
 
 
 def _outranks(score: float, mine: float, is_later: bool) -> bool:
@@ -71,7 +100,7 @@ def reduce(
     `own` holds the column of each row's truth, or -1 for a class without a score. `wanted` is a sum
     of flags, and `terms` is scratch for all the scores or for `STRIP` items, whichever is less.
     """
-    tiled = rows - rows % kernels.LANES if classes < kernels.LANES else 0
+    tiled = rows - rows % kernels.LANES if classes * kernels.LANES <= kernels.STRIP else 0
     for row in range(0, tiled, 32):
         _tile(x, classes, intrinsics.after(own, row), wanted, stats, stride, terms)
         x, stats = intrinsics.after(x, 32 * classes), intrinsics.after(stats, 32)
@@ -85,10 +114,10 @@ def _row(
     x: Reals, classes: int, own: int, wanted: int, out: native.F64, stride: int, terms: Reals
 ) -> None:
     """Write the statistics of one row, with the vector lanes running along its classes."""
-    top = _extreme(x, classes, True)
-    best = _first(x, classes, top)
-    # `best` is -1 for NaN, or past the end if another thread has changed the scores.
-    if not 0 <= best < classes:
+    best = _best(x, classes)
+    if 0 <= best < classes:
+        top = x[best]
+    else:
         best, top = 0, INF - INF
     out[kernels.BEST * stride], out[kernels.TOP * stride] = best, top
     absent = -INF if wanted & kernels.OF_LOGITS else 0.0
@@ -96,7 +125,7 @@ def _row(
     if wanted & kernels.WITH_RANK:
         out[kernels.RANK * stride] = INF if own < 0 else _rank(x, classes, own)
     if wanted & kernels.WITH_SUM or classes <= 2:
-        out[kernels.LOW * stride] = _extreme(x, classes, False)
+        out[kernels.LOW * stride] = _lowest(x, classes)
     out[kernels.TOTAL * stride] = out[kernels.SQUARES * stride] = 0.0
     if wanted & kernels.WITH_SUM:
         _add_terms(x, classes, wanted, out, stride)
@@ -150,17 +179,17 @@ def _tile(
     """As `_row` for 32 short rows, transposed into `tile` so that each has a vector lane."""
     _transpose(x, classes, tile)
     top = [tile[0]] * 32
-    best = [tile[0]] * 32
+    best = [0] * 32
     for lane in range(32):
-        top[lane], best[lane] = tile[lane], 0.0
-    for j in range(1, classes):
-        column = j
-        for lane in range(32):
-            score, highest = tile[32 * j + lane], top[lane]
-            best[lane] = column if score > highest else best[lane]
-            top[lane] = score if (score > highest) | (score != score) else highest
+        top[lane] = tile[lane]
+    for j in range(classes):
+        _challenge(intrinsics.after(tile, 32 * j), j, top, best, 32)
+    columns, undefined = classes, INF - INF
     for lane in range(32):
-        out[kernels.BEST * stride + lane], out[kernels.TOP * stride + lane] = best[lane], top[lane]
+        out[kernels.BEST * stride + lane] = best[lane] if best[lane] < columns else 0
+    for lane in range(32):
+        highest = top[lane]
+        out[kernels.TOP * stride + lane] = highest if best[lane] < columns else undefined
     if wanted & kernels.WITH_OWN:
         _tile_truth(tile, classes, own, wanted, out, stride)
     if wanted & kernels.WITH_SUM or classes <= 2:
