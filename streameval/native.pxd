@@ -55,10 +55,10 @@ cdef extern from *:
     #define streameval_prefetch(address)
     #endif
     """
-    void streameval_prefetch(void* address) noexcept
+    void streameval_prefetch(void* address) noexcept nogil
 
-cdef inline void prefetch(int64_t* cells, Py_ssize_t at) noexcept:
+cdef inline void prefetch(int64_t* cells, Py_ssize_t at) noexcept nogil:
     streameval_prefetch(cells + at)
 
-cdef inline Py_ssize_t spread(int64_t key, int bits) noexcept:
+cdef inline Py_ssize_t spread(int64_t key, int bits) noexcept nogil:
     return (<unsigned long long>key * 0x9E3779B97F4A7C15ULL) >> (64 - bits)

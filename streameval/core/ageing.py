@@ -8,7 +8,6 @@ from typing import Any
 from streameval.core.lock import Lock
 from streameval.intake.reader import Reader
 from streameval.rows.block import Block
-from streameval.rows.codebook import too_many_groups
 from streameval.rows.context import Context
 from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
@@ -58,7 +57,7 @@ class Ageing(Lock):
             scratch.mark_keys(live, draft.clock, now)
             if len(live) <= keys.limit:
                 return
-        raise too_many_groups(keys.limit, keys.staged[len(keys.staged) - 1])
+        keys.require_room()
 
     def tidy(self, stamping: bool, memory: float) -> None:
         """Before a call, follow a wall clock that was set back, and perhaps drop old groups."""

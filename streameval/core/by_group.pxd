@@ -6,7 +6,7 @@ from streameval cimport native
 from streameval.core.formula cimport Formula
 from streameval.core.state cimport State
 from streameval.rows cimport codebook, recode as recoding
-from streameval.rows.codebook cimport Keys
+from streameval.rows.keys cimport Keys
 from streameval.rows.context cimport Context
 from streameval.rows.recode cimport Recode
 from streameval.summaries.groups cimport Groups

@@ -14,8 +14,8 @@ from streameval.core.formula import Formula
 from streameval.core.state import State
 from streameval.rows import codebook
 from streameval.rows import recode as recoding
-from streameval.rows.codebook import Keys
 from streameval.rows.context import Context
+from streameval.rows.keys import Keys
 from streameval.rows.recode import Recode
 from streameval.summaries.groups import Groups
 from streameval.summaries.summary import Summary

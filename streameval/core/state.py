@@ -17,7 +17,6 @@ from streameval.intake.reader import Reader
 from streameval.rows import codec, context_codec, scalars
 from streameval.rows import recode as recoding
 from streameval.rows.block import Block
-from streameval.rows.codebook import too_many_groups
 from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
 from streameval.summaries import bulk, bulk_groups
@@ -210,7 +209,7 @@ class State(Ageing):
             elif batch.n:
                 n = reader.read(batch, block, 0, batch.n)
             crowded = keys is not None and keys.size() > keys.limit and not batch.accepted
-            if crowded and keys.staged:
+            if crowded and keys.is_crowded():
                 self._require_room(block, n, scratch)
             # If no row was counted, drop the draft's labels and facts, and keep only its counters.
             if draft.counted == self.context.counted:
@@ -403,8 +402,8 @@ class State(Ageing):
             if most > min(2 * self.swept + 64, keys.limit):
                 self.sweep()
         recode, keys = self.context.begin().absorb(other.context), self.context.keys
-        if keys is not None and keys.size() > keys.limit and keys.staged:
-            raise too_many_groups(keys.limit, keys.staged[len(keys.staged) - 1])
+        if keys is not None:
+            keys.require_room()
         self._commit(None, 0, other.summary, recode, False)
 
     def dump(self) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from streameval.intake.source cimport Source
 from streameval.rows cimport intmap
 from streameval.kernels cimport sums
 from streameval.rows.block cimport Block, Column
-from streameval.rows.codebook cimport Codebook, Keys
+from streameval.rows.codebook cimport Codebook
+from streameval.rows.keys cimport Keys
 from streameval.rows.intmap cimport IntMap
 
 cdef Py_ssize_t HEAD

@@ -9,9 +9,10 @@ from streameval.intake.source import Source
 from streameval.kernels import sums
 from streameval.rows import intmap
 from streameval.rows.block import Block, Column
-from streameval.rows.codebook import Codebook, Keys
+from streameval.rows.codebook import Codebook
 from streameval.rows.errors import InputError
 from streameval.rows.intmap import IntMap
+from streameval.rows.keys import Keys
 from streameval.rows.schema import MAX_CLASSES
 
 # How many rows to resolve first. If there are few labels, these rows likely have them all.

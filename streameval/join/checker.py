@@ -16,7 +16,6 @@ from streameval.join import columns as gathering
 from streameval.join.columns import Columns
 from streameval.join.table import Table
 from streameval.rows import scalars
-from streameval.rows.codebook import too_many_groups
 from streameval.rows.context import Context
 from streameval.rows.errors import InputError, InvalidRow
 from streameval.rows.fields import ABSENT, KEY, PANE, ROW_SEED, T
@@ -123,8 +122,8 @@ class Checker:
                 native.check_signals()
         finally:
             reader.layout.give(block)
-        if keys is not None and keys.staged and keys.size() > keys.limit:
-            raise too_many_groups(keys.limit, keys.staged[len(keys.staged) - 1])
+        if keys is not None:
+            keys.require_room()
 
     def learn(self, table: Table) -> None:
         """Admit the labels and keys of the table's uncounted rows. Raises if they clash."""

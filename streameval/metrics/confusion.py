@@ -14,8 +14,8 @@ from streameval.core.options import LabelInputs
 from streameval.metrics.labels import Confusion, LabelMetric
 from streameval.metrics.pair_formulas import Matrix, Nested
 from streameval.native import Array
-from streameval.rows.codebook import Sides
 from streameval.rows.errors import InputError
+from streameval.rows.sides import Sides
 from streameval.summaries.contingency import Pairs
 from streameval.summaries.counts import BinaryCounts, Counts
 

@@ -50,9 +50,13 @@ cdef class Codebook:
     cpdef cnp.ndarray admit_all(self, list labels)
     cdef Py_ssize_t stage(self, label) except -1
     @cython.final
+    cdef Py_ssize_t stage_object(self, label, Py_ssize_t code) except -1
+    @cython.final
     cdef Py_ssize_t admit_whole(self, int64_t whole) except -1
     @cython.final
     cdef Py_ssize_t _stage_whole(self, int64_t whole) except -1
+    @cython.locals(first=Py_ssize_t, stop=Py_ssize_t)
+    cdef void stage_wholes(self, wholes)
     cdef int _make_room(self, Py_ssize_t size) except -1
     @cython.final
     cdef void count_to(self, Py_ssize_t size) noexcept
@@ -69,24 +73,3 @@ cdef class Codebook:
     cpdef cnp.ndarray in_order(self, cnp.ndarray codes)
     cpdef cnp.ndarray integers(self, cnp.ndarray codes)
     cdef cnp.ndarray _sorted(self, cnp.ndarray codes)
-
-cdef class Sides(Codebook):
-    cdef object pos_label
-
-    cdef Py_ssize_t room(self) except? -1
-    cdef Py_ssize_t new_code(self, label) except -1
-    cdef Py_ssize_t stage(self, label) except -1
-    cdef _negative(self, list labels)
-    cpdef list names(self)
-
-cdef class Keys(Codebook):
-    cdef Py_ssize_t limit
-    cdef list categories
-    cdef IntMap places
-
-    cdef IntMap by_place(self, list categories)
-    cdef normal(self, value)
-    cdef flaw(self, label)
-    cdef Py_ssize_t room(self) except? -1
-    cdef Py_ssize_t new_code(self, label) except -1
-    cdef int forget_staged(self) except -1

@@ -1,4 +1,4 @@
-"""Codebooks, which turn labels and group keys into small integer codes."""
+"""The codebook, which turns labels into small integer codes. `Sides` and `Keys` build on it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from streameval import native
 from streameval.rows import intmap, scalars
-from streameval.rows.errors import ADD_TO_LABELS, MORE_CLASSES, Flaw, InputError
+from streameval.rows.errors import ADD_TO_LABELS, Flaw, InputError
 from streameval.rows.intmap import IntMap
 from streameval.rows.schema import MAX_CLASSES
 
@@ -48,15 +48,6 @@ def ascends(numbers: native.Array) -> bool:
     while i < numbers.shape[0] and items[i - 1] < items[i]:
         i += 1
     return bool(i >= numbers.shape[0])
-
-
-def too_many_groups(limit: int, key: Any) -> InputError:
-    return InputError(
-        "too_many_groups",
-        f"the key {key!r} would make more than max_groups={limit:,} groups, so nothing of this "
-        "call was counted",
-        "Raise max_groups, or group by a coarser key",
-    )
 
 
 class Codebook:
@@ -231,14 +222,17 @@ class Codebook:
         """Give a code to a new label, which has been through `normal` and has passed `flaw`."""
         code = self.new_code(label)
         whole = as_int64(label)
-        if whole != intmap.EMPTY and type(self) is not Sides:
-            self._stage_whole(whole)
-            if type(label) is not int:  # a key that is a boolean stays one
-                self.unlisted[code] = label
-        else:
-            self.unlisted[self.staged_count] = label
-            self.staged_count += 1
-            self.staged_codes[label] = code
+        if whole == intmap.EMPTY:
+            return self.stage_object(label, code)
+        self._stage_whole(whole)
+        if type(label) is not int:  # a key that is a boolean stays one
+            self.unlisted[code] = label
+        return code
+
+    def stage_object(self, label: Any, code: int) -> int:
+        self.unlisted[self.staged_count] = label
+        self.staged_count += 1
+        self.staged_codes[label] = code
         return code
 
     def admit_whole(self, whole: int) -> int:
@@ -259,6 +253,18 @@ class Codebook:
         self.wholes.put(whole, code)
         self.staged_count += 1
         return code
+
+    def stage_wholes(self, wholes: native.Array) -> None:
+        """Stage new integers, which ascend strictly. The caller has checked `room`."""
+        first, stop = self.staged_count, self.staged_count + len(wholes)
+        if first == self.staged_identity == wholes[0] and wholes[stop - first - 1] == stop - 1:
+            self.count_to(stop)
+            return
+        if stop > len(self.numbers):
+            self._make_room(max(stop, 2 * first))
+        self.numbers[first:stop] = wholes
+        self.wholes.put_all(wholes, np.arange(first, stop, dtype=np.int64))
+        self.staged_count = stop
 
     def _make_room(self, size: int) -> None:
         if self.wholes is None:
@@ -283,7 +289,7 @@ class Codebook:
                 self.small_codes[small] = small
             elif self.wholes is not None:
                 self.small_codes[small] = self.wholes.get(small)
-            elif type(self) is Sides:
+            else:  # `Sides` keeps even whole labels in `codes`
                 self.small_codes[small] = self.codes.get(small, -1)
         self.staged_codes.clear()
 
@@ -354,101 +360,3 @@ class Codebook:
         except TypeError:
             order = sorted(range(len(labels)), key=list(map(scalars.key_order, labels)).__getitem__)
         return codes[np.array(order, np.int64)]
-
-
-class Sides(Codebook):
-    """The two labels of a binary task: code 1 for the positive one, 0 for the other."""
-
-    def __init__(self, pos_label: Any) -> None:
-        Codebook.__init__(self)
-        self.pos_label = pos_label
-        if pos_label is not None:
-            self.admit(pos_label)
-            self.commit()
-
-    def room(self) -> int:
-        return 0
-
-    def new_code(self, label: Any) -> int:
-        if label == (1 if self.pos_label is None else self.pos_label):
-            return 1
-        other = self._negative(self.labels + self.staged)
-        if other is None and (self.pos_label is not None or label in (0, -1)):
-            return 0
-        if self.pos_label is None:
-            problem = "a binary metric takes the labels 0 and 1, -1 and 1, or booleans"
-            remedy = "Name the positive one with pos_label=; a high score must stand for that one"
-        else:
-            problem = f"this is a third label, after pos_label={self.pos_label!r} and {other!r}"
-            remedy = "Check pos_label="
-        columns = "Two columns of scores are the classes 0 and 1, unless labels= names them"
-        raise InputError("not_binary", problem, f"{remedy}. {columns}. {MORE_CLASSES}")
-
-    def stage(self, label: Any) -> int:
-        code = Codebook.stage(self, label)
-        if self.look_up(0) == 0:
-            self.staged_identity = 2 if self.look_up(1) == 1 else 1
-        return code
-
-    def _negative(self, labels: list[Any]) -> Any:
-        for label in labels:
-            if self.look_up(label) == 0:
-                return label
-        return None
-
-    def names(self) -> list[Any]:
-        """The two labels by code, with a stand-in for a negative one not yet seen."""
-        positive = 1 if self.pos_label is None else self.pos_label
-        negative = self._negative(self.labels)
-        if negative is None and self.allowed is not None and len(self.allowed) == 2:
-            negative = min(self.allowed - {positive})
-        if negative is None:
-            negative = 1 - positive if positive in (0, 1) else f"not {positive}"
-        return [negative, positive]
-
-
-class Keys(Codebook):
-    """Group keys: any mix of types, with None for a missing one.
-
-    A call may stage more keys than `limit` allows, since its own times may age older groups
-    out. The state holds the total to the limit before it commits.
-    """
-
-    def __init__(self, limit: int) -> None:
-        Codebook.__init__(self)
-        self.limit = limit
-        self.categories: list[Any] | None = None
-
-    def by_place(self, categories: list[Any]) -> IntMap:
-        """The cache from positions in `categories` to codes. Passing another list resets it.
-
-        Such a list may grow between calls, but its keys must stay in their places.
-        """
-        if categories is not self.categories:
-            self.places = IntMap()
-            self.categories = categories
-        return self.places
-
-    def normal(self, value: Any) -> Any:
-        if type(value) is tuple:
-            for part in value:
-                if type(part) is not str and type(part) is not int:
-                    break
-            else:
-                return value
-        return scalars.key(value)
-
-    def flaw(self, label: Any) -> Flaw | None:
-        return None
-
-    def room(self) -> int:
-        return 2 * self.limit - (self.staged_count - self.count)
-
-    def new_code(self, label: Any) -> int:
-        if self.room() <= 0:
-            raise too_many_groups(self.limit, label)
-        return self.size()
-
-    def forget_staged(self) -> None:
-        self.categories = None
-        Codebook.forget_staged(self)

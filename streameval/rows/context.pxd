@@ -3,7 +3,9 @@ from libc.stdint cimport int64_t
 
 from streameval.rows cimport recode as recoding
 from streameval.rows.clock cimport Clock
-from streameval.rows.codebook cimport Codebook, Keys, Sides
+from streameval.rows.codebook cimport Codebook
+from streameval.rows.keys cimport Keys
+from streameval.rows.sides cimport Sides
 from streameval.rows.recode cimport Recode
 
 cdef dict NOTHING

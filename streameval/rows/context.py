@@ -11,10 +11,12 @@ import numpy as np
 from streameval.rows import names as naming
 from streameval.rows import recode as recoding
 from streameval.rows.clock import Clock
-from streameval.rows.codebook import Codebook, Keys, Sides
+from streameval.rows.codebook import Codebook
 from streameval.rows.errors import InputError
+from streameval.rows.keys import Keys
 from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
+from streameval.rows.sides import Sides
 
 NOTHING: dict[Any, Any] = {}
 REDUCTION = "reduction"

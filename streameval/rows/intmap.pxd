@@ -5,12 +5,10 @@ from libc.stdint cimport int64_t, uint64_t
 from streameval cimport native
 
 cdef int64_t EMPTY
-cdef uint64_t GOLDEN, MASK
+cdef uint64_t MASK
 cdef Py_ssize_t AHEAD
 cdef cnp.ndarray NO_VALUES
 
-@cython.locals(bits=uint64_t)
-cdef inline Py_ssize_t home(int64_t key, int shift) noexcept
 cdef Py_ssize_t slots_for(Py_ssize_t keys) noexcept
 
 @cython.final
@@ -20,7 +18,7 @@ cdef class IntMap:
     cdef int64_t* slots
     cdef int64_t* direct
     cdef Py_ssize_t size, hashed, span, last
-    cdef int shift
+    cdef int bits
 
     cdef int _hold(self, cnp.ndarray values, cnp.ndarray array, int bits) except -1
     cdef void clear(self) noexcept
@@ -32,11 +30,14 @@ cdef class IntMap:
     @cython.locals(new=bint)
     cdef inline bint _write(self, int64_t key, int64_t value) noexcept
     cdef void remove(self, int64_t key) noexcept
+    @cython.locals(span=Py_ssize_t, moved=Py_ssize_t)
     cdef int reserve(self, Py_ssize_t size) except -1
-    @cython.locals(span=Py_ssize_t, moved=Py_ssize_t, bits=int, places=Py_ssize_t, values=cnp.ndarray)
-    cdef int _grow(self, Py_ssize_t more) except -1
+    @cython.locals(bits=int, places=Py_ssize_t, values=cnp.ndarray)
+    cdef int _resize(self, Py_ssize_t span, Py_ssize_t hashed) except -1
     @cython.locals(span=Py_ssize_t, moved=Py_ssize_t)
     cdef (Py_ssize_t, Py_ssize_t) _widest(self) noexcept
+    @cython.locals(n=Py_ssize_t, i=Py_ssize_t, highest=object)
+    cpdef void put_all(self, cnp.ndarray keys, cnp.ndarray values)
     cdef bint translate(self, int64_t* keys, int64_t* out, Py_ssize_t n) noexcept
     @cython.locals(signs=int64_t, value=int64_t, span=uint64_t, own=uint64_t, ahead=Py_ssize_t, slot=Py_ssize_t)
     cdef bint translate_from(self, int64_t first, int64_t* keys, int64_t* out, Py_ssize_t n) noexcept

@@ -7,7 +7,6 @@ import numpy as np
 from streameval import native
 
 EMPTY = int(np.iinfo(np.int64).min)  # never stored, so looking it up always misses
-GOLDEN = 0x9E3779B97F4A7C15
 MASK = 2**64 - 1
 AHEAD = 64  # how many lookups ahead to ask for a slot's memory
 NO_VALUES = np.empty(1, np.int64)
@@ -29,7 +28,7 @@ class IntMap:
     def _hold(self, values: native.Array, array: native.Array, bits: int) -> None:
         self.values, self.direct = values, native.i64(values, 0)
         self.array, self.slots = array, native.i64(array, 0)
-        self.shift, self.last = 64 - bits, array.shape[0] // 2 - 1
+        self.bits, self.last = bits, array.shape[0] // 2 - 1
 
     def clear(self) -> None:
         self.size = 0
@@ -44,12 +43,12 @@ class IntMap:
 
     def copy(self) -> IntMap:
         copy = IntMap()
-        copy._hold(self.values.copy(), self.array.copy(), 64 - self.shift)
+        copy._hold(self.values.copy(), self.array.copy(), self.bits)
         copy.size, copy.hashed, copy.span = self.size, self.hashed, self.span
         return copy
 
     def _slot(self, key: int) -> int:
-        slot = home(key, self.shift)
+        slot = native.spread(key, self.bits)
         while self.slots[2 * slot] != key and self.slots[2 * slot] != EMPTY:
             slot = (slot + 1) & self.last
         return slot
@@ -97,13 +96,14 @@ class IntMap:
     def reserve(self, size: int) -> None:
         """Make room for this many keys in all."""
         if slots_for(self.hashed + size - self.size) > self.last:
-            self._grow(size - self.size)
+            span, moved = self._widest()
+            self._resize(span, self.hashed - moved + size - self.size)
 
-    def _grow(self, more: int) -> None:
+    def _resize(self, span: int, hashed: int) -> None:
+        """Widen the plain array to `span`, and make a hash table with room for `hashed` keys."""
         old, old_slots, count = self.array, self.slots, self.last + 1
-        span, moved = self._widest()
         bits, places = 5, 32
-        while slots_for(self.hashed - moved + more) >= places:
+        while slots_for(hashed) >= places:
             bits, places = bits + 1, 2 * places
         values = self.values
         if span > self.span:
@@ -145,7 +145,7 @@ class IntMap:
     def translate_from(self, first: int, keys: native.I64, out: native.I64, n: int) -> bool:
         """As `translate`, but each key from 0 to below `first` is its own value."""
         signs, direct, span, own = 0, self.direct, self.span, first
-        slots, shift, last, empty = self.slots, self.shift, self.last, EMPTY
+        slots, bits, last, empty = self.slots, self.bits, self.last, EMPTY
         ahead = n - AHEAD if last > 8192 else 0
         for i in range(n):
             key = keys[i]  # read once, since another thread may be changing the caller's array
@@ -153,8 +153,8 @@ class IntMap:
                 value = direct[key]
             else:
                 if i < ahead:
-                    native.prefetch(slots, 2 * home(keys[i + AHEAD], shift))
-                slot = home(key, shift)
+                    native.prefetch(slots, 2 * native.spread(keys[i + AHEAD], bits))
+                slot = native.spread(key, bits)
                 # The second slot is so often needed that a branch for it would be mispredicted.
                 slot = (slot + ((slots[2 * slot] != key) & (slots[2 * slot] != empty))) & last
                 while slots[2 * slot] != key and slots[2 * slot] != empty:
@@ -173,15 +173,19 @@ class IntMap:
         self.translate(native.i64(given, 0), native.i64(values, 0), len(keys))
         return values
 
-    def put_all(self, keys: list[int], values: list[int]) -> None:
-        for key, value in zip(keys, values, strict=True):
-            self.put(key, value)
-
-
-def home(key: int, shift: int) -> int:
-    """The first slot to try for a key, in a table of 2 ** (64 - shift) slots."""
-    bits = key
-    return ((bits * GOLDEN) & MASK) >> shift
+    def put_all(self, keys: native.Array, values: native.Array) -> None:
+        """As `put` for two contiguous int64 arrays, but it makes room for all the keys at once."""
+        n, highest = keys.shape[0], int(keys.max())
+        if keys.min() < 0 or highest >= max(self.span, 2 * slots_for(self.size - self.hashed + n)):
+            self.reserve(self.size + n)
+        elif highest >= self.span:
+            self._resize(1 << highest.bit_length(), self.hashed)
+        given, codes = native.i64(keys, 0), native.i64(values, 0)
+        for i in range(n):
+            if i + AHEAD < n:
+                native.prefetch(self.slots, 2 * native.spread(given[i + AHEAD], self.bits))
+            if given[i] != EMPTY:
+                self.size += self._write(given[i], codes[i])
 
 
 def slots_for(keys: int) -> int:

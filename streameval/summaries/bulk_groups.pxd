@@ -5,8 +5,8 @@ from libc.stdint cimport int64_t
 from streameval cimport intrinsics, native
 from streameval.intake.batch cimport Batch
 from streameval.intake.source cimport Source
-from streameval.kernels cimport losses, sums
-from streameval.rows.codebook cimport Keys
+from streameval.kernels cimport losses, scatter, sums
+from streameval.rows.keys cimport Keys
 from streameval.rows.intmap cimport IntMap
 from streameval.summaries cimport bulk, moments, summary
 from streameval.summaries.bulk cimport NumberJob, p_int64

@@ -15,9 +15,9 @@ import numpy as np
 from streameval import intrinsics, native
 from streameval.intake.batch import Batch
 from streameval.intake.numbers import Numbers, Values
-from streameval.kernels import losses, sums
-from streameval.rows.codebook import Keys
+from streameval.kernels import losses, scatter, sums
 from streameval.rows.errors import InputError
+from streameval.rows.keys import Keys
 from streameval.rows.schema import LARGEST
 from streameval.summaries import bulk, moments, summary
 from streameval.summaries.bulk import NumberJob
@@ -111,7 +111,7 @@ class GroupJob(NumberJob):
             valid = valid and sums.all_within(w, n, 5e-324, LARGEST)
         places = intrinsics.as_i64(intrinsics.after(scratch, 5 * STRIP))
         keys = intrinsics.after(self.keys, at)
-        if not (valid and summary.locate(keys, places, n, self.groups, self.stride)):
+        if not (valid and scatter.locate(keys, places, n, self.groups, self.stride)):
             return False
         summary.count_each(cells, places, w, self.weighted, n)
         terms, spare = scratch, intrinsics.after(scratch, STRIP)

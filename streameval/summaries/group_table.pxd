@@ -3,13 +3,14 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics, native
+from streameval.kernels cimport scatter
 from streameval.rows cimport recode as recoding
 from streameval.rows.block cimport Block, Column
 from streameval.rows.clock cimport Clock
 from streameval.rows.context cimport Context
 from streameval.rows.intmap cimport IntMap
 from streameval.rows.recode cimport Recode
-from streameval.summaries cimport groups, keyed, summary
+from streameval.summaries cimport groups, keyed
 from streameval.summaries.groups cimport Groups
 from streameval.summaries.keyed cimport Keyed
 from streameval.summaries.summary cimport Summary, SummarySet

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from streameval import intrinsics, native
+from streameval.kernels import scatter
 from streameval.rows import codec
 from streameval.rows import recode as recoding
 from streameval.rows.block import Block
@@ -14,7 +15,7 @@ from streameval.rows.clock import Clock
 from streameval.rows.context import Context
 from streameval.rows.intmap import IntMap
 from streameval.rows.recode import Recode
-from streameval.summaries import groups, keyed, summary
+from streameval.summaries import groups, keyed
 from streameval.summaries.groups import Groups
 from streameval.summaries.keyed import Keyed
 from streameval.summaries.summary import Summary, SummarySet
@@ -86,7 +87,7 @@ class GroupTable(Groups):
 
     def _locate(self, keys: native.I64, n: int, places: native.I64) -> None:
         stride = self.stride
-        if not summary.locate(keys, places, n, self.in_order, stride):
+        if not scatter.locate(keys, places, n, self.in_order, stride):
             self.later.translate_from(self.in_order, keys, places, n)
             for i in range(n):
                 places[i] = places[i] * stride if places[i] >= 0 else self._place(keys[i])

@@ -18,8 +18,6 @@ cdef void add(double* cells, Py_ssize_t at, double x) noexcept nogil
 cdef void add_cells(double* cells, Py_ssize_t at, double* other, Py_ssize_t source) noexcept
 cdef void add_each(double* cells, int64_t* rows, double* terms, Py_ssize_t n) noexcept nogil
 cdef void count_each(double* cells, int64_t* rows, double* w, bint weighted, Py_ssize_t n) noexcept nogil
-@cython.locals(row=int64_t)
-cdef bint locate(int64_t* rows, int64_t* places, Py_ssize_t n, int64_t size, int64_t stride) noexcept nogil
 cdef void scale_cells(double* cells, Py_ssize_t n, double factor) noexcept
 @cython.locals(items=cython.p_double)
 cdef double total(double* x, Py_ssize_t start, Py_ssize_t n) noexcept

@@ -52,16 +52,6 @@ def count_each(cells: native.F64, rows: native.I64, w: native.F64, weighted: boo
             cells[rows[i]] += 1.0
 
 
-def locate(rows: native.I64, places: native.I64, n: int, size: int, stride: int) -> bool:
-    """Write where each of n rows of a table starts, and say whether the table has them all."""
-    for i in range(n):
-        row = rows[i]  # read once, since another thread may be changing the caller's array
-        if not 0 <= row < size:
-            return False
-        places[i] = row * stride
-    return True
-
-
 def scale_cells(cells: native.F64, n: int, factor: float) -> None:
     for i in range(n):
         cells[i] = cells[i] * factor if factor > 0.0 else 0.0

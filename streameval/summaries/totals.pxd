@@ -49,6 +49,7 @@ cdef class PairTotal(Total):
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(y=cython.p_double, p=cython.p_double, w=cython.p_double, out=cython.p_double, spare=cython.p_double)
     cdef double total(self, Block block, Py_ssize_t start, Py_ssize_t n) except? -1
+    cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
     @cython.final
     cdef inline double term_of(self, Block block, Py_ssize_t row) noexcept
     cdef void take(self, double result) noexcept

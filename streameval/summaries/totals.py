@@ -134,6 +134,14 @@ class PairTotal(Total):
         out, spare = block.work.f64, block.more_work.f64
         return losses.total(self.term, self.a, y, p, w, block.weighted, 0.0, n, out, spare)
 
+    def scatter(
+        self, block: Block, start: int, n: int, cells: native.F64, rows: native.I64
+    ) -> None:
+        if n == 1 and not block.weighted:
+            summary.add(cells, rows[0], self.term_of(block, start))
+        else:
+            Total.scatter(self, block, start, n, cells, rows)
+
     def term_of(self, block: Block, row: int) -> float:
         p = 0.0 if block.p is None else block.p.f64[row]
         return losses.term_of(self.term, self.a, block.y.f64[row], p)

@@ -96,6 +96,6 @@ def _cached(cache: IntMap, integers: Array, find: Callable[[Array], Array]) -> A
         # New keys are numbered in order of arrival, which is how the accumulator will read them.
         order, found = np.argsort(firsts), np.empty(len(new), np.int64)
         found[order] = find(new[order])
-        cache.put_all(new.tolist(), found.tolist())
+        cache.put_all(new.astype(np.int64), found)
         numbers[unknown] = found[places]
     return numbers
