@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NoReturn, Self, TypeVar
 
-from streameval.core import migration, saving, tabular
+from streameval.core import files, migration, saving, tabular
 from streameval.core import options as checks
 from streameval.core.engine import MEMBER
 from streameval.core.formula import Formula
@@ -295,7 +295,7 @@ class Accumulator(Readable):
         """The options that bound memory, such as `max_groups`, in this and all that it wraps."""
         return {}
 
-    def save(self, path: saving.Path) -> None:
+    def save(self, path: files.Path) -> None:
         """Write the state as JSON, with a checksum. The file is replaced whole, or not at all."""
         saving.write(path, {**self._heading(), **self._dump()})
 

@@ -105,4 +105,4 @@ class UnaryEngine(Engine):
             value: A number or an array of numbers.
             w: One weight, or one for each value; for a batch's mean loss, the batch's size.
         """
-        self._update(value, scalars.NOT_GIVEN, w, None, scalars.NOT_GIVEN, None)
+        Engine._update(self, value, scalars.NOT_GIVEN, w, None, scalars.NOT_GIVEN, None)

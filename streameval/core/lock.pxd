@@ -21,6 +21,8 @@ cdef class Lock:
     @cython.locals(free=bint)
     @cython.final
     cdef inline bint claim(self, unsigned long me) noexcept
+    @cython.final
+    cdef bint claim_to_commit(self) noexcept
     @cython.locals(tries=Py_ssize_t)
     @cython.final
     cdef void _wait(self, unsigned long me, bint to_change)
@@ -29,4 +31,4 @@ cdef class Lock:
     @cython.final
     cdef int begin_commit(self) except -1
     @cython.final
-    cdef void end_commit(self) noexcept
+    cdef inline void end_commit(self) noexcept

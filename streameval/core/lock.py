@@ -70,6 +70,14 @@ class Lock:
         native.unlock()
         return free
 
+    def claim_to_commit(self) -> bool:
+        """As `acquire` and `begin_commit` together, but False if either would have to wait."""
+        if self.starving or PROCESS.forks_waiting or not self.claim(native.thread_id()):
+            return False
+        self.committing = True
+        PROCESS.commits += 1
+        return True
+
     def _wait(self, me: int, to_change: bool) -> None:
         # After a fork, the threads that held the lock or waited for it are gone, except for the one
         # that forked.

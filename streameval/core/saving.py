@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from streameval.core import files
 from streameval.core.engine import Engine
 from streameval.rows import codec
-
-Path = str | os.PathLike[str]
 
 UNSAVED = ("clock",)  # A clock is a function, which cannot be saved.
 LIMITS = ("max_groups", "max_pending")  # they bound the memory, and change no value
@@ -219,11 +218,9 @@ def _pieces(value: Any, encode: Callable[[Any], str]) -> Iterator[str]:
         yield encode(value)
 
 
-def write(path: Path, state: dict[str, Any]) -> None:
+def write(path: files.Path, state: dict[str, Any]) -> None:
     """Write a state, whose arrays may still be bytes, as JSON with a checksum."""
     import json
-
-    from streameval.core import files
 
     *pieces, _ = _pieces(state, json.JSONEncoder(allow_nan=False, default=codec.as_json).encode)
     body, checksum = [], 0
@@ -233,7 +230,7 @@ def write(path: Path, state: dict[str, Any]) -> None:
     files.write(path, b"".join([*body, _ending(checksum)]))
 
 
-def read(path: Path) -> Any:
+def read(path: files.Path) -> Any:
     import json
 
     with open(path, "rb") as file:

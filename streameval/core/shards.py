@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from streameval.core import migration, saving
+from streameval.core import files, migration, saving
 from streameval.core.accumulator import A, Accumulator
 from streameval.core.plan import TWICE
 
@@ -60,6 +60,6 @@ def from_state_dict(state: dict[str, Any]) -> Any:
     return accumulator
 
 
-def load(path: saving.Path) -> Any:
+def load(path: files.Path) -> Any:
     """The accumulator that `save` wrote. Loading never runs code from the file."""
     return from_state_dict(saving.read(path))

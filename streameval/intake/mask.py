@@ -61,6 +61,8 @@ class RowMask:
         """True if every row that has no code is already out, so that no label needs admitting."""
         marks, x = self.marks.i64, codes.i64
         signs, all_in = 0, self.marked == 0
+        if all_in and self.n and x[0] < 0:  # as in an accumulator's first batch
+            return False
         for i in range(self.n):
             signs |= x[i] if all_in or marks[i] == 0 else 0
         return signs >= 0

@@ -40,8 +40,8 @@ class RowReader:
         self.takes_rows = not (self.per_column or schema.extras - {"unit"})
         self.tagged = schema.multilabel
         self.ignored, self.heaviest = schema.ignored, WEIGHT[1]
-        # Compiled, a row of plain numbers is read with no Python code, unless a user's loss runs.
-        # `State` sets `keeps_gil` once a first row has been counted, and then skips its lock.
+        # Compiled, a row of numbers or text is read with no Python code, unless a user's loss runs.
+        # `Counting` sets `keeps_gil` once a first row has been counted, and then skips its lock.
         simple = self.only is not None and not (self.wrapped or self.ignored or schema.losses)
         self.calls_no_python, self.keeps_gil = simple and native.is_compiled(), False
         self.row: Block = none

@@ -1,5 +1,4 @@
 cimport cython
-from libc cimport math
 from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics, kernels
@@ -25,7 +24,10 @@ cdef class ScoreFields(Classified):
     cdef void reduce(self, double* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own) noexcept
     @cython.locals(right=bint)
     cdef void take_side(self, Py_ssize_t row, double* stats, Py_ssize_t stride, Py_ssize_t own, bint positive, Py_ssize_t k) noexcept
-    @cython.locals(top=cython.p_double, low=cython.p_double, total=cython.p_double, valid=bint, inside=bint)
+    @cython.locals(top=cython.p_double, low=cython.p_double, total=cython.p_double)
+    @cython.final
+    cdef inline bint _are_probabilities(self, double* stats, Py_ssize_t stride, Py_ssize_t n) noexcept
+    @cython.locals(top=cython.p_double)
     cdef flaw(self, double* stats, Py_ssize_t stride, Py_ssize_t n)
     @cython.locals(ranks=cython.p_double)
     cdef void fill(self, Py_ssize_t first, Py_ssize_t n, double* stats, int64_t* own) noexcept

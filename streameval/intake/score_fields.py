@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from typing import Any
 
@@ -114,17 +113,21 @@ class ScoreFields(Classified):
     def flaw(self, stats: native.F64, stride: int, n: int) -> Flaw | None:
         """A flaw that one of n rows has, judging by their statistics, or None if all are valid."""
         top = intrinsics.after(stats, kernels.TOP * stride)
+        if self.sums_to_one and self._are_probabilities(stats, stride, n):
+            return None
         if not sums.all_within(top, n, -HIGHEST, HIGHEST):
             return NOT_FINITE
-        if not self.sums_to_one:
-            return None
+        return NOT_PROBABILITIES if self.sums_to_one else None
+
+    def _are_probabilities(self, stats: native.F64, stride: int, n: int) -> bool:
+        top = intrinsics.after(stats, kernels.TOP * stride)
         low = intrinsics.after(stats, kernels.LOW * stride)
         total = intrinsics.after(stats, kernels.TOTAL * stride)
-        valid, slack = True, self.slack
-        for i in range(n):
-            inside = (low[i] >= -slack) & (top[i] <= 1.0 + slack)
-            valid &= inside & (math.fabs(total[i] - 1.0) <= self.sum_slack)
-        return None if valid else NOT_PROBABILITIES
+        return (
+            sums.all_within(top, n, -self.slack, 1.0 + self.slack)
+            and sums.all_within(low, n, -self.slack, 1.0 + self.slack)
+            and sums.all_within(total, n, 1.0 - self.sum_slack, 1.0 + self.sum_slack)
+        )
 
     def fill(self, first: int, n: int, stats: native.F64, own: native.I64) -> None:
         """Fill the ranks and probabilities of n valid rows, from the block's row `first` on."""

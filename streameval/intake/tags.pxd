@@ -14,7 +14,6 @@ from streameval.rows cimport scalars
 from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 
-cdef int64_t ONE_BITS
 
 @cython.locals(bits=int64_t)
 cdef inline double _number(value) except? -1

@@ -37,7 +37,6 @@ INDICATORS = (
     "Give a 0 or a 1 for each tag. To make them from lists of names, fit one of scikit-learn's "
     "MultiLabelBinarizer on all the names"
 )
-ONE_BITS = 0x3FF << 52  # the bits of the float 1.0
 NOT_TAGS = Flaw(
     "not_tags",
     "each tag must be 0 or 1",
@@ -58,7 +57,7 @@ def tags_schema(*fields: Field, probabilities: bool = False) -> Schema:
 
 def _number(value: Any) -> float:
     """A tag as a float. No branch tells True from False, since it would often be mispredicted."""
-    bits = -(value is True) & ONE_BITS
+    bits = -(value is True) & intrinsics.bits(1.0)
     return intrinsics.from_bits(bits) if type(value) is bool else scalars.plain_number(value)
 
 

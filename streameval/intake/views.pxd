@@ -20,5 +20,5 @@ cdef bint have_one_order(one, other) except -1
 cdef bint _is_number(kind) noexcept
 @cython.locals(values=cnp.ndarray, kind=object)
 cdef of_list(list listed)
-@cython.locals(library=int)
-cdef only_item(data)
+@cython.locals(library=int, single=bint)
+cdef only_item(data, bint surely)

@@ -71,7 +71,7 @@ def viewed(data: Any) -> Any:
 def bare(data: Any) -> Any:
     """A pandas column without its index, or a short list of one type of number, as an array.
 
-    Unlike `viewed` it drops the index and the Python types, so only `State._count_arrays` uses it.
+    Unlike `viewed` it drops the index and the Python types, so only `_count_arrays` uses it.
     """
     if type(data) is list:
         return of_list(data)
@@ -111,13 +111,17 @@ def of_list(listed: list[Any]) -> Any:
     return values
 
 
-def only_item(data: Any) -> Any:
-    """The Python number in a list, a tensor or a column that has just one item, or else None."""
+def only_item(data: Any, surely: bool) -> Any:
+    """The Python number in a list, a tensor or a column that has just one item, or else None.
+
+    `surely` says that the other argument has one row, so that a tensor's shape need not be asked.
+    """
     library = OTHER if type(data) is NDARRAY or type(data) is list else _library(data)
     item = None
     if library == TENSOR:
         try:  # `tolist` is as quick, but crashes on a tensor that has no memory of its own
-            item = data.item() if data.numel() == 1 == data.ndim and not data.is_cuda else None
+            single = surely or data.numel() == 1 >= data.ndim
+            item = data.item() if single and not data.is_cuda else None
         except RuntimeError:
             return None
     elif library == PANDAS:

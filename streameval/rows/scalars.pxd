@@ -3,11 +3,11 @@ from libc cimport math
 from numpy cimport floating, generic, integer
 
 cdef double NAN
-cdef object EPOCH, NUMPY_BOOL, DURATION, NOT_GIVEN
+cdef object EPOCH, FLOAT64, NUMPY_BOOL, DURATION, NOT_GIVEN
 cdef tuple NOT_NUMBERS, NULL_TYPES
 
 cdef bint is_plain(value) except -1
-@cython.locals(small=long)
+@cython.locals(small=long, real=double)
 cdef double plain_number(value) except? -1
 cpdef double number(value) except? -1
 cpdef unwrapped(value)

@@ -16,7 +16,7 @@ from streameval.rows.errors import InputError
 
 NAN = float("nan")
 EPOCH = datetime(1970, 1, 1)
-NUMPY_BOOL, DURATION = np.bool_, np.timedelta64
+FLOAT64, NUMPY_BOOL, DURATION = np.float64, np.bool_, np.timedelta64
 NOT_NUMBERS = (str, bytes, complex, np.generic)
 NULL_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 # The default of y_pred and by=. It is not None, which they can take as a missing value.
@@ -54,9 +54,12 @@ def plain_number(value: Any) -> float:
     if type(value) is int and -(2**30) < value < 2**30:
         small = value
         return float(small)
+    if type(value) is FLOAT64:
+        real: float = value
+        return real
     if isinstance(value, (int, float, floating, integer)) or type(value) is NUMPY_BOOL:
         try:
-            return NAN if isinstance(value, DURATION) else float(value)
+            return NAN if type(value) is DURATION else float(value)
         except (OverflowError, TypeError):
             return NAN
     return NAN

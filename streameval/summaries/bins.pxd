@@ -24,10 +24,7 @@ cdef class Run:
     cdef int hold(self, cnp.ndarray keys, weights) except -1
     @cython.locals(scores=Py_ssize_t, i=Py_ssize_t)
     cdef bint has_more_scores_than(self, double most) noexcept
-    @cython.locals(rows=Py_ssize_t)
-    cdef inline Py_ssize_t most_below(self, int64_t edge) noexcept
     cdef double total(self) noexcept
-    cdef inline int64_t key_after(self, Py_ssize_t rows) noexcept
 
 @cython.locals(copy=cnp.ndarray, i=Py_ssize_t)
 cdef cnp.ndarray _copied(cnp.ndarray buffer, Py_ssize_t first, Py_ssize_t step, Py_ssize_t n, dtype)
@@ -47,8 +44,6 @@ cdef class Bins:
     cdef Bins trimmed(self)
     cdef void push(self, int64_t low, int64_t high, double positive, double negative) noexcept
     cdef void push_joined(self, Bins bins, Py_ssize_t start, Py_ssize_t stop) noexcept
-    @cython.locals(side=Py_ssize_t, tied=Py_ssize_t, key=int64_t, last=int64_t)
-    cdef double push_rows(self, Run positives, Run negatives, int64_t edge) except -1
     @cython.locals(total=double[2])
     cpdef double total(self, Py_ssize_t side) noexcept
     cdef Bins scaled(self, double factor)

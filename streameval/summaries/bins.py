@@ -80,16 +80,6 @@ class Run:
             total += self.weights[i]
         return total
 
-    def key_after(self, rows: int) -> int:
-        return self.keys[min(self.at + rows, self.n)]
-
-    def most_below(self, edge: int) -> int:
-        """An upper bound on how many of the remaining rows lie below `edge`, found by doubling."""
-        rows = 128
-        while self.key_after(rows) < edge:
-            rows *= 2
-        return min(rows, self.n - self.at)
-
 
 def _copied(buffer: native.Array, first: int, step: int, n: int, dtype: Any) -> native.Array:
     copy: native.Array = EMPTY(n + 1, dtype)
@@ -151,35 +141,6 @@ class Bins:
             positive += bins.mass[2 * i]
             negative += bins.mass[2 * i + 1]
         self.push(low, high, positive, negative)
-
-    def push_rows(self, positives: Run, negatives: Run, edge: int) -> float:
-        """Make a bin of each score below `edge` in the two runs, and return their weight."""
-        if min(positives.key_after(0), negatives.key_after(0)) >= edge:
-            return 0.0
-        self.make_room(positives.most_below(edge) + negatives.most_below(edge))
-        i, j, at = positives.at, negatives.at, 2 * self.size - 2
-        one, other, edges, mass = positives.keys, negatives.keys, self.edges, self.mass
-        last, positive, negative, taken = END, 0.0, 0.0, 0.0
-        while True:
-            key = min(one[i], other[j])
-            if key >= edge:
-                break
-            # Arithmetic replaces branches, since the side of the next row cannot be predicted.
-            side = one[i] == key
-            tied = key == last
-            up = positives.weights[i * positives.stride] * side
-            down = negatives.weights[j * negatives.stride] * (1 - side)
-            positive, negative = (
-                (positive if tied else 0.0) + up,
-                (negative if tied else 0.0) + down,
-            )
-            taken += up + down
-            at += 2 - 2 * tied
-            edges[at] = edges[at + 1] = last = key
-            mass[at], mass[at + 1] = positive, negative
-            i, j = i + side, j + 1 - side
-        positives.at, negatives.at, self.size = i, j, (at + 2) // 2
-        return taken
 
     def total(self, side: int) -> float:
         """The positive (0) or negative (1) weight."""

@@ -9,6 +9,10 @@ from streameval.summaries.bins cimport Bins, Run
 @cython.locals(i=Py_ssize_t)
 cdef double _peek(Run run, int64_t high) noexcept
 cdef int64_t _key_after(Run run, Py_ssize_t rows) noexcept
+@cython.locals(rows=Py_ssize_t)
+cdef inline Py_ssize_t _most_below(Run run, int64_t edge) noexcept
+@cython.locals(side=Py_ssize_t, tied=Py_ssize_t, key=int64_t, last=int64_t)
+cdef double _push_scores(Bins out, Run positives, Run negatives, int64_t edge) except -1
 cdef int _push(Bins out, int64_t low, int64_t high, double positive, double negative) except -1
 cdef int _push_peeked(Bins out, Run one, Run other, int64_t low, int64_t high, double positive, double negative) except -1
 

@@ -34,6 +34,44 @@ def _key_after(run: Run, rows: int) -> int:
     return run.keys[min(run.at + rows, run.n)]
 
 
+def _most_below(run: Run, edge: int) -> int:
+    """An upper bound on how many of the remaining rows lie below `edge`, found by doubling."""
+    rows = 128
+    while _key_after(run, rows) < edge:
+        rows *= 2
+    return min(rows, run.n - run.at)
+
+
+def _push_scores(out: Bins, positives: Run, negatives: Run, edge: int) -> float:
+    """Make a bin of each score below `edge` in the two runs, and return their weight."""
+    if min(_key_after(positives, 0), _key_after(negatives, 0)) >= edge:
+        return 0.0
+    out.make_room(_most_below(positives, edge) + _most_below(negatives, edge))
+    i, j, at = positives.at, negatives.at, 2 * out.size - 2
+    one, other, edges, mass = positives.keys, negatives.keys, out.edges, out.mass
+    last, positive, negative, taken = binning.END, 0.0, 0.0, 0.0
+    while True:
+        key = min(one[i], other[j])
+        if key >= edge:
+            break
+        # Arithmetic replaces branches, since the side of the next row cannot be predicted.
+        side = one[i] == key
+        tied = key == last
+        up = positives.weights[i * positives.stride] * side
+        down = negatives.weights[j * negatives.stride] * (1 - side)
+        positive, negative = (
+            (positive if tied else 0.0) + up,
+            (negative if tied else 0.0) + down,
+        )
+        taken += up + down
+        at += 2 - 2 * tied
+        edges[at] = edges[at + 1] = last = key
+        mass[at], mass[at + 1] = positive, negative
+        i, j = i + side, j + 1 - side
+    positives.at, negatives.at, out.size = i, j, (at + 2) // 2
+    return taken
+
+
 def _push(out: Bins, low: int, high: int, positive: float, negative: float) -> None:
     if 2 * out.size + 2 > out.edge_array.shape[0]:
         out.make_room(1)
@@ -89,7 +127,7 @@ class Compaction:
         then go straight into such subtrees, which is much quicker than a bin for each.
         """
         if positives.stride or self.rare >= 0:
-            return out.push_rows(positives, negatives, edge)
+            return _push_scores(out, positives, negatives, edge)
         # The positives and the negatives may each fill half of a bin's limit. If only one side has
         # rows, it may fill most of it.
         taken, share = 0.0, 0.5 if positives.n and negatives.n else 0.9
@@ -104,7 +142,7 @@ class Compaction:
             rows = int(share * limit) if joins else 8 if self.crowded else 64
             stop = min(edge, _key_after(positives, rows), _key_after(negatives, rows))
             if not joins or stop == key:
-                taken += out.push_rows(positives, negatives, max(stop, key + 1))
+                taken += _push_scores(out, positives, negatives, max(stop, key + 1))
                 continue
             # The largest subtree around the key that holds neither the last bin nor `stop`.
             high = key | min(binning.half_span(last, key), binning.half_span(key, stop))
@@ -144,7 +182,7 @@ class Compaction:
                     )
                     above -= up + down
                     continue
-            above -= out.push_rows(positives, negatives, binning.position(low, high))
+            above -= _push_scores(out, positives, negatives, binning.position(low, high))
             _push(out, low, high, positive, negative)
         self._push_rows(out, positives, negatives, binning.END, above)
         return out

@@ -98,10 +98,7 @@ class Pairs(Tallies):
         places, w = block.more_work.i64, block.w.f64
         for i in range(n):
             places[i] = codes[start + i] * PAIR + pred_code[at + i]
-        if n == 1:
-            places[0] = self.places.get(places[0])
-        else:
-            self.places.translate(places, places, n)
+        self.places.translate(places, places, n)
         for i in range(n):
             if places[i] < 0:
                 self.add_pair(codes[start + i], pred_code[at + i], w[start + i])

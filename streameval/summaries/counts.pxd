@@ -3,7 +3,8 @@ cimport numpy as cnp
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval cimport native
+from streameval cimport intrinsics, native
+from streameval.kernels cimport sums as kernel
 from streameval.rows cimport _cells, codec
 from streameval.rows.block cimport Block, Column
 from streameval.rows.context cimport Context
@@ -11,6 +12,8 @@ from streameval.rows.fields cimport Field
 from streameval.rows.recode cimport Recode
 from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
+
+ctypedef int64_t* p_int64
 
 cdef Field IS_POSITIVE, PRED_POSITIVE, TRUE_CODE
 
@@ -70,7 +73,7 @@ cdef class BinaryCounts(Counts):
     cdef int scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, double* cells, int64_t* rows) except -1
     cdef bint fits(self, double weight) except -1
     cdef void clear(self)
-    @cython.locals(at=Py_ssize_t, actual=int64_t, predicted=int64_t, both=int64_t)
+    @cython.locals(at=Py_ssize_t, table=int64_t[8], y=p_int64, p=p_int64)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef int add_pair(self, int64_t truth, int64_t pred_code, double weight) except -1
     cdef Py_ssize_t classes(self) except -1

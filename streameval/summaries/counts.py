@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from streameval import native
+from streameval import intrinsics, native
 from streameval.intake.labels import IS_POSITIVE, PRED_CODE, PRED_POSITIVE, TRUE_CODE
+from streameval.kernels import sums as kernel
 from streameval.rows import _cells, codec
 from streameval.rows.block import Block, Column
 from streameval.rows.context import Context
@@ -88,11 +89,13 @@ class Tallies(Summary):
                     self.add_pair(actual, predicted, table[cell] + table[cell + 1])
 
     def fold(self, block: Block, start: int, stop: int) -> None:
+        truth, predicted = _cells.i64(block, TRUE_CODE), _cells.i64(block, self.field)
+        if stop - start == 1:
+            self.add_pair(truth[start], predicted[start], block.w.f64[start])
+            start = stop
         while start < stop:
             n = min(stop - start, block.room)
-            self.fold_pairs(
-                block, _cells.i64(block, self.field), start, _cells.i64(block, TRUE_CODE), start, n
-            )
+            self.fold_pairs(block, predicted, start, truth, start, n)
             start += n
 
     def tally(self, index: int) -> float:
@@ -193,15 +196,11 @@ class BinaryCounts(Counts):
             if block.weighted:
                 self.fold_pairs(block, pred_positive, at, side, start, n)
             else:
-                actual = predicted = both = 0
-                for i in range(n):
-                    actual += side[start + i]
-                    predicted += pred_positive[at + i]
-                    both += side[start + i] & pred_positive[at + i]
-                self.sums[0] += n - actual - predicted + both
-                self.sums[2] += predicted - both
-                self.sums[4] += actual - both
-                self.sums[6] += both
+                y, p = intrinsics.after(side, start), intrinsics.after(pred_positive, at)
+                table = [0] * 8
+                kernel.count_pairs(y, p, n, 1, table, table)
+                for i in range(8):
+                    self.sums[i] += table[i]
             start += n
 
     def add_pair(self, truth: int, pred_code: int, weight: float) -> None:

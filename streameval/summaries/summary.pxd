@@ -23,7 +23,7 @@ cdef void scale_cells(double* cells, Py_ssize_t n, double factor) noexcept
 cdef double total(double* x, Py_ssize_t start, Py_ssize_t n) noexcept
 @cython.locals(weights=cython.p_double)
 cdef double dot(double* x, double* w, Py_ssize_t start, Py_ssize_t n) noexcept
-cdef void add_weights(double* cells, Block block, Py_ssize_t start, Py_ssize_t stop) noexcept
+cdef inline void add_weights(double* cells, Block block, Py_ssize_t start, Py_ssize_t stop) noexcept
 cdef bint close_to(double value, double weight) noexcept
 
 # Summaries form no cycles, and the collector would otherwise walk every group again and again.

@@ -69,8 +69,8 @@ def dot(x: native.F64, w: native.F64, start: int, n: int) -> float:
 
 
 def add_weights(cells: native.F64, block: Block, start: int, stop: int) -> None:
-    if not block.weighted:
-        add(cells, 0, stop - start)
+    if not block.weighted or stop - start == 1:
+        add(cells, 0, block.w.f64[start] if block.weighted else stop - start)
         return
     while start < stop:
         n = min(stop - start, block.room)
@@ -314,8 +314,8 @@ class SummarySet(Summary):
             self.weight[0] += stop - start  # whole numbers add up exactly
         else:
             add_weights(self.weight, block, start, stop)
-            for i in range(start, start if self.weighted else stop):
-                self.weighted |= block.w.f64[i] != 1.0
+            while start < stop and not self.weighted:
+                self.weighted, start = block.w.f64[start] != 1.0, start + 1
 
     def merge(self, other: Any, recode: Recode) -> None:
         summaries: SummarySet = other

@@ -11,13 +11,14 @@ from streameval.summaries cimport summary
 from streameval.summaries.summary cimport Summary
 from streameval.rows.fields cimport Field
 
+ctypedef int64_t* p_int64
+
 cdef Field BRIER_TERM, IS_POSITIVE, PRED_CODE, P_TRUE, RANK_OF_TRUTH, TRUE_CODE
 
 cdef double EPSILON
-cdef int64_t ONE_BITS
 
 cdef double _clipped(double probability, double low) noexcept
-cdef int64_t one_if_equal(int64_t code, int64_t other, int64_t one) noexcept
+cdef int64_t one_if_equal(int64_t code, int64_t other) noexcept
 
 @cython.no_gc
 cdef class Total(Summary):
@@ -109,6 +110,8 @@ cdef class FieldTotal(Total):
 
 @cython.no_gc
 cdef class Correct(Total):
+    @cython.locals(table=int64_t[4], truth=p_int64, predicted=p_int64)
+    cdef double total(self, Block block, Py_ssize_t start, Py_ssize_t n) except? -1
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
 
 @cython.no_gc

@@ -18,16 +18,15 @@ from streameval.rows.recode import Recode
 from streameval.summaries import summary
 from streameval.summaries.summary import Summary
 
-ONE_BITS = 0x3FF << 52
 EPSILON = sys.float_info.epsilon
 
 
-def one_if_equal(code: int, other: int, one: int) -> int:
-    """`one`, the bits of 1.0, if the codes are equal, and else 0.
+def one_if_equal(code: int, other: int) -> int:
+    """The bits of 1.0 if the codes are equal, and else 0.
 
     It subtracts and shifts, since baseline x86-64 cannot compare 64-bit integers in vectors.
     """
-    return (((code ^ other) - 1) >> 63) & one
+    return (((code ^ other) - 1) >> 63) & intrinsics.bits(1.0)
 
 
 def _clipped(probability: float, low: float) -> float:
@@ -234,9 +233,17 @@ class Correct(Total):
             _cells.i64(block, PRED_CODE),
             block.work.i64,
         )
-        one = ONE_BITS
         for i in range(n):
-            out[i] = one_if_equal(truth[start + i], predicted[start + i], one)
+            out[i] = one_if_equal(truth[start + i], predicted[start + i])
+
+    def total(self, block: Block, start: int, n: int) -> float:
+        if block.weighted:
+            return Total.total(self, block, start, n)
+        truth = intrinsics.after(_cells.i64(block, TRUE_CODE), start)
+        predicted = intrinsics.after(_cells.i64(block, PRED_CODE), start)
+        table = [0] * 4
+        sums.count_equal(truth, predicted, n, 0, table)
+        return table[0]
 
 
 class WithinTop(Total):
@@ -277,9 +284,8 @@ class OnSide(Total):
 
     def terms(self, block: Block, start: int, n: int) -> None:
         side, out, wanted = _cells.i64(block, IS_POSITIVE), block.work.i64, int(self.a)
-        one = ONE_BITS
         for i in range(n):
-            out[i] = one_if_equal(side[start + i], wanted, one)
+            out[i] = one_if_equal(side[start + i], wanted)
 
 
 class LargestError(PairTotal):
