@@ -18,7 +18,21 @@ GONE = 512  # the row has expired
 FLAG_BITS = 12
 IDS, VALUES, KEYS, EXTRAS, LISTS = 0, 1, 3, 4, 5  # the positions of the lists in `Table.objects`
 PAGE_BITS = 10
+INBOX = 128  # the length of the ring of halves in `Inbox`
+
+# The forms of id that a table has been given, as bits. A numeral is an integer written as text. One
+# that is not written in the usual way, such as "007", sets both bits.
+INTEGERS, NUMERALS, MIXED = 1, 2, 3
 
 # A cell of the index has the top TAG_BITS of an id's hash, and below them a slot plus 1.
 TAG_BITS, SLOT_BITS = 35, 28
 SLOTS = (1 << SLOT_BITS) - 1
+
+
+def fits(id: object) -> bool:
+    """Whether an id is an integer that fits in a cell."""
+    return type(id) is int and -(2**63) <= id < 2**63
+
+
+def prefetch_item(items: object, at: int) -> None:
+    """Ask the processor to fetch one place of a list."""

@@ -6,9 +6,10 @@ from streameval cimport native
 from streameval.intake cimport batch as batches, shapes, source as sources
 from streameval.intake.batch cimport Batch
 from streameval.intake.source cimport Source
-from streameval.join cimport _row, columns as gathering, matching, table as tables
+from streameval.join cimport _row, columns as gathering, ids as naming, table as tables
 from streameval.join.checker cimport Checker
 from streameval.join.columns cimport Columns
+from streameval.join.inbox cimport Inbox
 from streameval.join.matching cimport Matcher
 from streameval.join.table cimport Table
 from streameval.rows cimport scalars
@@ -31,7 +32,7 @@ cdef class Arrivals:
     cdef int side
     cdef double wall, now, start, reached, first, heaviest
     cdef Py_ssize_t skipped
-    cdef bint skips, drafted, stamped, kept
+    cdef bint skips, drafted, stamped, kept, is_forecast
 
     cdef void begin(self, Matcher matcher, Checker checker, Clock clock, int side, double wall, double reached) noexcept
     cdef inline void _rewind(self) noexcept
@@ -40,13 +41,16 @@ cdef class Arrivals:
     @cython.locals(reach=double, present=double)
     cdef inline bint _advance(self, double t) noexcept
     cdef inline _meet(self, Py_ssize_t slot)
-    @cython.locals(moment=double, cell=int64_t)
-    cdef bint stage_row(self, id, value, w, t, by) except -1
+    @cython.locals(moment=double, cell=int64_t, flags=int, key=object)
+    cdef bint read_row(self, Inbox inbox, id, value, w, t, by) except -1
+    @cython.locals(hopeful=bint)
+    cdef bint suits_any_partner(self) noexcept
+    cdef bint stage_row(self, Inbox inbox) except -1
     @cython.locals(labels=bint)
     cdef void stage_batch(self, id, value, w, t, by, extras)
     cdef void _reject(self, Incoming incoming, Py_ssize_t row, Source source, flaw)
     cdef void _read_weights(self, Batch batch, Incoming incoming)
-    @cython.locals(names=list)
+    @cython.locals(names=list, digits=int)
     cdef void _read_ids(self, Source ids, Incoming incoming)
     cdef void _read_times(self, Source source, Incoming incoming)
     @cython.locals(keys=list)

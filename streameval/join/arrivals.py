@@ -12,11 +12,13 @@ from streameval.intake import models, ordinals, shapes, units
 from streameval.intake import source as sources
 from streameval.intake.batch import Batch
 from streameval.intake.source import Source
-from streameval.join import _row, matching, values
+from streameval.join import _row, values
 from streameval.join import columns as gathering
+from streameval.join import ids as naming
 from streameval.join import table as tables
 from streameval.join.checker import Checker
 from streameval.join.columns import Columns
+from streameval.join.inbox import Inbox
 from streameval.join.matching import Matcher
 from streameval.join.table import Table
 from streameval.rows import scalars
@@ -119,48 +121,58 @@ class Arrivals:
         self.now = max(self.now, t)
         return None if t <= self.wall else self.clock.flaw(t)
 
-    def stage_row(self, id: Any, value: Any, w: Any, t: Any, by: Any) -> bool:
-        """Stage one ordinary half. Returns False for anything else, which goes to `stage_batch`."""
-        matcher, reader, default, side = (
-            self.matcher,
-            self.checker.reader,
-            self.checker.default,
-            self.side,
-        )
-        if not (type(id) is int or type(id) is str) or self.now == tables.NEVER:
-            return False
-        cell, kind = matching.id_cell(id), type(value)
+    def read_row(self, inbox: Inbox, id: Any, value: Any, w: Any, t: Any, by: Any) -> bool:
+        """Check one ordinary half and write it in the inbox. Returns False for anything else."""
+        reader, kind, key = self.checker.reader, type(value), None
         if not (kind is float or kind is int or kind is bool or kind is str):
             if not isinstance(value, (np.floating, np.integer, np.bool_)):
                 return False
             value = values.plain(value) if kind is not np.float64 else float(value)
+        if type(id) is not int and type(id) is not str:
+            id = None if getattr(id, "ndim", 0) else naming.plain(id, 53)
+        if id is None or self.now == tables.NEVER:
+            return False
+        cell = naming.cell_of(id, self.matcher.table)
+        self.matcher.prefetch(cell)
         moment = self._stamp() if t is None else self.clock.plain_time(t)
         if t is not None and self._time_flaw(moment) is not None:
             return False
-        if side == _row.LABEL:
+        if self.side == _row.LABEL:
             if not reader.read_values(value, scalars.NOT_GIVEN, None):
                 return False
-        elif not (
-            reader.read_values(scalars.NOT_GIVEN if default is None else default, value, w)
-            and reader.read_key(by)
-        ):
-            return False
-        matcher.begin(side, 1)
-        table, late = matcher.table, self._advance(moment)
-        slot = matcher.stage(cell, matching.id_object(id), moment)
-        if slot < 0:
-            return True
-        table.set_value(slot, side, value)
-        if side == _row.PREDICTION:
-            table.set_weight(slot, reader.row.w.f64[0])
-            table.mark(slot, _row.LATE if late else 0)
+        else:
+            default = self.checker.default
+            if not reader.read_values(scalars.NOT_GIVEN if default is None else default, value, w):
+                return False
+            if not reader.read_key(by):
+                return False
             if reader.row.key is not None:
-                table.put(_row.KEYS, slot, reader.context.keys.label(reader.row.key.i64[0]))
-        if slot >= table.size:
+                key = reader.context.keys.label(reader.row.key.i64[0])
+        flags = _row.LATE if self._advance(moment) else self.side
+        inbox.write(cell, naming.name_of(id), moment, value, reader.row.w.f64[0], key, flags)
+        self.is_forecast = moment > self.now
+        return True
+
+    def suits_any_partner(self) -> bool:
+        """Whether no partner could make the half just read invalid, or move the clock."""
+        checker, table = self.checker, self.matcher.table
+        if self.is_forecast or table.furthest > self.now or table.forms == _row.MIXED:
+            return False
+        # A label that waits alone may have been accepted only in the hope of class scores.
+        hopeful = self.side == _row.PREDICTION and table.open[_row.LABEL] > 0
+        return not (
+            checker.checks_pairs and (checker.checks_scalars or table.has_vectors or hopeful)
+        )
+
+    def stage_row(self, inbox: Inbox) -> bool:
+        """Stage the half just read. Returns False if it does not fit the half that it meets."""
+        self.matcher.begin(self.side, 1)
+        table, slot = self.matcher.table, inbox.stage(inbox.end, self.matcher)
+        if not 0 <= slot < table.size:
             return True
         if self._meet(slot) is not None:
             return False
-        return not self.checker.checks_pairs or reader.read_values(
+        return not self.checker.checks_pairs or self.checker.reader.read_values(
             table.value_of(slot, _row.LABEL), table.value_of(slot, _row.PREDICTION), None
         )
 
@@ -222,19 +234,22 @@ class Arrivals:
                 self._reject(incoming, i, batch.w, WEIGHT.flaw)
 
     def _read_ids(self, ids: Source, incoming: Incoming) -> None:
-        n = incoming.columns.n
+        n, table = incoming.columns.n, self.matcher.table
         if ids.is_whole and ids.missing is None and ids.categories is None:
             ids.tokens(incoming.ids, 0, n)
+            table.forms |= _row.INTEGERS if n else 0
             return
+        is_float = ids.values is not None and ids.values.dtype.kind == "f"
+        digits = 8 if ids.bfloat else np.finfo(ids.values.dtype).nmant + 1 if is_float else 53
         names = incoming.names = ids.items(0, n)
         for i in range(n):
             id = names[i]
             if not (type(id) is str or type(id) is int):
-                id = values.plain_id(id)
+                id = naming.plain(id, digits)
             if id is None:
                 self._reject(incoming, i, ids, NOT_AN_ID)
             else:
-                incoming.ids.i64[i], names[i] = matching.id_cell(id), matching.id_object(id)
+                incoming.ids.i64[i], names[i] = naming.cell_of(id, table), naming.name_of(id)
 
     def _read_times(self, source: Source, incoming: Incoming) -> None:
         n = incoming.columns.n

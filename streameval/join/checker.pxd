@@ -16,7 +16,7 @@ cdef class Checker:
     cdef object schema, default
     cdef Context context, draft
     cdef Reader reader
-    cdef bint checks_pairs
+    cdef bint checks_pairs, checks_scalars
 
     cdef void begin(self)
     cdef cnp.ndarray invalid(self, Columns columns, rows)

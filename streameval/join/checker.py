@@ -51,9 +51,11 @@ class Checker:
         self.reader = Reader(self.context)
         self.draft = self.context.begin()
         # If the truth and the prediction are single values, two valid halves always make a valid
-        # row. Otherwise the pair is checked again when they meet.
-        plain = schema.wide is None and not (schema.losses or schema.per_column or schema.flatten)
-        self.checks_pairs = not plain
+        # row, unless `checks_scalars`. Any other pair is checked again when its halves meet.
+        self.checks_scalars = bool(
+            schema.losses or schema.per_column or schema.flatten or not self.reader.flat
+        )
+        self.checks_pairs = self.checks_scalars or schema.wide is not None
 
     def begin(self) -> None:
         self.draft = self.context.begin()

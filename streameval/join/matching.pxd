@@ -3,13 +3,10 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
-from streameval.join cimport _row, table as tables
+from streameval.join cimport _row, ids, table as tables
 from streameval.join.table cimport Table
 
 cdef int REPEAT
-
-cdef int64_t id_cell(id) except? -1
-cdef id_object(id)
 
 @cython.final
 cdef class Matcher:
@@ -22,7 +19,7 @@ cdef class Matcher:
 
     cdef int begin(self, int side, Py_ssize_t n) except -1
     cdef void prefetch(self, int64_t id) noexcept
-    @cython.locals(place=Py_ssize_t, end=Py_ssize_t, tag=int64_t)
+    @cython.locals(place=Py_ssize_t, slot=Py_ssize_t, tag=int64_t)
     cdef void prefetch_row(self, int64_t id) noexcept
     @cython.locals(place=Py_ssize_t, slot=Py_ssize_t, named=bint, tag=int64_t)
     cdef inline Py_ssize_t _place_of(self, int64_t id, name) except -1
@@ -33,6 +30,8 @@ cdef class Matcher:
     cdef inline void _link(self, Py_ssize_t place, Py_ssize_t slot, double t, int64_t flags) noexcept
     @cython.locals(slot=Py_ssize_t, best=Py_ssize_t, early=Py_ssize_t, steps=Py_ssize_t, at=Py_ssize_t, flags=int64_t, mine=bint, near=bint)
     cdef Py_ssize_t stage(self, int64_t id, name, double t) except -2
+    @cython.locals(tag=int64_t, place=Py_ssize_t, slot=Py_ssize_t, mine=int, alike=bint)
+    cdef int _refuse_twins(self, int64_t id, name, Py_ssize_t own_place) except -1
     @cython.locals(slot=Py_ssize_t, newer=Py_ssize_t, older=Py_ssize_t)
     cdef void _take_back(self)
     cdef _name_of(self, Py_ssize_t slot)

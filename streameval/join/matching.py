@@ -7,21 +7,12 @@ from typing import Any
 import numpy as np
 
 from streameval import native
-from streameval.join import _row
+from streameval.join import _row, ids
 from streameval.join import table as tables
 from streameval.join.table import Table
 from streameval.rows.errors import InputError
 
 REPEAT = -1
-
-
-def id_cell(id: int | str) -> int:
-    return id if type(id) is int and -(2**63) <= id < 2**63 else hash(id)
-
-
-def id_object(id: int | str) -> Any:
-    """The id if it must be kept as an object, or None if it is an integer that fits in its cell."""
-    return None if type(id) is int and -(2**63) <= id < 2**63 else id
 
 
 class Matcher:
@@ -68,9 +59,11 @@ class Matcher:
         cells, tag = self.table.index.cells, native.spread(id, _row.TAG_BITS)
         place = tag >> self.table.index.shift
         place = (place + (cells[place] >> _row.SLOT_BITS != tag)) & self.table.index.last
-        end = (cells[place] & _row.SLOTS) * (cells[place] >> _row.SLOT_BITS == tag) * _row.CELLS
-        native.prefetch(self.table.i64, end - 1)
-        native.prefetch(self.table.i64, end - _row.CELLS)
+        slot = (cells[place] & _row.SLOTS) * (cells[place] >> _row.SLOT_BITS == tag) - 1
+        native.prefetch(self.table.i64, slot * _row.CELLS)
+        native.prefetch(self.table.i64, slot * _row.CELLS + _row.FLAGS)
+        if self.table.objects[_row.IDS] is not None:
+            _row.prefetch_item(self.table.objects[_row.IDS], slot)
 
     def _place_of(self, id: int, name: Any) -> int:
         """The position of this id's cell in the index, or of the empty cell that it would take."""
@@ -83,7 +76,7 @@ class Matcher:
                 named = rows[slot * _row.CELLS + _row.FLAGS] & _row.ID_OBJECT != 0
                 if rows[slot * _row.CELLS + _row.ID] == id and named == (name is not None):
                     held = self.table.get(_row.IDS, slot) if named else None
-                    if held is name or held == name:
+                    if held is name or held == name or ids.spell_one_uuid(held, name):
                         break
             place = (place + 1) & last
         return place
@@ -142,6 +135,8 @@ class Matcher:
             native.i64(self.met, 0)[self.meetings] = slot
             self.meetings += 1
         else:
+            if self.table.forms == _row.MIXED:
+                self._refuse_twins(id, name, place)
             slot = self.table.end
             if name is not None:
                 self.table.put(_row.IDS, slot, name)
@@ -151,6 +146,20 @@ class Matcher:
             self.table.end += 1
         times[slot * _row.CELLS + _row.TIME + side] = t
         return slot
+
+    def _refuse_twins(self, id: int, name: Any, own_place: int) -> None:
+        """Raise if a half of the other side waits under a twin of this id, such as "7" for 7."""
+        table, tag = self.table, native.spread(id, _row.TAG_BITS)
+        cells, place = table.index.cells, tag >> table.index.shift
+        mine = (_row.HAS | _row.STAGED) << self.side
+        while cells[place]:
+            slot = (cells[place] & _row.SLOTS) - 1
+            alike = place != own_place and cells[place] >> _row.SLOT_BITS == tag
+            if alike and table.flags(slot) & (mine | _row.OPEN) == _row.OPEN:
+                held, cell = self._name_of(slot), table.i64[slot * _row.CELLS + _row.ID]
+                waiting = cell if held is None else held
+                ids.refuse_twins(id if name is None else name, waiting, self.side)
+            place = (place + 1) & table.index.last
 
     def _take_back(self) -> None:
         table, met = self.table, native.i64(self.met, 0)

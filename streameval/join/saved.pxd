@@ -1,6 +1,6 @@
 cimport cython
 
-from streameval.join cimport _row, matching, table as tables
+from streameval.join cimport _row, ids, table as tables
 from streameval.join.matching cimport Matcher
 from streameval.join.table cimport Table
 from streameval.rows.context cimport Context

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streameval.intake.described import Described
-from streameval.join import _row, matching
+from streameval.join import _row, ids
 from streameval.join import table as tables
 from streameval.join.matching import Matcher
 from streameval.join.table import Table
@@ -162,11 +162,13 @@ def _listed(data: Any, name: str, rows: Any) -> Any:
 
 
 def _load_objects(table: Table, data: Any, flags: Any, context: Context) -> None:
+    table.forms = 0 if (flags & _row.ID_OBJECT).all() else _row.INTEGERS
     for slot, id in _listed(data, "other_ids", flags & _row.ID_OBJECT):
         codec.require(type(id) in (int, str), "an id is not one")
-        table.i64[slot * _row.CELLS + _row.ID] = matching.id_cell(id)
+        id = ids.restored(id)
+        table.i64[slot * _row.CELLS + _row.ID] = ids.cell_of(id, table)
         table.put(_row.IDS, slot, id)
-        table.unmark(slot, _row.ID_OBJECT if matching.id_object(id) is None else 0)
+        table.unmark(slot, _row.ID_OBJECT if _row.fits(id) else 0)
     for side in range(2):
         for slot, item in _listed(data, f"other_{SIDES[side]}s", flags & (_row.OBJECT << side)):
             table.unmark(slot, _row.OBJECT << side)

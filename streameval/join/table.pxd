@@ -10,8 +10,9 @@ cdef double NEVER, INF
 
 @cython.final
 cdef class Table:
-    cdef double ttl, aged_to, soonest, oldest
-    cdef bint holds
+    cdef double ttl, aged_to, soonest, oldest, furthest
+    cdef bint holds, has_vectors
+    cdef int forms
     cdef Py_ssize_t size, end, capacity, gone
     cdef Py_ssize_t open[2]
     cdef Py_ssize_t overdue[2]

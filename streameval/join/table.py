@@ -35,6 +35,9 @@ class Table:
         # overdue. `due` skips the pages whose bound is too recent.
         self.pages: native.Array = np.full((capacity >> _row.PAGE_BITS) + 1, INF)
         self.aged_to, self.soonest, self.oldest = NEVER, INF, INF
+        # These describe all that the table has held: the latest time of an open row, the forms of
+        # the ids, and whether any value was more than a number or a text.
+        self.furthest, self.forms, self.has_vectors = NEVER, 0, False
 
     def grow(self, capacity: int) -> None:
         pages = np.full((capacity >> _row.PAGE_BITS) + 1, INF)
@@ -81,6 +84,7 @@ class Table:
         else:
             self.put(_row.VALUES + side, slot, value)
             self.mark(slot, _row.OBJECT << side)
+            self.has_vectors |= type(value) is not str
 
     def value_of(self, slot: int, side: int) -> Any:
         if self.flags(slot) & (_row.OBJECT << side):
@@ -95,7 +99,7 @@ class Table:
 
     def expect(self, slot: int, t: float) -> None:
         """Note the time of an open row, so that `due` finds it."""
-        pages = native.f64(self.pages, 0)
+        pages, self.furthest = native.f64(self.pages, 0), max(self.furthest, t)
         if t < pages[slot >> _row.PAGE_BITS]:
             pages[slot >> _row.PAGE_BITS] = t
             self.soonest, self.oldest = min(self.soonest, t), min(self.oldest, t)
@@ -199,6 +203,8 @@ class Table:
             for i in range(0 if other.objects[which] is None else slots.shape[0]):
                 self.put(which, self.end + i, other.get(which, given[i]))
         self.end += slots.shape[0]
+        self.forms |= other.forms
+        self.has_vectors |= other.has_vectors
 
     def has_waste(self, latest: float, most: int) -> bool:
         """Whether enough rows may be obsolete to make a pass of `worth_keeping` worthwhile."""

@@ -24,17 +24,6 @@ PLAIN = frozenset({float, int, bool, str})
 ROWS = frozenset({np.ndarray, Described, dict})
 
 
-def plain_id(value: Any) -> int | str | None:
-    """The one form of an id, or None if this is not one."""
-    value = scalars.unwrapped(value)
-    if isinstance(value, float) and abs(value) >= 2**53:  # several ids round to such a float
-        return None
-    try:
-        return scalars.label(value)
-    except InputError:
-        return None
-
-
 def plain(value: Any) -> Any:
     """A private copy in Python's own types. An invalid value is left for intake to refuse."""
     if type(value) in PLAIN:

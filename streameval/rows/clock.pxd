@@ -2,10 +2,11 @@ cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
 
-from streameval.rows cimport scalars
+from streameval.rows cimport _ticks, scalars
 from streameval.rows.calendar cimport Calendar
 
 cdef double FURTHEST, LAST_PANE, NEVER, FADED, FORGOTTEN
+cdef size_t SYSTEM_TIME
 cdef object NOT_A_TIME, AHEAD, NO_WINDOW
 
 @cython.final
@@ -13,12 +14,14 @@ cdef class Clock:
     cdef public object wall
     cdef public double latest, earliest
     cdef public bint follows_wall
-    cdef double max_ahead, horizon, period, lag, origin, half_life, memory
+    cdef double max_ahead, horizon, period, lag, origin, half_life, memory, shortest, stamped, tick
     cdef int64_t count
     cdef Calendar calendar
     cdef object zone
 
     cdef void adopt(self, Clock other) noexcept
+    @cython.locals(shares=bint, tick=double)
+    cdef double stamp(self, double ttl) except? -1
     cdef void note(self, double t) noexcept
     @cython.locals(index=double)
     cpdef int64_t pane(self, double t) noexcept

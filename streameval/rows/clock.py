@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import UTC
 from typing import Any
 
-from streameval.rows import scalars
+from streameval.rows import _ticks, scalars
 from streameval.rows.calendar import Calendar
 from streameval.rows.errors import Flaw, InputError
 from streameval.rows.schema import Schema, Window
@@ -21,6 +21,9 @@ NO_WINDOW = Window(1.0, 0, 0.0, 0.0)
 
 FADED = 20.0  # half-lives after which a row has a millionth of its weight
 FORGOTTEN = 900.0  # half-lives after which a weight is too small for a float to hold well
+
+# The C code of `time.time`, or 0 if the system has no ticks or a test has patched that function.
+SYSTEM_TIME = _ticks.address(time.time) if abs(time.time() - _ticks.latest()) < 1.0 else 0
 
 NOT_A_TIME = Flaw(
     "not_a_time", "it must be a time: epoch seconds, a datetime, a date or ISO 8601 text"
@@ -51,10 +54,25 @@ class Clock:
         self.horizon = self.latest = NEVER
         self.earliest = math.inf  # no row that is held is older
         self.follows_wall = False
+        self.shortest = min(self.half_life, self.period / (self.count or 1))
+        self.stamped = self.tick = 0.0  # the last result of `stamp`, and the kernel's tick then
 
     def adopt(self, other: Clock) -> None:
         self.latest, self.earliest = other.latest, other.earliest
         self.follows_wall, self.horizon = other.follows_wall, other.horizon
+
+    def stamp(self, ttl: float) -> float:
+        """The wall clock's time, for a single row without `t=`.
+
+        To read the exact time costs more than to count a row. So rows that come within one tick of
+        the kernel, a few milliseconds, share one reading. They do not if the clock is the user's
+        own, or if a pane, the half-life or `ttl` is shorter than a second.
+        """
+        shares = SYSTEM_TIME != 0 and _ticks.address(self.wall) == SYSTEM_TIME
+        tick = _ticks.latest() if shares and min(self.shortest, ttl) >= 1.0 else 0.0
+        if tick == 0.0 or tick != self.tick or self.stamped < self.latest:
+            self.stamped, self.tick = self.wall(), tick
+        return self.stamped
 
     def note(self, t: float) -> None:
         """Widen `earliest` and `latest` to cover the time of a row that is counted."""

@@ -182,7 +182,7 @@ def assert_joined(m, predictions, labels, default):
 @searching(60)
 @given(data=st.data())
 def test_any_batching_and_interleaving_gives_the_brute_force_join(nest, default, data):
-    ids = st.sampled_from([0, 1, 2, "0", 2**70])
+    ids = st.sampled_from([0, 1, "2", "a", 2**70])
     predictions, labels = data.draw(streams(ids, False)), data.draw(streams(ids, False))
     m = interleave(data, se.DelayedLabels(NESTS[nest](), TTL, default), predictions, labels)
     assert_joined(m, predictions, labels, default)

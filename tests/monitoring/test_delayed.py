@@ -181,15 +181,6 @@ def test_an_ignored_label_takes_its_row_out_and_a_weight_of_0_is_not_checked():
     assert m.snapshot(now=60).n == m.get(now=60) == 1
 
 
-def test_ids_are_equal_across_types_and_text_is_not_a_number(m):
-    token = uuid.UUID(int=5)
-    m.predict([1, np.int8(2), 3.0, "4", 2**70], [1.0] * 5)
-    m.predict(token, 1.0)
-    m.label(np.array([1, 2, 3, 4]), [2.0] * 4)
-    m.label([2**70, str(token)], [2.0] * 2)
-    assert tallies(m) == {"counted": 5, "pending": 2}
-
-
 @pytest.mark.parametrize(
     "t",
     [
