@@ -3,6 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport native
+from streameval.core cimport _dicts
 from streameval.core.formula cimport Formula
 from streameval.core.state cimport State
 from streameval.rows cimport codebook, recode as recoding

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.core import _dicts
 from streameval.core.formula import Formula
 from streameval.core.state import State
 from streameval.rows import codebook
@@ -40,7 +41,7 @@ class ByGroup(Formula):
             else:
                 others = others or [None] * n
                 others[i] = value
-        places, result = sorting(codes, context), {}
+        places, result = sorting(codes, context), _dicts.with_room(n)
         if not codebook.ascends(places):
             floats, integers = floats[places], None if integers is None else integers[places]
         for place in range(n):

@@ -1,6 +1,8 @@
 cimport cython
+cimport numpy as cnp
 from libc.stdint cimport int64_t
 
+from streameval cimport native
 from streameval.intake.mask cimport RowMask
 from streameval.intake.source cimport Source
 from streameval.rows cimport intmap
@@ -14,6 +16,10 @@ cdef Py_ssize_t HEAD
 
 cdef void read(Codebook codebook, Source source, Column codes, Block block, RowMask mask, bint fill_gaps)
 cdef int admit_deferred(Block block, RowMask mask) except -1
+@cython.locals(new=object)
+cpdef admit_keys(Keys keys, tokens, list categories)
+@cython.locals(wholes=IntMap)
+cdef bint _translate(Keys keys, list categories, cnp.ndarray tokens, cnp.ndarray codes) except -1
 @cython.locals(keys=Keys)
 cdef IntMap _memo(Codebook codebook, Source source)
 @cython.locals(signs=int64_t, memo=IntMap, items=list)

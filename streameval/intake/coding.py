@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from streameval import native
 from streameval.intake.mask import RowMask
 from streameval.intake.source import Source
 from streameval.kernels import sums
@@ -39,6 +42,45 @@ def admit_deferred(block: Block, mask: RowMask) -> None:
     for codebook, source, codes, fill_gaps in mask.deferred or ():
         _resolve(codebook, source, codes, block.extra(1), mask, True, fill_gaps)
     mask.deferred = None
+
+
+def admit_keys(
+    keys: Keys, tokens: native.Array, categories: list[Any] | None
+) -> native.Array | None:
+    """The codes of integer keys, or of the categories at these positions.
+
+    New keys are staged in rising order, which saves sorting them to read the groups. It returns
+    None if a key is invalid or there are too many, so that the reader can say which.
+    """
+    codes = np.empty(len(tokens), np.int64)
+    while not _translate(keys, categories, tokens, codes):
+        new = tokens[codes < 0]
+        new.sort()
+        new = new[np.append(True, new[1:] != new[: len(new) - 1])]
+        if len(new) > keys.room() or new[0] == intmap.EMPTY:
+            return None
+        if categories is None:
+            keys.stage_wholes(new)
+            continue
+        try:
+            found = [
+                keys.admit(categories[i] if 0 <= i < len(categories) else None)
+                for i in new.tolist()
+            ]
+        except InputError:
+            return None
+        keys.by_place(categories).put_all(new, np.array(found, np.int64))
+    return codes
+
+
+def _translate(
+    keys: Keys, categories: list[Any] | None, tokens: native.Array, codes: native.Array
+) -> bool:
+    given, out, n = native.i64(tokens, 0), native.i64(codes, 0), tokens.shape[0]
+    if categories is not None:
+        return keys.by_place(categories).translate(given, out, n)
+    wholes = IntMap() if keys.wholes is None else keys.wholes
+    return wholes.translate_from(keys.staged_identity, given, out, n)
 
 
 def _memo(codebook: Codebook, source: Source) -> IntMap | None:

@@ -6,33 +6,54 @@ from streameval cimport intrinsics, native
 from streameval.intake.batch cimport Batch
 from streameval.intake.source cimport Source
 from streameval.kernels cimport losses, scatter, sums
-from streameval.rows.keys cimport Keys
-from streameval.rows.intmap cimport IntMap
 from streameval.summaries cimport bulk, moments, summary
-from streameval.summaries.bulk cimport NumberJob, p_int64
+from streameval.summaries.bulk cimport Floats, NumberJob
 from streameval.summaries.group_table cimport GroupTable
 from streameval.summaries.summary cimport Summary, SummarySet
 
+ctypedef int64_t* p_int64
+
 cdef Py_ssize_t SPAN, STRIP, MOST_TASKS
+cdef Py_ssize_t SPARE, TRUTHS, PREDICTIONS, WEIGHTS, KEYS, PICKED, FOUND, PLACES, FIRSTS, STRIPS
 cdef double LARGEST
 
 @cython.locals(done=Py_ssize_t, by=Source)
 cdef Py_ssize_t fold(Summary target, Batch batch) except -1
+@cython.locals(job=GroupJob, groups=Py_ssize_t, span=object)
+cdef bint _fold_span(table, Batch batch, Py_ssize_t start, Py_ssize_t n) except -1
+@cython.locals(keys=p_int64, distinct=Py_ssize_t, once=Py_ssize_t, twice=Py_ssize_t, repeats=Py_ssize_t, i=Py_ssize_t)
+cdef Py_ssize_t _estimate_groups(cnp.ndarray sample) noexcept
+@cython.locals(i=Py_ssize_t)
+cdef void _fetch(int64_t* items, Py_ssize_t n) noexcept nogil
+cdef void _fetch_floats(Floats floats, Py_ssize_t start) noexcept nogil
+cdef inline int64_t* _integers(double* scratch, Py_ssize_t strip) noexcept nogil
 
 cdef class GroupJob(NumberJob):
-    cdef Py_ssize_t groups, stride
+    cdef Py_ssize_t span, capacity, each
+    cdef int share_bits, slot_bits
+    cdef bint outgrown
+    cdef list cursors
+    cdef object runs, counts
     cdef int64_t* keys
+    cdef int64_t* tables
+    cdef int64_t* owners
+    cdef int64_t* made
 
-    @cython.locals(table=GroupTable, tasks=Py_ssize_t, highest=object)
-    cdef bint attempt(self, target, Batch batch, Py_ssize_t start, Py_ssize_t n) except -1
-    @cython.locals(part=Summary)
-    cdef bint _lay_out(self, GroupTable table) except -1
-    @cython.locals(cells=cython.p_double, at=Py_ssize_t, stop=Py_ssize_t)
+    cdef bint lay_out(self, GroupTable table, Batch batch) except -1
+    @cython.locals(tasks=Py_ssize_t, rows=Py_ssize_t)
+    cdef int divide(self, cnp.ndarray keys, Py_ssize_t groups, Py_ssize_t span) except -1
+    @cython.locals(counters=p_int64, scratch=cython.p_double, owners=p_int64, cells=cython.p_double, found=p_int64, firsts=p_int64, given=p_int64, places=p_int64, lengths=p_int64, start=Py_ssize_t, stop=Py_ssize_t, runs=Py_ssize_t, keys=Py_ssize_t, n=Py_ssize_t, rows=Py_ssize_t, added=Py_ssize_t, opened=Py_ssize_t, i=Py_ssize_t, run=Py_ssize_t, at=int64_t, empty=int64_t)
     cdef void run(self, Py_ssize_t task, Py_ssize_t seat) noexcept nogil
-    @cython.locals(y=cython.p_double, p=cython.p_double, w=cython.p_double, terms=cython.p_double, spare=cython.p_double, own=cython.p_double, places=p_int64, keys=p_int64, valid=bint, term=int, way=int, i=Py_ssize_t, part=Py_ssize_t)
-    cdef bint _scatter(self, Py_ssize_t at, Py_ssize_t n, double* cells, double* scratch) noexcept nogil
-    @cython.locals(code=int64_t, row=Py_ssize_t, rows=double)
-    cdef cnp.ndarray _codes(self, Keys keys, list categories)
-
-@cython.locals(known=IntMap)
-cdef int64_t _admit(Keys keys, list categories, Py_ssize_t key) except -2
+    @cython.locals(found=p_int64, copy=p_int64, left=p_int64, bits=int)
+    cdef Py_ssize_t _find(self, int64_t* keys, Py_ssize_t n, int64_t* counters, double* scratch) noexcept nogil
+    @cython.locals(out=cython.p_double, values=cython.p_double)
+    cdef double* _column(self, Floats floats, Py_ssize_t start, Py_ssize_t rows, Py_ssize_t n, double* scratch, Py_ssize_t strip) noexcept nogil
+    @cython.locals(y=cython.p_double, p=cython.p_double, w=cython.p_double, terms=cython.p_double, spare=cython.p_double, own=cython.p_double, places=p_int64, firsts=p_int64, valid=bint, term=int, way=int, i=Py_ssize_t, part=Py_ssize_t)
+    cdef bint _add_rows(self, Py_ssize_t start, Py_ssize_t rows, Py_ssize_t n, Py_ssize_t opened, double* cells, double* scratch) noexcept nogil
+    @cython.locals(keys=cnp.ndarray, array=cnp.ndarray, codes=p_int64, places=p_int64, task=Py_ssize_t, first=Py_ssize_t, n=Py_ssize_t)
+    cdef bint hand_over(self, GroupTable table, Batch batch) except -1
+    @cython.locals(lengths=p_int64, runs=cython.p_double, terms=cython.p_double, own=cython.p_double, values=cython.p_double, run=cython.p_double, size=Py_ssize_t, uneven=bint, cursor=Summary, i=Py_ssize_t)
+    cdef int _add_runs(self, Py_ssize_t first, Py_ssize_t n, double* cells, int64_t* places) except -1
+    @cython.final
+    @cython.locals(weight=double, centre=double, offset=double, spread=double, mean=cython.p_double, squares=cython.p_double)
+    cdef inline void _add_moments(self, double* cells, double* run, int64_t length) noexcept

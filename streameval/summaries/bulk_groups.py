@@ -1,32 +1,37 @@
-"""The quick way through a long batch of numbers in groups whose keys are small whole numbers.
+"""The quick way through a long batch of numbers whose keys are integers or categories.
 
-Such a key, or a category's position in its list, is directly the number of its group's row in a
-table. Each task adds its share of the rows to a table of its own, and the tables are merged in
-order. As in `bulk`, any unusual row ends the attempt, and leaves the rows to the reader.
+Each task adds up its rows in short runs, as `kernels.scatter` describes. Only then do the runs get
+their codes and join their groups, so the codebook and the table see one entry for many rows. As in
+`bulk`, any unusual row ends the attempt, and leaves the rows to the reader.
 """
 
 from __future__ import annotations
 
-from contextlib import suppress
+import math
 from typing import Any
 
 import numpy as np
 
 from streameval import intrinsics, native
+from streameval.intake import coding
 from streameval.intake.batch import Batch
 from streameval.intake.numbers import Numbers, Values
 from streameval.kernels import losses, scatter, sums
-from streameval.rows.errors import InputError
-from streameval.rows.keys import Keys
+from streameval.kernels.threads import get_num_threads
 from streameval.rows.schema import LARGEST
 from streameval.summaries import bulk, moments, summary
-from streameval.summaries.bulk import NumberJob
+from streameval.summaries.bulk import Floats, NumberJob
 from streameval.summaries.group_table import GroupTable
 from streameval.summaries.summary import Summary
 
 SPAN = 1 << 21  # the most rows of one attempt, whose keys may have to be copied
-STRIP = 1024
+STRIP = 512
 MOST_TASKS = 16
+MOST_SHARES = 4  # each share of the keys reads all the rows
+# The strips of a thread's scratch, after the first, which holds terms.
+SPARE, TRUTHS, PREDICTIONS, WEIGHTS, KEYS, PICKED, FOUND, PLACES, FIRSTS, STRIPS = range(1, 11)
+# Where in a batch to sample its keys. The points are spaced as irregularly as random ones.
+SAMPLE = np.modf(np.arange(4096) ** 2 * 0.6180339887498949)[0]
 
 
 def fold(target: Summary, batch: Batch) -> int:
@@ -38,121 +43,266 @@ def fold(target: Summary, batch: Batch) -> int:
         return 0
     if not by.is_whole or by.ndim != 1 or by.missing is not None or by.values.dtype.kind == "b":
         return 0
-    while done < batch.n and GroupJob().attempt(target, batch, done, min(SPAN, batch.n - done)):
+    while done < batch.n and _fold_span(target, batch, done, min(SPAN, batch.n - done)):
         batch.context.counted += min(SPAN, batch.n - done)
         done += min(SPAN, batch.n - done)
         native.check_signals()
     return done
 
 
-class GroupJob(NumberJob):
-    """Each task's table has a row of cells for each of the keys from 0 to below `groups`."""
+def _fold_span(table: Any, batch: Batch, start: int, n: int) -> bool:
+    """A job sizes its arrays by a sample of the keys. If they prove too small, another follows."""
+    keys = np.ascontiguousarray(batch.by.values[start : start + n], np.int64)
+    sample = np.sort(keys[(SAMPLE[: 2 * math.isqrt(n)] * n).astype(np.intp)])
+    groups, span = _estimate_groups(sample), 2 * int(sample[len(sample) - 1]) + 64
+    span = span if sample[0] >= 0 and span < 8 * groups + 8192 else 0
+    if 2 * groups > n:  # runs would be too short to save any work
+        return False
+    while True:
+        job = GroupJob()
+        if not job.lay_out(table, batch):
+            return False
+        job.divide(keys, groups, span)
+        if not job._aim(batch, start):
+            return False
+        job.held.append(keys)
+        job.finish()
+        if not job.outgrown:
+            return not job.refused and job.hand_over(table, batch)
+        groups, span = 4 * groups + STRIP, 0
 
-    def attempt(self, target: Any, batch: Batch, start: int, n: int) -> bool:
-        table: GroupTable = target
-        keys = np.ascontiguousarray(batch.by.values[start : start + n], np.int64)
-        if batch.by.categories is not None:
-            highest = len(batch.by.categories) - 1
+
+def _estimate_groups(sample: native.Array) -> int:
+    """Chao's estimate of the number of distinct keys, from a sorted sample of them."""
+    keys, distinct, once, twice, repeats = native.i64(sample, 0), 0, 0, 0, 1
+    for i in range(sample.shape[0]):
+        if i + 1 < sample.shape[0] and keys[i + 1] == keys[i]:
+            repeats += 1
         else:
-            highest = int(keys.view(np.uint64).max())  # a negative key is then a very large one
-        if not 0 <= highest < min(n // 4, batch.context.keys.room()) or not self._lay_out(table):
-            return False
-        self.n, self.groups, self.weighted, tasks = n, highest + 1, batch.w is not None, 1
-        # A task costs a merge of its whole table, so it must have far more rows than groups.
-        while tasks < MOST_TASKS and 2 * tasks * max(64 * self.groups, 32768) <= n:
-            tasks *= 2
-        self.plan(tasks, 4 * n * self.cost, 6 * STRIP)
-        if not self._aim(batch, start):
-            return False
-        self.held.append(keys)
-        self.array = np.empty(tasks * self.groups * self.stride)
-        self.keys, self.results = native.i64(keys, 0), native.f64(self.array, 0)
-        self.finish()
-        codes = None if self.refused else self._codes(batch.context.keys, batch.by.categories)
-        if codes is not None:
-            table.take_rows(self.array, codes)
-        return codes is not None
+            distinct, once, twice = distinct + 1, once + (repeats == 1), twice + (repeats == 2)
+            repeats = 1
+    return distinct + once * (once - 1) // (2 * twice + 2)
 
-    def _lay_out(self, table: GroupTable) -> bool:
-        """As `_describe`, with each part's place among the cells of a group."""
-        parts, self.width = table.new_cursor().parts(), 1
-        if not self._describe(parts):
+
+class GroupJob(NumberJob):
+    """Few groups are shared out by rows, and many by keys, so that each task has few runs.
+
+    A task finds a key's counter in a plain array if keys lie below `span`, and in a hash table if
+    that is 0. It has room for `capacity` runs, each with its key, its length and `size` cells.
+    """
+
+    def lay_out(self, table: GroupTable, batch: Batch) -> bool:
+        """As `_describe`, with each part's place among the cells of a run."""
+        self.cursors, self.width = table.new_cursor().parts(), 1
+        if not self._describe(self.cursors):
             return False
-        self.stride = table.stride
+        # With weights, a run starts with how many of them are not 1, and with their total.
+        self.weighted = batch.w is not None
+        self.size = 2 if self.weighted else 0
         for i in range(self.parts):
-            part: Summary = parts[i]
-            self.recipe[3 * i + 2] = part.place
-            if self.recipe[3 * i + 1] == bulk.CO_MOMENTS:
+            way, self.recipe[3 * i + 2] = self.recipe[3 * i + 1], self.size
+            if way == bulk.CO_MOMENTS:
                 return False
+            self.size += 1 if way != bulk.MOMENTS else 6 if self.weighted else 3
         return True
 
-    def run(self, task: int, seat: int) -> None:
-        cells = intrinsics.after(self.results, task * self.groups * self.stride)
-        for i in range(self.groups * self.stride):
-            cells[i] = 0.0
-        at, stop = task * self.n // self.tasks, (task + 1) * self.n // self.tasks
-        while at < stop and not self.refused:
-            if not self._scatter(at, min(STRIP, stop - at), cells, self.scratch_of(seat)):
-                self.refused = True
-            at += STRIP
+    def divide(self, keys: native.Array, groups: int, span: int) -> None:
+        """Plan the tasks and their memory."""
+        self.keys, self.n, self.span = native.i64(keys, 0), keys.shape[0], span
+        self.outgrown, self.share_bits, tasks = False, 0, 2
+        if 32 * groups > self.n:
+            # One task has all the rows of a group, so the number of tasks changes no bit.
+            self.share_bits = min(MOST_SHARES, get_num_threads()).bit_length() - 1
+            tasks = 1 << self.share_bits
+        while tasks < MOST_TASKS and 2 * tasks * max(2 * scatter.RUN * groups, 32768) <= self.n:
+            tasks *= 2
+        self.plan(tasks, 4 * self.n * self.cost, STRIPS * STRIP)
+        groups = min(groups >> self.share_bits, self.n)
+        self.slot_bits = max(4 * STRIP, min(8 * groups, 32767), 2 * groups).bit_length()
+        # If keys are shared out, one task may get nearly all the rows.
+        rows = self.n if self.share_bits else self.n // tasks
+        self.capacity = rows // scatter.RUN + 2 * groups + 2 * STRIP
+        self.each = span or 2 << self.slot_bits
+        self.array = np.empty(tasks * self.capacity * self.size)
+        self.runs = np.empty((2, tasks, self.capacity), np.int64)
+        self.counts = np.zeros(tasks, np.int64)
+        tables = np.empty(self.seats * self.each, np.int64)
+        self.held.append(tables)
+        self.results, self.tables = native.f64(self.array, 0), native.i64(tables, 0)
+        self.owners, self.made = native.i64(self.runs, 0), native.i64(self.counts, 0)
 
-    def _scatter(self, at: int, n: int, cells: native.F64, scratch: native.F64) -> bool:
-        """Check n rows, and add them to their groups' cells."""
-        y = self.y.doubles(at, n, intrinsics.after(scratch, 2 * STRIP))
-        p = self.p.doubles(at, n, intrinsics.after(scratch, 3 * STRIP))
+    def run(self, task: int, seat: int) -> None:
+        counters, scratch = intrinsics.after(self.tables, seat * self.each), self.scratch_of(seat)
+        owners = intrinsics.after(self.owners, task * self.capacity)
+        cells = intrinsics.after(self.results, task * self.capacity * self.size)
+        found, firsts = _integers(scratch, FOUND), _integers(scratch, FIRSTS)
+        places, empty = _integers(scratch, PLACES), 0 if self.span else scatter.NO_KEY
+        for i in range(self.each // 2):
+            counters[2 * i], counters[2 * i + 1] = empty, 0
+        start, stop, runs, keys = 0, self.n, 0, 0
+        if not self.share_bits:
+            start, stop = task * self.n // self.tasks, (task + 1) * self.n // self.tasks
+        while start < stop and not (self.refused or self.outgrown):
+            n = rows = min(STRIP, stop - start)
+            given = intrinsics.after(self.keys, start)
+            if self.share_bits:
+                n = scatter.pick(given, rows, self.share_bits, task, _integers(scratch, PICKED))
+                scatter.take(given, _integers(scratch, PICKED), n, _integers(scratch, KEYS))
+                given = _integers(scratch, KEYS)
+            _fetch(intrinsics.after(self.keys, start + rows), STRIP)
+            added = self._find(given, n, counters, scratch)
+            if added < 0 and not self.span:
+                self.refused = True
+                return
+            if added < 0 or runs + n > self.capacity or 4 * (keys + added) > 3 << self.slot_bits:
+                self.outgrown = True
+                return
+            _fetch_floats(self.y, start + rows)
+            opened = scatter.join_runs(counters, found, n, runs, self.size, places, firsts)
+            for i in range(opened):
+                owners[runs + i] = found[firsts[i]]
+            for i in range(runs * self.size, (runs + opened) * self.size):
+                cells[i] = 0.0
+            _fetch_floats(self.p, start + rows)
+            if not self._add_rows(start, rows, n, opened, cells, scratch):
+                self.refused = True
+            start, runs, keys = start + STRIP, runs + opened, keys + added
+        lengths = intrinsics.after(owners, self.tasks * self.capacity)
+        for run in range(runs):
+            at = owners[run]
+            lengths[run] = min(scatter.RUN, counters[at] - run * scatter.RUN)
+            owners[run] = at if self.span else counters[at - 1]
+        self.made[task] = runs
+
+    def _find(self, keys: native.I64, n: int, counters: native.I64, scratch: native.F64) -> int:
+        """Find each key's counter. Returns how many are new to the hash table, or -1 on failure."""
+        found, copy = _integers(scratch, FOUND), _integers(scratch, KEYS)
+        if self.span:
+            return 0 if sums.copy_codes(keys, found, n, self.span) else -1
+        if not self.share_bits:  # another thread may be changing the caller's array
+            sums.copy_codes(keys, copy, n, 0)
+        bits, left = self.share_bits + self.slot_bits, _integers(scratch, FIRSTS)
+        return scatter.find_counters(counters, bits, self.each - 1, copy, n, found, left)
+
+    def _column(
+        self, floats: Floats, start: int, rows: int, n: int, scratch: native.F64, strip: int
+    ) -> native.F64:
+        """The values of this task's n rows, among the `rows` from `start` on."""
+        out = intrinsics.after(scratch, strip * STRIP)
+        values = floats.doubles(start, rows, out)
+        if not self.share_bits:
+            return values
+        scatter.take(values, _integers(scratch, PICKED), n, out)
+        return out
+
+    def _add_rows(
+        self, start: int, rows: int, n: int, opened: int, cells: native.F64, scratch: native.F64
+    ) -> bool:
+        """Check this task's n rows of a strip, and add them to the cells of their runs."""
+        y = self._column(self.y, start, rows, n, scratch, TRUTHS)
+        p = self._column(self.p, start, rows, n, scratch, PREDICTIONS)
         if self.unbounded:
             valid = sums.total_size(y, p, n) <= LARGEST
         else:
             valid = sums.all_within(y, n, self.y_low, self.y_high)
             valid = valid and sums.all_within(p, n, self.p_low, self.p_high)
-        w = self.ones
+        terms, spare = scratch, intrinsics.after(scratch, SPARE * STRIP)
+        places, firsts, w = _integers(scratch, PLACES), _integers(scratch, FIRSTS), self.ones
         if self.weighted:
-            w = self.w.doubles(at, n, intrinsics.after(scratch, 4 * STRIP))
+            w = self._column(self.w, start, rows, n, scratch, WEIGHTS)
             valid = valid and sums.all_within(w, n, 5e-324, LARGEST)
-        places = intrinsics.as_i64(intrinsics.after(scratch, 5 * STRIP))
-        keys = intrinsics.after(self.keys, at)
-        if not (valid and scatter.locate(keys, places, n, self.groups, self.stride)):
-            return False
-        summary.count_each(cells, places, w, self.weighted, n)
-        terms, spare = scratch, intrinsics.after(scratch, STRIP)
-        for part in range(self.parts):
+            for i in range(n):
+                cells[places[i]] += w[i] != 1.0
+                cells[places[i] + 1] += w[i]
+        for part in range(self.parts if valid else 0):
             term, way = self.recipe[3 * part], self.recipe[3 * part + 1]
             own = intrinsics.after(cells, self.recipe[3 * part + 2])
             losses.terms(term, self.a[part], y, p, n, terms, spare)
-            if way == bulk.MOMENTS:
+            if way == bulk.MOMENTS and self.weighted:
                 moments.absorb_each(own, places, terms, w, n)
+            elif way == bulk.MOMENTS:
+                # A run's centre is its first value. Its rows weigh alike, so even if that value is
+                # an outlier, the squares add up to no more than RUN times the spread.
+                for i in range(opened):
+                    own[places[firsts[i]]] = terms[firsts[i]]
+                scatter.add_deviations(own, places, terms, n)
             elif way == bulk.LARGEST_TERM:
                 for i in range(n):
                     own[places[i]] = max(own[places[i]], terms[i])
             else:
                 for i in range(n if self.weighted and way == bulk.SUM else 0):
                     terms[i] *= w[i]
-                summary.add_each(own, places, terms, n)
+                scatter.add_terms(own, places, terms, n)
+        return valid
+
+    def hand_over(self, table: GroupTable, batch: Batch) -> bool:
+        """Add the runs to their groups, unless a key cannot have a code."""
+        keys = np.concatenate([self.runs[0, task, : self.made[task]] for task in range(self.tasks)])
+        array = coding.admit_keys(batch.context.keys, keys, batch.by.categories)
+        if array is None:
+            return False
+        codes, places = native.i64(array, 0), _integers(self.scratch, PLACES)
+        table.expect(batch.context.keys.size(), keys.shape[0])
+        for task in range(self.tasks):
+            for first in range(0, self.made[task], STRIP):
+                n = min(STRIP, self.made[task] - first)
+                table._locate(intrinsics.after(codes, first), n, places)
+                table._prefetch(places, n)
+                self._add_runs(task * self.capacity + first, n, table.data, places)
+            codes = intrinsics.after(codes, self.made[task])
         return True
 
-    def _codes(self, keys: Keys, categories: list[Any] | None) -> native.Array | None:
-        """The code of each row of the tables, or -1 where it is empty. New keys come in order."""
-        array = np.empty(self.tasks * self.groups, np.int64)
-        codes = native.i64(array, 0)
-        for key in range(self.groups):
-            code = -1
-            for task in range(self.tasks):
-                row = task * self.groups + key
-                rows = self.results[row * self.stride] + self.results[row * self.stride + 1]
-                if rows > 0.0 and code < 0:
-                    code = _admit(keys, categories, key)
-                    if code < 0:
-                        return None
-                codes[row] = code if rows > 0.0 else -1
-        return array
+    def _add_runs(self, first: int, n: int, cells: native.F64, places: native.I64) -> None:
+        """Add n runs to the groups whose cells start at `places`."""
+        lengths = intrinsics.after(self.owners, self.tasks * self.capacity + first)
+        runs, size, terms = (
+            intrinsics.after(self.results, first * self.size),
+            self.size,
+            self.scratch,
+        )
+        for i in range(n):
+            uneven = self.weighted and runs[i * size] > 0.0
+            cells[places[i] + uneven] += lengths[i]
+            if uneven:
+                summary.add(cells, places[i] + 2, runs[i * size + 1])
+        for part in range(self.parts):
+            cursor: Summary = self.cursors[part]
+            own, way = intrinsics.after(cells, cursor.place), self.recipe[3 * part + 1]
+            values = intrinsics.after(runs, self.recipe[3 * part + 2])
+            if way == bulk.MOMENTS:
+                for i in range(n):
+                    run = intrinsics.after(values, i * size)
+                    self._add_moments(intrinsics.after(own, places[i]), run, lengths[i])
+            elif way == bulk.LARGEST_TERM:
+                for i in range(n):
+                    own[places[i]] = max(own[places[i]], values[i * size])
+            else:
+                sums.gather(values, size, n, terms)
+                summary.add_each(own, places, terms, n)
+
+    def _add_moments(self, cells: native.F64, run: native.F64, length: int) -> None:
+        if self.weighted:
+            weight, centre, offset, spread = run[0] + run[1], run[2], run[3], run[4] + run[5]
+        else:
+            weight, centre, offset = 1.0 * length, run[0], run[1] / length
+            spread = max(run[2] - run[1] * offset, 0.0)
+        mean, squares = intrinsics.after(cells, 2), intrinsics.after(cells, 4)
+        moments.absorb(cells, mean, squares, weight, centre, offset, spread)
 
 
-def _admit(keys: Keys, categories: list[Any] | None, key: int) -> int:
-    """The code of an integer key, or of the category at that position. An invalid key gives -1."""
-    if categories is None:
-        return keys.admit_whole(key)
-    known = keys.by_place(categories)
-    if known.get(key) < 0:
-        with suppress(InputError):
-            known.put(key, keys.admit(categories[key]))
-    return known.get(key)
+def _fetch(items: native.I64, n: int) -> None:
+    for i in range(0, n, 8):  # each cache line
+        native.prefetch(items, i)
+
+
+def _fetch_floats(floats: Floats, start: int) -> None:
+    """Ask for the next strip of a column, so that it arrives while this strip is being added."""
+    if floats.step == 1 and native.is_compiled():
+        if floats.single:
+            _fetch(intrinsics.as_i64(intrinsics.after(floats.f32, start)), STRIP // 2)
+        else:
+            _fetch(intrinsics.as_i64(intrinsics.after(floats.f64, start)), STRIP)
+
+
+def _integers(scratch: native.F64, strip: int) -> native.I64:
+    return intrinsics.as_i64(intrinsics.after(scratch, strip * STRIP))

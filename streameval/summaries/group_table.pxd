@@ -3,7 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics, native
-from streameval.kernels cimport scatter
+from streameval.kernels cimport scatter, sums
 from streameval.rows cimport recode as recoding
 from streameval.rows.block cimport Block, Column
 from streameval.rows.clock cimport Clock
@@ -44,8 +44,8 @@ cdef class GroupTable(Groups):
     cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
     @cython.locals(only=int64_t[1])
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
-    @cython.locals(highest=int64_t, code=int64_t)
-    cdef int _add_in_order(self, int64_t* keys, Py_ssize_t start, Py_ssize_t stop) except -1
+    @cython.locals(code=Py_ssize_t)
+    cdef int expect(self, Py_ssize_t codes, Py_ssize_t rows) except -1
     @cython.locals(places=int64_t[512], end=Py_ssize_t)
     cdef int _fold_pieces(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(at=Py_ssize_t, step=Py_ssize_t, own=p_int64)
@@ -59,8 +59,6 @@ cdef class GroupTable(Groups):
     cpdef void merge(self, other, Recode recode)
     @cython.final
     cdef int _merge_row(self, Py_ssize_t place, double* cells, Py_ssize_t source, SummarySet other) except -1
-    @cython.locals(in_place=bint, i=Py_ssize_t)
-    cdef int take_rows(self, cnp.ndarray array, cnp.ndarray codes) except -1
     @cython.locals(i=Py_ssize_t)
     cdef void scale(self, double factor)
     cdef bint expire(self, Clock clock, double now) except -1

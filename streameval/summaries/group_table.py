@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streameval import intrinsics, native
-from streameval.kernels import scatter
+from streameval.kernels import scatter, sums
 from streameval.rows import codec
 from streameval.rows import recode as recoding
 from streameval.rows.block import Block
@@ -105,21 +105,24 @@ class GroupTable(Groups):
         else:
             self._fold_pieces(block, start, stop)
 
-    def _add_in_order(self, keys: native.I64, start: int, stop: int) -> None:
-        """If a batch has far more rows than codes, give an empty table a row for every code.
+    def expect(self, codes: int, rows: int) -> None:
+        """Give a row to each of this many codes, if so many rows are likely to need most of them.
 
         Each code is then its own row number, and needs no lookup.
         """
-        highest = 0
-        for i in range(start, stop):
-            highest = max(highest, keys[i])
-        for code in range(highest + 1 if 16 * highest < stop - start else 0):
-            self._add(code)
+        if self.in_order == self.size < codes <= self.size + rows:
+            self._make_room(max(codes, self.keys.shape[0]))
+            keys = native.i64(self.keys, 0)
+            for code in range(self.size, codes):
+                keys[code] = code
+            self.in_order = self.size = codes
 
     def _fold_pieces(self, block: Block, start: int, stop: int) -> None:
         keys, places = block.key.i64, [0] * 512
         if self.size == 0:
-            self._add_in_order(keys, start, stop)
+            self.expect(
+                sums.highest(intrinsics.after(keys, start), stop - start) + 1, (stop - start) // 16
+            )
         while start < stop:
             end = start + 1
             while end < stop and keys[end] == keys[start]:
@@ -180,28 +183,6 @@ class GroupTable(Groups):
         else:
             for i in range(self.stride):
                 self.data[place + i] = cells[source + i]
-
-    def take_rows(self, array: native.Array, codes: native.Array) -> None:
-        """Merge each row of a table into the group of its code, unless that is -1.
-
-        The caller gives up `array`. An empty table takes it over, and closes up its rows in place.
-        """
-        cells, given, other = native.f64(array, 0), native.i64(codes, 0), self.new_cursor()
-        in_place, stride = self.size == 0, self.stride
-        if in_place:
-            self.array, self.data, self.cursor = array, cells, self.new_cursor()
-            self.keys = np.empty(codes.shape[0])
-        for row in range(codes.shape[0]):
-            if given[row] < 0:
-                continue
-            if in_place and self._find(given[row]) < 0:
-                place = self._add(given[row])
-                for i in range(stride if place < row * stride else 0):
-                    cells[place + i] = cells[row * stride + i]
-            else:
-                self._merge_row(self._place(given[row]), cells, row * stride, other)
-        if in_place:
-            self._make_room(self.size)
 
     def scale(self, factor: float) -> None:
         for row in range(self.size):

@@ -43,6 +43,12 @@ KEYS = {
     "with gaps": lambda keys: 2 * keys + 5,
     "narrow": lambda keys: keys.astype(np.int16),
     "negative": lambda keys: keys - 3,
+    "sparse": lambda keys: (keys - 9) * 7_000_000_000_001,
+    "high bits alone": lambda keys: keys << 45,
+    "one far off": lambda keys: np.where(np.arange(len(keys)) == 77_777, 10**15, keys),
+    "the lowest integer": lambda keys: np.where(keys == 2, -(2**63), keys),
+    "sorted": np.sort,
+    "many that come once": lambda keys: np.where(keys % 3, 0, np.arange(len(keys)) + 10**12),
     "booleans": lambda keys: keys > 5,
     "text": lambda keys: pl.Series([None if key == 2 else f"k{key}" for key in keys.tolist()]),
     "categories with a gap": lambda keys: pd.Categorical(np.where(keys == 2, np.nan, keys)),
@@ -70,23 +76,50 @@ def test_a_batch_of_several_attempts_may_end_in_unusual_rows():
     assert_alike(whole, in_pieces(whole.fresh(), y, p, None, keys))
 
 
-def test_the_number_of_threads_changes_no_bit():
-    y, p, w, keys = drawn(100, 600_000)
+@pytest.mark.parametrize("groups", [100, 60_000])
+@pytest.mark.parametrize("spacing", [1, 2**40 + 1])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_number_of_threads_changes_no_bit(groups, spacing, weighted):
+    y, p, w, keys = drawn(groups, 600_000)
     states = []
     try:
         for threads in (1, 2, 5):
             se.set_num_threads(threads)
             m = se.GroupBy(suite())
-            m.update(y, p, w, by=keys)
+            m.update(y, p, w if weighted else None, by=keys * spacing)
             states.append(m.state_dict())
     finally:
         se.set_num_threads(None)
     assert states[0] == states[1] == states[2]
 
 
+@pytest.mark.parametrize("first", [1e9, 1e9 + 1e6])
+def test_a_spread_keeps_its_digits_at_an_offset_and_after_an_outlier(first):
+    keys = np.arange(N) % 2500
+    y = 1e9 + np.random.default_rng(0).normal(size=N)
+    y[:2500], y[keys == 7] = first, 0.1
+    m = se.GroupBy(se.ResidualStd())
+    m.update(y, np.zeros(N), by=keys)
+    for key in range(10):
+        one = se.ResidualStd()
+        one.update(y[keys == key], np.zeros(N // 2500))
+        assert m.get()[key] == pytest.approx(one.get(), rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_columns_may_be_narrow_or_strided(kind):
+    y, p, w, keys = drawn(15_000)
+    columns = np.stack([y - 1e6, p - 1e6, w], 1).astype(kind).T
+    for rows in (columns, columns.copy()):
+        whole = se.GroupBy(suite())
+        whole.update(*rows, by=keys)
+        assert_alike(whole, in_pieces(whole.fresh(), *rows, keys))
+
+
+@pytest.mark.parametrize("groups", [20, 15_000])
 @pytest.mark.parametrize("column", range(3))
-def test_an_invalid_row_is_named_and_nothing_is_counted(column):
-    *rows, keys = drawn(20)
+def test_an_invalid_row_is_named_and_nothing_is_counted(column, groups):
+    *rows, keys = drawn(groups)
     rows[column][N - 7] = np.inf
     m = se.GroupBy(se.MAE())
     with pytest.raises(se.InvalidRow) as refusal:
@@ -103,11 +136,13 @@ def test_a_row_of_weight_zero_brings_in_no_key():
     assert list(m.get()) == [key for key in range(20) if key != 4]
 
 
-def test_too_many_groups_are_refused_whole():
+@pytest.mark.parametrize("spacing", [1, 2**40 + 1])
+@pytest.mark.parametrize("limit", [5, 15])
+def test_too_many_groups_are_refused_whole(limit, spacing):
     y, p, _, keys = drawn(20)
-    m = se.GroupBy(se.MAE(), max_groups=15)
+    m = se.GroupBy(se.MAE(), max_groups=limit)
     with pytest.raises(se.InputError, match="max_groups"):
-        m.update(y, p, by=2 * keys[::-1] // 3 + keys % 3 * 2)
+        m.update(y, p, by=(2 * keys[::-1] // 3 + keys % 3 * 2) * spacing)
     m.update([1.0, 1.0], [2.0, 4.0], by=np.array([9, 0]))
     assert m.get() == {0: 3.0, 9: 1.0}
 
