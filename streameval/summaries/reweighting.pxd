@@ -28,6 +28,7 @@ cdef class Reweighting(Keyed):
     @cython.locals(weighted=bint)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef int fold_copy(self, Block block, Py_ssize_t n) except -1
+    cdef int fold_row(self, Block block) except -1
     cpdef int64_t rows(self) except -1
     cpdef double total_weight(self) except? -1
 
@@ -40,7 +41,7 @@ cdef class Replicates(Reweighting):
 
 @cython.no_gc
 cdef class Decay(Reweighting):
-    cdef double half_life, origin, newest
+    cdef double half_life, origin, newest, growth, after, ratio
     cdef bint by_rows
 
     cdef void clear(self)
@@ -52,7 +53,13 @@ cdef class Decay(Reweighting):
     @cython.locals(theirs=Decay)
     cdef int reserve_for(self, other, Recode recode) except -1
     cdef bint mark_keys(self, set live, Clock clock, double now) except -1
-    cdef int _reach(self, double newest) except -1
+    @cython.locals(whole=int64_t)
+    @cython.final
+    cdef inline double _growth(self, double after) noexcept
+    @cython.final
+    cdef inline int _reach(self, double newest) except -1
+    @cython.locals(t=double)
+    cdef int fold_row(self, Block block) except -1
     cdef int fold_copy(self, Block block, Py_ssize_t n) except -1
     @cython.locals(theirs=Decay)
     cpdef void merge(self, other, Recode recode)

@@ -50,7 +50,7 @@ class Reweighting(Keyed):
         elif start < stop:
             weight, weighted = block.w.f64[0], block.weighted
             try:
-                self.fold_copy(block, 1)
+                self.fold_row(block)
             finally:
                 block.w.f64[0], block.weighted = weight, weighted
 
@@ -68,6 +68,9 @@ class Reweighting(Keyed):
 
     def fold_copy(self, block: Block, n: int) -> None:
         raise NotImplementedError
+
+    def fold_row(self, block: Block) -> None:
+        self.fold_copy(block, 1)
 
     def rows(self) -> int:
         return self.parts[0].rows() if 0 in self.parts else 0
@@ -121,10 +124,30 @@ class Decay(Reweighting):
         self.windowed, self.grows = True, self.inner.grows
         self.half_life, self.by_rows = self.args[1], self.args[2]
         self.origin = self.newest = NEVER
+        # The last result of `_growth`, its argument, and the factor from one row to the next.
+        self.growth, self.after, self.ratio = 0.0, NEVER, 0.0
 
     def _factor(self, then: float, now: float) -> float:
         """What remains at `now` of a weight of 1 at `then`."""
         return math.exp(min(LOG_2 * ((then - now) / self.half_life), 700.0))
+
+    def _growth(self, after: float) -> float:
+        """The weight of a single row that comes this long after `origin`.
+
+        By row count, it is the last row's weight times a constant. Every 32nd row starts again from
+        `exp`, so that rounding errors cannot pile up, and a restored state gives the same bits.
+        """
+        whole = int(after) if self.by_rows and after > 0.0 else 0
+        if whole & 31 and after == self.after + 1.0:
+            self.growth *= self.ratio
+        elif after != self.after:
+            self.growth = self._factor(after, whole & 31)
+            if self.by_rows:
+                self.ratio = self._factor(1.0, 0.0)
+            for _ in range(whole & 31):
+                self.growth *= self.ratio
+        self.after = after
+        return self.growth
 
     def _reach(self, newest: float) -> None:
         self.newest = max(self.newest, newest)
@@ -165,6 +188,13 @@ class Decay(Reweighting):
         return (clock is None or not self._forgotten(now)) and Keyed.mark_keys(
             self, live, clock, now
         )
+
+    def fold_row(self, block: Block) -> None:
+        t = max(self.newest, 0.0) + 1.0 if self.by_rows else block.t.f64[0]
+        self._reach(t)
+        block.w.f64[0] *= self._growth(t - self.origin)
+        block.weighted = True
+        (self.part(0) if self.recent is None else self.recent).fold(block, 0, 1)
 
     def fold_copy(self, block: Block, n: int) -> None:
         ages, w = block.extra(0), block.w.f64
