@@ -5,6 +5,22 @@ cdef extern from "Python.h":
     unsigned long thread_id "PyThread_get_thread_ident" ()
     int check_signals "PyErr_CheckSignals" () except -1
 
+cdef extern from *:
+    """
+    /* An int of one digit, read without a call. */
+    static inline Py_ssize_t streameval_small_int(PyObject *value) {
+        PyLongObject *whole = (PyLongObject *)value;
+        if (!PyLong_CheckExact(value)) return -1;
+    #if PY_VERSION_HEX >= 0x030C0000
+        Py_ssize_t small_value = PyUnstable_Long_IsCompact(whole) ? PyUnstable_Long_CompactValue(whole) : -1;
+        return small_value < 0 ? -1 : small_value;
+    #else
+        return (size_t)Py_SIZE(value) > 1 ? -1 : Py_SIZE(value) * (Py_ssize_t)whole->ob_digit[0];
+    #endif
+    }
+    """
+    Py_ssize_t small_int "streameval_small_int" (object value) noexcept
+
 cdef inline bytes bytes_at(size_t address, Py_ssize_t size):
     return (<char*>address)[:size]
 

@@ -63,6 +63,11 @@ def bytes_at(address: int, size: int) -> bytes:
     return ctypes.string_at(address, size)
 
 
+def small_int(value: Any) -> int:
+    """The value if it is an `int` from 0 to below 2**30, and otherwise -1."""
+    return value if type(value) is int and 0 <= value < 2**30 else -1
+
+
 def is_compiled() -> bool:
     return False
 

@@ -38,7 +38,7 @@ cdef class Counting(Ageing):
     cdef inline bint _read(self, y_true, y_pred, w) except -1
     @cython.locals(ordinary=bint, reader=Reader)
     @cython.final
-    cdef inline int _take_locked(self, y_true, y_pred, w, t, by, extras) except -1
+    cdef int _take_locked(self, y_true, y_pred, w, t, by, extras) except -1
     @cython.final
     cdef inline int _commit_row(self, Reader reader) except -1
     @cython.locals(unary=bint)

@@ -15,6 +15,8 @@ from streameval.rows.block cimport Block, Column
 from streameval.rows.codebook cimport Codebook
 from streameval.rows.context cimport Context
 
+ctypedef int64_t* p_int64
+
 cdef Py_ssize_t SMALL_ITEMS, COPIED_ITEMS, JOB_ITEMS
 
 cdef class ClassScores(ScoreDicts):
@@ -40,7 +42,7 @@ cdef class ClassScores(ScoreDicts):
     @cython.locals(step=Py_ssize_t, count=Py_ssize_t, first=Py_ssize_t, best_alone=bint)
     @cython.final
     cdef void _read_array(self, Batch batch, Block block, RowMask mask)
-    @cython.locals(direct=bint, statistic=Py_ssize_t)
+    @cython.locals(codes=p_int64, statistic=Py_ssize_t)
     @cython.final
     cdef void _take_rows(self, Batch batch, RowMask mask, Py_ssize_t first, Py_ssize_t count, double* stats, int64_t* own)
     @cython.locals(singles=cython.p_float, terms=cython.p_float)

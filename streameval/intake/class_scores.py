@@ -203,10 +203,10 @@ class ClassScores(ScoreDicts):
             )
         self.fill(first, n, stats, intrinsics.after(own, first))
         if self.pred_code is not None:
-            codes, direct = self.pred_code.i64, self.columns is None
-            for i in range(n):
-                column = intrinsics.truncate(stats[kernels.BEST * n + i])
-                codes[first + i] = column if direct else self._code(column)
+            codes = intrinsics.after(self.pred_code.i64, first)
+            kernel.best_columns(stats, n, codes)
+            for i in range(0 if self.columns is None else n):
+                codes[i] = self._code(codes[i])
 
     def _find_columns(self, batch: Batch, own: Column, mask: RowMask) -> None:
         """Write the column of each row's truth, and reject the rows that have none."""

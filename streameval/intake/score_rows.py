@@ -28,12 +28,14 @@ class ScoreJob(Job):
         The scores are float64, float32, or else the bits of bfloat16.
         """
         self.rows, self.classes, self.wanted = rows, classes, wanted
-        step = max(1, TASK_ITEMS // classes)
-        self.step = step - step % kernels.LANES or step  # short rows are taken `LANES` at a time
+        # Scores are widened `part` rows at a time, so that the copy stays in the nearest cache.
+        part = max(1, kernels.STRIP // classes)
+        self.part = part - part % kernels.LANES or part  # short rows are taken `LANES` at a time
+        self.step = self.part * max(1, TASK_ITEMS // (self.part * classes))
         self.size = 8 if native.holds_f64(values) else 4 if native.holds_f32(values) else 2
         cost = rows * (classes * (8 if wanted & kernels.WITH_SOFTMAX else 4) + 128)
         self.widens = wanted & kernels.WITH_SOFTMAX != 0 and classes < SINGLE_FROM
-        widened = 2 * self.step * classes if self.size == 2 or self.widens else 0
+        widened = 2 * self.part * classes if self.size == 2 or self.widens else 0
         self.plan((rows + self.step - 1) // self.step, cost, kernels.STRIP + widened)
         if self.size == 8:
             self.f64 = native.f64(values, start * classes)
@@ -50,8 +52,14 @@ class ScoreJob(Job):
         return stats
 
     def run(self, task: int, seat: int) -> None:
-        first, classes, terms = task * self.step, self.classes, self.scratch_of(seat)
-        n, at = min(self.step, self.rows - first), first * classes
+        first = task * self.step
+        stop = min(first + self.step, self.rows)
+        while first < stop:
+            self._reduce(first, min(self.part, stop - first), self.scratch_of(seat))
+            first += self.part
+
+    def _reduce(self, first: int, n: int, terms: native.F64) -> None:
+        classes, at = self.classes, first * self.classes
         own, out = intrinsics.after(self.own, first), intrinsics.after(self.stats, first)
         doubles = intrinsics.after(terms, kernels.STRIP)
         if self.size == 8:

@@ -20,6 +20,7 @@ cdef inline bint _outranks(real score, real mine, bint is_later) noexcept nogil
 cdef inline int32_t _rank(real* x, int32_t classes, int32_t own) noexcept nogil
 @cython.locals(tiled=Py_ssize_t, row=Py_ssize_t, truth=int64_t)
 cdef void reduce(real* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own, int wanted, double* stats, Py_ssize_t stride, real* terms) noexcept nogil
+cdef void best_columns(double* stats, Py_ssize_t rows, int64_t* out) noexcept nogil
 @cython.locals(top=real, best=Py_ssize_t, absent=double, start=Py_ssize_t, width=Py_ssize_t)
 cdef void _row(real* x, Py_ssize_t classes, int64_t own, int wanted, double* out, Py_ssize_t stride, real* terms) noexcept nogil
 cdef inline void _add_terms(real* x, Py_ssize_t n, int wanted, double* out, Py_ssize_t stride) noexcept nogil

@@ -110,6 +110,12 @@ def reduce(
         x, stats = intrinsics.after(x, classes), intrinsics.after(stats, 1)
 
 
+def best_columns(stats: native.F64, rows: int, out: native.I64) -> None:
+    """Write each row's statistic BEST as an integer."""
+    for row in range(rows):
+        out[row] = intrinsics.truncate(stats[kernels.BEST * rows + row])
+
+
 def _row(
     x: Reals, classes: int, own: int, wanted: int, out: native.F64, stride: int, terms: Reals
 ) -> None:

@@ -172,8 +172,12 @@ def widen(x: Reals, n: int, out: native.F64) -> None:
 
 def gather(x: Reals, step: int, n: int, out: native.F64) -> None:
     """Copy n items that lie `step` apart."""
-    for i in range(n):
-        out[i] = x[i * step]
+    if step == 2:  # one of two columns, which the compiler can take with vector shuffles
+        for i in range(n):
+            out[i] = x[2 * i]
+    else:
+        for i in range(n):
+            out[i] = x[i * step]
 
 
 def highest(labels: native.I64, n: int) -> int:

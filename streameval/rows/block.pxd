@@ -2,12 +2,14 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
-from streameval cimport native
+from streameval cimport intrinsics, native
 from streameval.kernels cimport elementary
 from streameval.rows.fields cimport Field
 
 cdef Py_ssize_t CAPACITY, STEP
 cdef dict _layouts
+
+cdef cnp.ndarray _aligned_zeros(Py_ssize_t n)
 
 cdef class Block
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streameval import native
+from streameval import intrinsics, native
 from streameval.kernels import elementary
 from streameval.rows import fields as shared
 from streameval.rows.fields import Field
@@ -19,11 +19,18 @@ STEP = 4096
 _layouts: dict[frozenset[Field], Layout] = {}
 
 
+def _aligned_zeros(n: int) -> native.Array:
+    """Zeros that start on a cache line, since a vector that straddles two takes twice as long."""
+    spare = np.zeros(n + 8)
+    first = intrinsics.to_cache_line(spare)
+    return spare[first : first + n]
+
+
 class Column:
     """One column. It points at its own array, or borrows another's memory to avoid a copy."""
 
     def __init__(self, capacity: int) -> None:
-        self.array = np.zeros(capacity)
+        self.array = np.zeros(capacity) if capacity < STEP else _aligned_zeros(capacity)
         self.next: Column | None = None
         self.shared = False
         self.borrow(self.array, 0)

@@ -39,7 +39,7 @@ cdef class Codebook:
     @cython.locals(whole=Py_ssize_t)
     @cython.final
     cdef Py_ssize_t _find(self, value) except -2
-    @cython.locals(small=int)
+    @cython.locals(small=Py_ssize_t)
     @cython.final
     cdef Py_ssize_t find_plain(self, value) except -2
     @cython.locals(whole=Py_ssize_t)

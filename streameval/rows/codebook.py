@@ -21,8 +21,8 @@ UNLISTED = Flaw("unlisted_label", "it is not one of labels=", ADD_TO_LABELS)
 
 def whole_number(value: Any) -> int:
     """The value if it is a whole number that could be a code, and otherwise -1."""
-    if type(value) is int and 0 <= value < 2**30:
-        whole = value
+    whole = native.small_int(value)
+    if whole >= 0:
         return whole
     number = scalars.plain_number(value)
     if not 0.0 <= number < 2e9:
@@ -166,10 +166,12 @@ class Codebook:
         """As `find`, but -1 for anything that is not a plain scalar, such as a batch."""
         if value is True or value is False:
             return self.small_codes[value is True]
-        if type(value) is int and 0 <= value < 16:
-            small = value
+        small = native.small_int(value)
+        if 0 <= small < 16:
             return self.small_codes[small]
-        return self._find(value) if type(value) is str or scalars.is_plain(value) else -1
+        if type(value) is str:
+            return self.codes.get(value, -1)
+        return self._find(value) if small >= 0 or scalars.is_plain(value) else -1
 
     def look_up(self, value: Any) -> int:
         """As `find`, with the staged labels too."""

@@ -2,12 +2,14 @@ cimport cython
 from libc cimport math
 from numpy cimport floating, generic, integer
 
+from streameval cimport native
+
 cdef double NAN
 cdef object EPOCH, FLOAT64, NUMPY_BOOL, DURATION, NOT_GIVEN
 cdef tuple NOT_NUMBERS, NULL_TYPES
 
 cdef bint is_plain(value) except -1
-@cython.locals(small=long, real=double)
+@cython.locals(small=Py_ssize_t, real=double)
 cdef double plain_number(value) except? -1
 cpdef double number(value) except? -1
 cpdef unwrapped(value)

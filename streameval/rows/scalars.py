@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy import floating, generic, integer
 
+from streameval import native
 from streameval.rows.errors import InputError
 
 NAN = float("nan")
@@ -51,8 +52,8 @@ def plain_number(value: Any) -> float:
     """A Python or NumPy number as a float. Anything else gives NaN."""
     if type(value) is float:
         return value
-    if type(value) is int and -(2**30) < value < 2**30:
-        small = value
+    small = native.small_int(value)
+    if small >= 0:
         return float(small)
     if type(value) is FLOAT64:
         real: float = value
