@@ -71,7 +71,8 @@ class Rolling(Windowed):
     def __init__(self, metric: Accumulator, rows: int = 1000) -> None:
         rows = checks.whole("rows", rows, 1, 10**9)
         schema = self._take(metric)
-        template = Ring(self._inner._template, rows, schema.per_column)
+        has_wide = any(field.wide for field in schema.fields)
+        template = Ring(self._inner._template, rows, schema.per_column, has_wide)
         self._start({"rows": rows}, schema._replace(ordered=True), template)
 
 

@@ -61,15 +61,15 @@ class Clock:
         self.latest, self.earliest = other.latest, other.earliest
         self.follows_wall, self.horizon = other.follows_wall, other.horizon
 
-    def stamp(self, ttl: float) -> float:
-        """The wall clock's time, for a single row without `t=`.
+    def stamp(self, span: float) -> float:
+        """The wall clock's time, for a reading or a single row without `t=`.
 
-        To read the exact time costs more than to count a row. So rows that come within one tick of
-        the kernel, a few milliseconds, share one reading. They do not if the clock is the user's
-        own, or if a pane, the half-life or `ttl` is shorter than a second.
+        To read the exact time costs more than to count a row. So calls that come within one tick of
+        the kernel, a few milliseconds, get the same time. They do not if the clock is the user's
+        own, or if a pane, the half-life or the caller's own `span` is shorter than a second.
         """
         shares = SYSTEM_TIME != 0 and _ticks.address(self.wall) == SYSTEM_TIME
-        tick = _ticks.latest() if shares and min(self.shortest, ttl) >= 1.0 else 0.0
+        tick = _ticks.latest() if shares and min(self.shortest, span) >= 1.0 else 0.0
         if tick == 0.0 or tick != self.tick or self.stamped < self.latest:
             self.stamped, self.tick = self.wall(), tick
         return self.stamped
@@ -154,7 +154,7 @@ class Clock:
 
     def now(self) -> float:
         if self.follows_wall:
-            wall = self.wall()
+            wall = self.stamp(1.0)
             return max(self.latest, wall)
         return self.latest
 

@@ -13,7 +13,7 @@ cdef Py_ssize_t CHUNK
 
 @cython.no_gc
 cdef class Ring(Summary):
-    cdef Summary inner, result, head
+    cdef Summary inner, result, head, others
     cdef Block block
     cdef list tails
     cdef Py_ssize_t capacity, position, held, chunk, folded
@@ -21,6 +21,7 @@ cdef class Ring(Summary):
     cdef void clear(self)
     cdef void _new_lap(self)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
+    cdef int _write(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
     cdef Summary _whole(self)
     cdef void _skip(self, Block like, Py_ssize_t n)
@@ -31,7 +32,9 @@ cdef class Ring(Summary):
     cdef Summary unwindowed(self)
     @cython.locals(cells=Py_ssize_t)
     cdef void _choose_chunk(self)
-    cdef Summary _tail(self, Py_ssize_t chunks)
+    @cython.locals(tails=list)
+    cdef Summary _take_tail(self, Py_ssize_t start)
+    cdef Summary _merge_others(self)
     cpdef Summary covered(self, Clock clock, double now)
     cdef bint mark_keys(self, set live, Clock clock, double now) except -1
     cpdef int64_t rows(self) except -1

@@ -19,11 +19,13 @@ CHUNK = 16
 class Ring(Summary):
     """Keeps the rows in a ring, and summarises them when read.
 
-    The rows before the write position are this lap's, and the rest are the last lap's. Reading
-    keeps a running summary of this lap's whole chunks, and a stack of summaries from each of the
-    last lap's chunks to its end. A reading is then two merges and at most two chunks of rows.
+    The rows before the write position are this lap's, and the rest are the last lap's. The ring is
+    cut into chunks. Reading keeps a running summary of this lap's whole chunks in `head`, and a
+    stack of summaries from each of the last lap's chunks to its end in `tails`. Their merge,
+    `others`, covers every chunk but the one being written, so a reading adds only that chunk.
 
-    `args` are the inner summary, the number of rows, and whether a row is several columns wide.
+    `args` are the inner summary, the number of rows, whether a row is several columns wide, and
+    whether it has wide fields.
     """
 
     def clear(self) -> None:
@@ -38,9 +40,17 @@ class Ring(Summary):
     def _new_lap(self) -> None:
         self.head: Summary | None = None
         self.tails: list[Summary] | None = None
+        self.others: Summary | None = None
         self.chunk = self.folded = 0
 
     def fold(self, block: Block, start: int, stop: int) -> None:
+        if stop - start == 1 and not self.grows and self.position + 1 < self.held:
+            self.block.copy_rows(self.position, block, start, 1)
+            self.position += 1
+        else:
+            self._write(block, start, stop)
+
+    def _write(self, block: Block, start: int, stop: int) -> None:
         if self.block is None:
             self.capacity = self.args[1] * block.width
         surplus = stop - start - self.capacity
@@ -78,6 +88,7 @@ class Ring(Summary):
         if self.held:
             larger.copy_rows(0, self.block, 0, self.held)
         self.block = larger
+        self.grows = larger.capacity < self.capacity or self.args[3]
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Ring = other
@@ -124,19 +135,36 @@ class Ring(Summary):
             cells = self.result.cells()
         self.chunk = max(CHUNK, cells // self.block.width) * self.block.width
 
-    def _tail(self, chunks: int) -> Summary:
-        """The summary of the ring's last `chunks` chunks."""
+    def _take_tail(self, start: int) -> Summary:
+        """Take the summary of the rows from `start`, where a chunk begins, off the stack."""
         if self.tails is None:
-            self.tails = [self.inner.fresh()]
-        if len(self.tails) > chunks + 1:
-            del self.tails[chunks + 1 :]
-        while len(self.tails) <= chunks:
-            stop = self.capacity - (len(self.tails) - 1) * self.chunk
+            self.tails = []
+        tails, last = self.tails, (self.capacity - 1) // self.chunk
+        wanted = last - start // self.chunk + 1
+        if len(tails) > wanted:
+            del tails[wanted:]
+        while len(tails) < wanted:
+            first = (last - len(tails)) * self.chunk
             tail = self.inner.fresh()
-            tail.fold(self.block, stop - self.chunk, stop)
-            tail.merge(self.tails[len(self.tails) - 1], recoding.SAME)
-            self.tails.append(tail)
-        return self.tails[chunks]
+            tail.fold(self.block, first, min(first + self.chunk, self.capacity))
+            if tails:
+                tail.merge(tails[len(tails) - 1], recoding.SAME)
+            tails.append(tail)
+        return tails.pop()
+
+    def _merge_others(self) -> Summary:
+        """Bring `head` up to the chunk that is being written, and summarise all other chunks."""
+        while self.folded + self.chunk <= self.position:
+            if self.head is None:
+                self.head = self.inner.fresh()
+            self.head.fold(self.block, self.folded, self.folded + self.chunk)
+            self.folded += self.chunk
+        head = self.inner if self.head is None else self.head  # `inner` is always empty
+        if self.folded + self.chunk >= self.held:
+            return head
+        others = self._take_tail(self.folded + self.chunk)
+        others.merge(head, recoding.SAME)
+        return others
 
     def covered(self, clock: Clock, now: float) -> Summary:
         if self.held == 0:
@@ -145,24 +173,20 @@ class Ring(Summary):
             self.result = self.inner.fresh()
         if self.chunk == 0:
             self._choose_chunk()
-        result = self.result
+        if self.others is None or self.folded + self.chunk <= self.position:
+            self.others = None
+            self.others = self._merge_others()
+        result, stop = self.result, min(self.folded + self.chunk, self.held)
         result.clear()
-        if self.held > self.position:
-            chunks = (self.capacity - self.position) // self.chunk
-            if self.position < self.capacity - chunks * self.chunk:
-                result.fold(self.block, self.position, self.capacity - chunks * self.chunk)
-            if chunks:
-                result.merge(self._tail(chunks), recoding.SAME)
-        while self.folded + self.chunk <= self.position:
-            if self.head is None:
-                self.head = self.inner.fresh()
-            self.head.fold(self.block, self.folded, self.folded + self.chunk)
-            self.folded += self.chunk
-        if self.head is not None:
-            result.merge(self.head, recoding.SAME)
-        if self.folded < self.position:
-            result.fold(self.block, self.folded, self.position)
-        return result.covered(clock, now)
+        # The chunk holds both the oldest rows and the newest. Only an inner window or decay needs
+        # them in their order.
+        if self.inner.windowed and self.position < stop:
+            result.fold(self.block, self.position, stop)
+            stop = self.position
+        result.merge(self.others, recoding.SAME)
+        if self.folded < stop:
+            result.fold(self.block, self.folded, stop)
+        return result.covered(clock, now) if self.inner.windowed else result
 
     def mark_keys(self, live: set[int] | None, clock: Clock | None, now: float) -> bool:
         if live is not None:  # every row that is held needs its key, whatever its age
@@ -206,3 +230,4 @@ class Ring(Summary):
                 codec.field(data, "rows", dict), held, width, context, context.schema.fields
             )
             self.capacity, self.position, self.held = capacity, position, held
+            self.grows = held < capacity or self.args[3]
