@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 from streameval cimport native
 from streameval.core cimport gpu
 from streameval.core.ageing cimport Ageing
-from streameval.intake cimport views
+from streameval.intake cimport extras as keywords, views
 from streameval.intake.batch cimport Batch
 from streameval.intake.reader cimport Reader
 from streameval.rows cimport recode as recoding, scalars

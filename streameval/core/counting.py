@@ -10,6 +10,7 @@ import numpy as np
 from streameval import native
 from streameval.core import gpu
 from streameval.core.ageing import Ageing
+from streameval.intake import extras as keywords
 from streameval.intake import views
 from streameval.intake.batch import Batch
 from streameval.intake.reader import Reader
@@ -95,11 +96,11 @@ class Counting(Ageing):
         try:
             self.calls += 1
             reader = self.reader if self.reader is not None else self.ready_reader()
-            ordinary = self.queue is None and self.join is None and extras is None
-            if (
-                ordinary
-                and type(y_true) is not NDARRAY
-                and reader.read_row(y_true, y_pred, w, t, by)
+            ordinary = self.queue is None and self.join is None and type(y_true) is not NDARRAY
+            if ordinary and (
+                reader.read_row(y_true, y_pred, w, t, by)
+                if extras is None
+                else keywords.read_row(reader, y_true, y_pred, w, t, by, extras)
             ):
                 self._commit_row(reader)
             else:

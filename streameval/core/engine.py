@@ -29,9 +29,12 @@ NO_UNIT: Any = Absent()
 def extras_of(scale: Any, squared_scale: Any, unit: Any) -> dict[str, Any] | None:
     """The further keywords that were given, by name, or None if there are none."""
     extras = {}
-    for name, value in ("scale", scale), ("squared_scale", squared_scale), ("unit", unit):
-        if value is not None and type(value) is not Absent:
-            extras[name] = value
+    if scale is not NO_SCALE and scale is not None:
+        extras["scale"] = scale
+    if squared_scale is not NO_SQUARED_SCALE and squared_scale is not None:
+        extras["squared_scale"] = squared_scale
+    if unit is not NO_UNIT and unit is not None:
+        extras["unit"] = unit
     return extras or None
 
 

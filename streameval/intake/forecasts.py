@@ -15,6 +15,7 @@ from streameval.intake.mask import RowMask
 from streameval.intake.numbers import NUMBERS
 from streameval.intake.source import Source
 from streameval.intake.vectors import Vectors
+from streameval.rows import scalars
 from streameval.rows.block import Block, Column
 from streameval.rows.context import Context
 from streameval.rows.errors import SKIP_HINT, Flaw, InputError
@@ -59,6 +60,10 @@ def mean_pinball(
         out.f64[i] = factor * total / width
 
 
+def _scaled(error: float, scale: float, squared: bool) -> float:
+    return (error * error if squared else math.fabs(error)) / max(scale, 5e-324)
+
+
 class Scales(Kind):
     """Follows `Numbers`, and divides each row's error by its `scale=` or `squared_scale=`."""
 
@@ -68,6 +73,8 @@ class Scales(Kind):
         self.context = context
         fields = {"scale": SCALED_ERROR, "squared_scale": SCALED_SQUARED_ERROR}
         self.fields = {name: fields[name] for name in fields if name in context.schema.extras}
+        self.lowest, self.highest = A_SCALE[0], A_SCALE[1]
+        self.of_row: dict[str, Any] | None = None  # the keywords of the row that `read_row` reads
 
     def read_truth(self, batch: Batch, block: Block, mask: RowMask) -> None:
         """Nothing to do, since `Numbers` has read the truth."""
@@ -94,8 +101,18 @@ class Scales(Kind):
             column.own()
             out = column.f64
             for i in range(n):
-                error = math.fabs(y[i] - p[i])
-                out[i] = (error * error if squared else error) / max(scales[i], 5e-324)
+                out[i] = _scaled(y[i] - p[i], scales[i], squared)
+
+    def read_row(self, row: Block, y_true: Any, y_pred: Any) -> bool:
+        if self.of_row is None:
+            return False
+        for name, field in self.fields.items():
+            scale = scalars.plain_number(self.of_row.get(name))
+            if not self.lowest <= scale <= self.highest:
+                return False
+            error, squared = row.y.f64[0] - row.p.f64[0], field is SCALED_SQUARED_ERROR
+            row.column(field).f64[0] = _scaled(error, scale, squared)
+        return True
 
 
 class Forecasts(Vectors):

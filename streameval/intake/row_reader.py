@@ -37,7 +37,7 @@ class RowReader:
         self.per_column = schema.per_column
         self.buckets = schema.buckets
         self.wrapped = schema.timed or schema.grouped or schema.resampled or self.buckets > 0
-        self.takes_rows = not (self.per_column or schema.extras - {"unit"})
+        self.takes_rows = not self.per_column
         self.tagged = schema.multilabel
         self.ignored, self.heaviest = schema.ignored, WEIGHT[1]
         # Compiled, a row of numbers or text is read with no Python code, unless a user's loss runs.
@@ -121,7 +121,7 @@ class RowReader:
         if context.clock is None:
             return t is None
         clock = context.clock
-        moment = clock.wall() if t is None else clock.plain_time(t)
+        moment = clock.stamp(1.0) if t is None else clock.plain_time(t)
         ordinary = clock.follows_wall if t is None else clock.flaw(moment) is None
         if not ordinary:
             return False
