@@ -13,6 +13,10 @@ def u64(array: native.Array) -> native.I64:
     return cast(native.I64, array.data)
 
 
+def prefetch(address: int) -> None:
+    """Ask the processor to fetch memory that is about to be needed. Any address will do."""
+
+
 def word(address: int) -> int:
     """Eight bytes, which need not be aligned, as an unsigned integer."""
     return ctypes.c_uint64.from_address(address).value
@@ -26,6 +30,10 @@ def byte(address: int) -> int:
     return ctypes.c_uint8.from_address(address).value
 
 
-def holds(address: int, size: int, data: bytes) -> bool:
-    """Whether the `size` bytes at an address are these."""
-    return ctypes.string_at(address, size) == data
+def address_of(data: bytes) -> int:
+    return ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0
+
+
+def are_equal(address: int, other: int, size: int) -> bool:
+    """Whether two addresses have the same `size` bytes."""
+    return ctypes.string_at(address, size) == ctypes.string_at(other, size)

@@ -47,6 +47,22 @@ def test_chunks_are_read_in_turn():
     assert decoded(TextCodes(), pl.concat(parts, rechunk=False)) == whole
 
 
+@pytest.mark.large
+@pytest.mark.parametrize("carry", CARRIERS.values(), ids=CARRIERS)
+def test_many_texts_are_numbered_as_they_come_on_any_number_of_threads(carry):
+    values = [
+        f"{'long ' * (i % 3)}text {i * i % 20_011}" if i % 99 else None for i in range(150_000)
+    ]
+    try:
+        for threads in (1, 3):
+            se.set_num_threads(threads)
+            codes = TextCodes()
+            assert decoded(codes, carry(values)) == values
+            assert codes.texts == list(dict.fromkeys(values))
+    finally:
+        se.set_num_threads(None)
+
+
 @pytest.mark.skipif(se.compiled, reason="a compiled function cannot be replaced")
 def test_texts_whose_hashes_collide_stay_apart(monkeypatch):
     monkeypatch.setattr(texts, "mixed", lambda head, tail: 7)
