@@ -68,7 +68,8 @@ class DelayedLabels(JoinEngine, Windowed):
 
     They join if their times lie within `ttl`, however the calls are batched, and the row counts at
     the prediction's time. Both halves must reach this accumulator, or be pending in two that are
-    merged. It must be the outermost wrapper.
+    merged. Give both sides their ids in one form: `1` against `"1"` is refused. It must be the
+    outermost wrapper.
 
     Args:
         metric: An empty metric, suite or wrapper.
@@ -123,7 +124,7 @@ class DelayedLabels(JoinEngine, Windowed):
 
     def _tally(self, name: str) -> int:
         with self._state:
-            count: int = self._state.join.counts()[name]
+            count: int = self._state.join.counts(self._state)[name]
             return count
 
     @property

@@ -37,6 +37,7 @@ cdef class Join(Waiting):
     cdef void _require_room(self, State state, double now)
     @cython.locals(overdue=bint)
     cdef void _date_labels(self, double start) noexcept
+    cpdef dict counts(self, State state)
     @cython.locals(cell=Py_ssize_t)
     cpdef Join set_back(self, Recode recode, double latest)
     @cython.locals(join=Join, size=Py_ssize_t, side=int)

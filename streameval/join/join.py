@@ -204,6 +204,23 @@ class Join(Waiting):
                 table.expect(slot, table.time(slot))
         table.aged_to = min(table.aged_to, start)
 
+    def counts(self, state: State) -> dict[str, int]:
+        """How many halves are pending, expired or duplicates, as of the last `view`."""
+        if self.inbox.start < self.inbox.end:  # this reading has interrupted a call
+            other = self.copy()
+            other.age(state)
+            return other.counts(state)
+        table = self.table
+        predictions = self.dropped[0] + (0 if table.holds else table.overdue[_row.PREDICTION])
+        labels = self.dropped[1] + table.overdue[_row.LABEL]
+        return {
+            "pending": table.pending(),
+            "expired": predictions + labels + self.dropped[2],
+            "expired_predictions": predictions,
+            "expired_labels": labels,
+            "duplicates": self.duplicates,
+        }
+
     def set_back(self, recode: Recode, latest: float) -> Join:
         """A copy for a clock that went back from `latest`. Forecasts keep their dates."""
         current = self.copy()

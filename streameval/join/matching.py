@@ -51,14 +51,17 @@ class Matcher:
 
     def prefetch(self, id: int) -> None:
         """Fetch an id's place in the index, which is seldom in the cache, ahead of `stage`."""
-        index = self.table.index
-        native.prefetch(index.cells, native.spread(id, _row.TAG_BITS) >> index.shift)
+        cells, place = self.table.index.cells, native.spread(id, _row.TAG_BITS)
+        place >>= self.table.index.shift
+        native.prefetch(cells, place)
+        native.prefetch(cells, place + 3)  # a search may run on into the next cache line
 
     def prefetch_row(self, id: int) -> None:
         """Fetch the row that an id probably has, once its place in the index has arrived."""
         cells, tag = self.table.index.cells, native.spread(id, _row.TAG_BITS)
         place = tag >> self.table.index.shift
-        place = (place + (cells[place] >> _row.SLOT_BITS != tag)) & self.table.index.last
+        for _ in range(3):  # a fixed number of steps, so that the processor mispredicts no branch
+            place = (place + (cells[place] >> _row.SLOT_BITS != tag)) & self.table.index.last
         slot = (cells[place] & _row.SLOTS) * (cells[place] >> _row.SLOT_BITS == tag) - 1
         native.prefetch(self.table.i64, slot * _row.CELLS)
         native.prefetch(self.table.i64, slot * _row.CELLS + _row.FLAGS)

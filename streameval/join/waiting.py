@@ -151,19 +151,6 @@ class Waiting:
             self.shown = shown
         return state if self.shown is None else self.shown
 
-    def counts(self) -> dict[str, int]:
-        """How many halves are pending, expired or duplicates, as of the last `view`."""
-        table = self.table
-        predictions = self.dropped[0] + (0 if table.holds else table.overdue[_row.PREDICTION])
-        labels = self.dropped[1] + table.overdue[_row.LABEL]
-        return {
-            "pending": table.pending(),
-            "expired": predictions + labels + self.dropped[2],
-            "expired_predictions": predictions,
-            "expired_labels": labels,
-            "duplicates": self.duplicates,
-        }
-
     def _retire(self, state: State, room: int) -> None:
         """End the wait of the halves that no partner can meet any more.
 

@@ -114,3 +114,17 @@ def test_a_series_of_scales_goes_with_the_columns_that_it_names(horizon):
     assert se.MASE().score(y, 2 * y, scale=scale) == 1.5
     assert se.PerColumn(se.MASE()).score(y, 2 * y, scale=scale) == {"a": 1, "b": 2}
     assert se.MAE().score(y, 2 * y, w=scale) == 8.5
+
+
+@pytest.mark.parametrize("number", [float, int, np.float32])
+def test_a_scale_serves_only_its_own_row(number):
+    m = se.Suite(se.MASE(), se.RMSSE())
+    for error, scale in (2.0, 1), (8.0, 4):
+        m.update(error, 0.0, scale=number(scale), squared_scale=number(scale**2))
+    with pytest.raises(se.InvalidRow, match="y_true"):
+        m.update(np.nan, 0.0, scale=1.0, squared_scale=1.0)
+    with pytest.raises(TypeError, match="needs scale="):
+        m.update(1.0, 0.0)
+    with pytest.raises(se.InvalidRow, match="a scale must be"):
+        m.update(1.0, 0.0, scale=number(0), squared_scale=1.0)
+    assert m.get() == {"mase": 2.0, "rmsse": 2.0}

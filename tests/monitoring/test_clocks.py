@@ -138,3 +138,25 @@ def test_local_time_without_a_zone_is_refused_beside_the_wall_clock(away_from_ut
         call(datetime.now().astimezone())
     window.update(1.0, 3.0, t=datetime.now(UTC).replace(tzinfo=None))
     assert (window.get(), window.n, join.get()) == (2.0, 3, 2.0)
+
+
+def latest(m):
+    return m.state_dict()["context"]["latest"]
+
+
+@each_nest
+def test_single_rows_follow_the_systems_clock(nest):
+    m = fed(fed(nest(), 1.0, 0.0), 1.0, 0.0)
+    time.sleep(0.05)
+    before = time.time()
+    time.sleep(0.05)
+    assert before <= latest(fed(m, 1.0, 0.0)) <= time.time()
+
+
+def test_rows_get_the_exact_time_where_a_millisecond_matters():
+    decayed, late = se.Decayed(se.MAE(), 0.5), se.DelayedLabels(se.MAE(), 0.5)
+    for id in range(20):
+        before = time.time()
+        decayed.update(1.0, 0.0)
+        late.predict(id, 0.0)
+        assert min(latest(decayed), latest(late)) >= before

@@ -4,7 +4,6 @@ import itertools
 import json
 import math
 import pickle
-import uuid
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -435,3 +434,28 @@ def test_overdue_predictions_give_up_their_room_while_no_label_comes():
         m.predict(range(start, start + 50), [1.0] * 50, t=start)
     assert tallies(m) == {"counted": 9950, "pending": 50}
     assert len(state_of(m)) < 150_000
+
+
+def test_single_halves_count_at_once_for_every_reader_and_every_limit():
+    """Single halves are matched later, several at a time, which nothing may show."""
+    seen = []
+
+    def wall():
+        if seen == ["read"]:  # as a signal handler does, in the middle of a call
+            seen.clear()
+            seen.append((m.get(), tallies(m), tallies(m.copy())))
+        return 1000.0
+
+    m = se.DelayedLabels(se.MAE(), 60, max_pending=300, clock=wall)
+    for id in range(300):
+        m.predict(id, 1.0)
+    with pytest.raises(se.InputError, match="max_pending"):
+        m.predict(300, 1.0)
+    m.label(range(100), [3.0] * 100)
+    for id in [*range(100, 110), 100]:
+        m.label(id, 3.0)
+    seen.append("read")
+    m.label(110, 3.0)
+    expected = {"counted": 110, "pending": 190, "duplicates": 1}
+    assert seen == [(2.0, expected, expected)]
+    assert tallies(m) == {"counted": 111, "pending": 189, "duplicates": 1}
