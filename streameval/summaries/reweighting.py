@@ -45,8 +45,7 @@ class Reweighting(Keyed):
     def fold(self, block: Block, start: int, stop: int) -> None:
         if block.capacity > 1:
             self._fold_copies(block, start, stop)
-        # A one-row block is the reader's own, so it needs no copy. Its weight is restored
-        # afterwards.
+        # A block of one row is the reader's own. It needs no copy if its weight is put back.
         elif start < stop:
             weight, weighted = block.w.f64[0], block.weighted
             try:
