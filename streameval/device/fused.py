@@ -16,7 +16,7 @@ import triton
 import triton.language as tl
 
 from streameval.device import tracing
-from streameval.device.programs import Outputs, Tables, copies_of
+from streameval.device.programs import Outputs, Program, Tables, copies_of
 from streameval.intake.reduction import Wanted
 from streameval.kernels import BEST, LOW, OWN, RANK, SQUARES, TOP, TOTAL
 
@@ -198,13 +198,16 @@ def _jitted(source: str) -> Any:
     return triton.jit(kernel, do_not_specialize=[*range(arguments)])
 
 
-def run(column: Any, form: Any, given: dict[Any, Any], tables: Tables) -> Outputs:
-    """What `programs.Eager.run` gives for a `partials.Form`, in one pass over the columns."""
-    types = {name: getattr(each, "dtype", "") for name, each in given.items()}
-    key = tuple(types.items())
-    if key not in form.kernels:
-        form.kernels[key] = tracing.trace(form, types, list(tables))
-    kernel, n, filled, arguments = form.kernels[key], len(column), {}, list(given.values())
+@functools.lru_cache(maxsize=1024)
+def _traced(program: Program, types: tuple[Any, ...], tables: tuple[Any, ...]) -> tracing.Kernel:
+    return tracing.trace(program, dict(types), list(tables))
+
+
+def run(column: Any, program: Any, given: dict[Any, Any], tables: Tables) -> Outputs:
+    """What `programs.Eager.run` gives, in one pass over the columns."""
+    types = tuple([(name, getattr(each, "dtype", "")) for name, each in given.items()])
+    kernel, n = _traced(program, types, tuple(tables)), len(column)
+    filled, arguments = {}, list(given.values())
     for name, (size, is_real) in tables.items():
         copies, dtype = copies_of(size), torch.float64 if is_real else torch.int64
         filled[name] = column.new_zeros((size, copies), dtype=dtype)

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streameval.device import binning, restating, terms
+from streameval.device import binning, programs, restating, terms
 from streameval.device.cuda import Transport
-from streameval.device.programs import Eager, Results, Tables
+from streameval.device.programs import Results, Tables
 from streameval.device.rows import ClassRows, LabelRows, NumberRows, Rows, ScoreRows
 from streameval.intake.class_scores import ClassScores
 from streameval.intake.labels import Labels
@@ -37,6 +37,7 @@ from streameval.summaries.totals import Correct
 LONG = 1 << 16
 ROWS_A_CELL = 8  # a table or a histogram is used only if it is this much smaller than the batch
 SPARE_CLASSES = 32  # where new labels may come, the table grows in steps of this many
+MOST_FORMS = 256
 # The name of the table of label pairs. Any other table is named by its summary's position in the
 # `SummarySet`.
 PAIRS = "pairs"
@@ -54,25 +55,28 @@ class NeedsRows(Exception):
     """The partial state cannot stand for its batch, so the rows themselves must be fetched."""
 
 
-class Form(NamedTuple):
+class Form:
     """The program for one form of batch.
 
     Attributes:
-        places: The parts whose states it works out.
-        kernels: What it has been traced into, for each choice of the columns' types.
+        places: The positions in `parts` of the summaries whose states it works out.
     """
 
-    schema: Schema
-    parts: list[Any]
-    rows: type[Rows]
-    counts_pairs: bool
-    places: list[int]
-    kernels: dict[Any, Any]
+    def __init__(self, schema: Schema, parts: tuple[Any, ...], rows: type[Rows]) -> None:
+        self.schema, self.parts, self.rows = schema, parts, rows
+        # The host learns which labels occur from the table of pairs. With class scores the columns
+        # tell it, so the table is made only for a summary that needs it.
+        of_pairs = [part for part in parts if terms.is_of_pairs(part)]
+        if rows is ClassRows and not schema.binary:
+            self.counts_pairs = any(type(part) is not Correct for part in of_pairs)
+        else:
+            self.counts_pairs = rows is not NumberRows
+        self.places = [i for i, p in enumerate(parts) if not (self.counts_pairs and p in of_pairs)]
 
     def __call__(self, ops: Any, given: dict[Any, Any]) -> Results:
         r: Any = self.rows(ops, self.schema, given)
-        uneven = ops.zero if r.w is None else r.count(r.kept & (r.w != 1.0))
-        cells = [r.count(r.kept), r.count(r.invalid), r.count(r.unusual), uneven, r.weight]
+        uneven = ops.zero if r.w is None else ops.count(r.kept & (r.w != 1.0))
+        cells = [ops.count(r.kept), ops.count(r.invalid), ops.count(r.unusual), uneven, r.weight]
         tallies: dict[Any, Any] = {}
         columns: dict[Any, Any] = {}
         if self.counts_pairs:
@@ -87,6 +91,17 @@ class Form(NamedTuple):
             else:
                 cells += terms.cells(r, part)
         return Results(cells, tallies, r.kept, columns)
+
+
+_forms: dict[Any, Form] = {}
+
+
+def _form(schema: Schema, parts: tuple[Any, ...], rows: type[Rows]) -> Form:
+    """Accumulators with the same options share one `Form`, so that it is traced only once."""
+    key = id(schema), parts, rows  # the form keeps the schema alive, so its id is not reused
+    if len(_forms) > MOST_FORMS:
+        _forms.clear()
+    return _forms.get(key) or _forms.setdefault(key, Form(schema, parts, rows))
 
 
 class Plan(NamedTuple):
@@ -175,9 +190,9 @@ class Reducer:
 
     def __init__(self, schema: Schema, template: Any, transport: Transport) -> None:
         self.schema, self.transport = schema, transport
-        self.parts: list[Any] = []
+        self.parts: tuple[Any, ...] = ()
         while type(template) is SummarySet and template.part(len(self.parts)) is not None:
-            self.parts.append(template.part(len(self.parts)))
+            self.parts += (template.part(len(self.parts)),)
         numbers = [*schema.ignored, *(schema.labels or ())]
         plain = all(not isinstance(each, str) and abs(each) < 2**53 for each in numbers)
         plain &= FLAT_ROWS.keys() >= set(schema.flat) and schema.wide in (None, ClassScores)
@@ -186,7 +201,6 @@ class Reducer:
         self.flat = kinds.pop() if len(kinds) == 1 else None
         numbered = all(label == i for i, label in enumerate(schema.labels or ()))
         self.wide = ClassRows if numbered else None
-        self.forms: dict[type[Rows], Form] = {}
         self.failures = self.rest = 0
 
     def tries(self, rows: int) -> bool:
@@ -200,19 +214,6 @@ class Reducer:
         """Try ever more seldom while attempts fail, since each failure holds up the queue."""
         self.failures = 0 if succeeded else min(self.failures + 1, 10)
         self.rest = 2**self.failures - 1
-
-    def _form(self, rows: type[Rows]) -> Form:
-        if rows not in self.forms:
-            # The host learns which labels occur from the table of pairs. With class scores the
-            # columns tell it, so the table is made only for a summary that needs it.
-            of_pairs = [part for part in self.parts if terms.is_of_pairs(part)]
-            if rows is ClassRows and not self.schema.binary:
-                counts_pairs = any(type(part) is not Correct for part in of_pairs)
-            else:
-                counts_pairs = rows is not NumberRows
-            places = [i for i, p in enumerate(self.parts) if not (counts_pairs and p in of_pairs)]
-            self.forms[rows] = Form(self.schema, self.parts, rows, counts_pairs, places, {})
-        return self.forms[rows]
 
     def _labels(self, context: Context, n: int) -> tuple[int, int]:
         """The lowest label and the number of labels of a table that holds all known ones."""
@@ -235,7 +236,7 @@ class Reducer:
         rows = self.wide if classes else self.flat
         if rows is None:
             return None
-        form, low = self._form(rows), 0
+        form, low = _form(self.schema, self.parts, rows), 0
         if form.counts_pairs and not classes:
             low, classes = self._labels(context, n)
         guesses = 2 if rows is ScoreRows else classes
@@ -253,9 +254,8 @@ class Reducer:
 
     def reduce(self, plan: Plan, given: dict[Any, Any], fetch: Callable[[Any], Any]) -> Partial:
         """Set the device to work on flat columns that no one else will change."""
-        transport, work = self.transport, (plan.form, given | plan.sizes, plan.tables)
-        outputs = transport.fused("run", given["y"], *work)
-        cells, tables, columns = outputs or Eager(transport, given["y"]).run(*work)
+        transport = self.transport
+        cells, tables, columns = programs.run(transport, plan.form, given | plan.sizes, plan.tables)
         states = {name: fetch(table.sum(1)) for name, table in tables.items()}
         for place, part in enumerate(self.parts if columns else ()):
             if type(part) in terms.SCORES:

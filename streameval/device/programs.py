@@ -6,11 +6,14 @@ written down as the source of one Triton kernel, which carries them out on each 
 
 A program must not look at a value from Python, which would make the host wait for the GPU. It
 passes a column through `real` or `whole` before any arithmetic, so that both ways round alike.
+The first array that it is given has one item for each row.
 """
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple, Protocol
+
+from streameval.device.cuda import Transport
 
 Tables = dict[Any, tuple[int, bool]]
 """For each table that a program tallies: how many cells it has, and whether they are floats."""
@@ -49,12 +52,26 @@ def copies_of(cells: int) -> int:
     return max(1, min(256, 1 << 18 >> cells.bit_length()))
 
 
-class Eager:
-    """The operations of NumPy or PyTorch. The whole batch is one tile."""
+def run(transport: Transport, program: Program, given: dict[Any, Any], tables: Tables) -> Outputs:
+    """Run a program as one Triton kernel, or else step by step."""
+    column = next(iter(given.values()))
+    outputs: Outputs | None = transport.fused("run", column, program, given, tables)
+    return outputs or Eager(transport, column).run(program, given, tables)
 
-    def __init__(self, transport: Any, column: Any) -> None:
+
+class Eager:
+    """The operations of NumPy or PyTorch. The whole batch is one tile.
+
+    Attributes:
+        n, row: The number of rows in the batch, and the position of each.
+        exists: Which rows of the tile are in the batch.
+    """
+
+    def __init__(self, transport: Transport, column: Any) -> None:
         self.transport, self.xp, self.device = transport, transport.xp, column.device
-        self.exists = self.xp.ones(len(column), dtype=self.xp.bool, device=self.device)
+        self.n = len(column)
+        self.row = self.xp.arange(self.n, device=self.device)
+        self.exists = self.row < self.n
         self.zero = self.xp.zeros((), dtype=self.xp.float64, device=self.device)
 
     def __getattr__(self, name: str) -> Any:
@@ -73,14 +90,21 @@ class Eager:
     def bits(self, x: Any) -> Any:
         return x.view(self.xp.int64)
 
+    def count(self, rows: Any) -> Any:
+        return self.real(rows.sum())
+
+    def at(self, array: Any, index: Any) -> Any:
+        return array[index]
+
     def run(self, program: Program, given: dict[Any, Any], tables: Tables) -> Outputs:
         xp, results, filled = self.xp, program(self, given), {}
         for name, (size, is_real) in tables.items():
             copies, dtype = copies_of(size), xp.float64 if is_real else xp.int64
-            copy = xp.arange(len(self.exists), device=self.device) % copies
+            copy = self.row % copies
             table = xp.zeros(size * copies, dtype=dtype, device=self.device)
             for pair in results.tallies[name]:
                 cell, amount = (xp.where(results.tallied, each, 0) for each in pair)
                 self.transport.add_at(table, cell * copies + copy, amount)
             filled[name] = table.reshape(size, copies)
-        return Outputs(xp.stack(results.cells).reshape(1, -1), filled, results.columns)
+        cells = xp.stack(results.cells).reshape(1, -1) if results.cells else None
+        return Outputs(cells, filled, results.columns)

@@ -54,9 +54,6 @@ class Rows:
         x = self.ops.where(x < low, low, x)
         return x if high is None else self.ops.where(x > high, high, x)
 
-    def count(self, rows: Any) -> Any:
-        return self.ops.real(self.ops.sum(self.ops.whole(rows)))
-
     def weighed(self, term: Any) -> Any:
         return term if self.w is None else self.w * term
 
@@ -66,7 +63,7 @@ class Rows:
 
     @cached_property
     def weight(self) -> Any:
-        return self.count(self.kept) if self.w is None else self.total(self.kept)
+        return self.ops.count(self.kept) if self.w is None else self.total(self.kept)
 
 
 class NumberRows(Rows):

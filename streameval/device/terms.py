@@ -77,7 +77,7 @@ def _cut_scores(r: Any, threshold: float) -> list[Any]:
 
 
 CELLS: dict[type, Callable[..., list[Any]]] = {
-    totals.MissedZeros: lambda r: [r.count(r.kept & (r.y == 0.0) & (r.p != 0.0)), r.ops.zero],
+    totals.MissedZeros: lambda r: [r.ops.count(r.kept & (r.y == 0.0) & (r.p != 0.0)), r.ops.zero],
     totals.LargestError: lambda r: [r.ops.amax(r.ops.where(r.kept, abs(r.e), 0.0)), r.ops.zero],
     Moments: lambda r, name: _deviations(r, getattr(r, name))[0],
     CoMoments: _co_moments,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from streameval.device.programs import Program
@@ -27,6 +28,7 @@ class Symbol:
     __mul__ = __rmul__ = _operator("{} * {}")
     __sub__, __rsub__ = _operator("{} - {}"), _operator("{1} - {0}")
     __truediv__, __rtruediv__ = _operator("{} / {}"), _operator("{1} / {0}")
+    __floordiv__, __xor__ = _operator("{} // {}"), _operator("{} ^ {}")
     __and__, __or__, __invert__ = _operator("{} & {}"), _operator("{} | {}"), _operator("{} == 0")
     __neg__, __abs__ = _operator("-{}"), _operator("tl.abs({})")
     __lt__, __le__ = _operator("{} < {}"), _operator("{} <= {}")
@@ -35,6 +37,17 @@ class Symbol:
 
     def __bool__(self) -> bool:
         raise TypeError("a program cannot branch on a value")
+
+
+class Given(Symbol):
+    """An array that the kernel is given. The tile's rows of it are loaded only if they are used."""
+
+    def __init__(self, tracer: Tracer, pointer: str, dtype: Any) -> None:
+        self.tracer, self.pointer, self.dtype = tracer, pointer, dtype
+
+    @cached_property
+    def name(self) -> str:  # type: ignore[override]
+        return self.tracer.step(f"tl.load({self.pointer} + row, exists, 0)").name
 
 
 class Kernel(NamedTuple):
@@ -55,8 +68,8 @@ class Tracer:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.steps: dict[str, Symbol] = {}
-        self.reals: set[str] = set()
-        self.exists, self.zero = Symbol(self, "exists"), self._variable(0.0)
+        self.n, self.row, self.exists = (Symbol(self, name) for name in ("n", "row", "exists"))
+        self.zero = self._variable(0.0)
 
     def _variable(self, value: Any) -> Symbol:
         """A value as a variable. A constant gets 64 bits, or Triton would round it to 32."""
@@ -73,8 +86,8 @@ class Tracer:
             self.lines.append(f"{self.steps[expression].name} = {expression}")
         return self.steps[expression]
 
-    def is_real(self, column: Symbol) -> bool:
-        return column.name in self.reals
+    def is_real(self, column: Given) -> bool:
+        return "float" in str(column.dtype)
 
     def real(self, x: Symbol) -> Symbol:
         return self.step("{}.to(tl.float64)", x)
@@ -84,6 +97,13 @@ class Tracer:
 
     def bits(self, x: Symbol) -> Symbol:
         return self.step("{}.to(tl.int64, bitcast=True)", x)
+
+    def count(self, rows: Symbol) -> Symbol:
+        return self.real(self.sum(self.step("{}.to(tl.int32)", rows)))
+
+    def at(self, array: Given, index: Any) -> Symbol:
+        """The index must be within the array, even for a row that does not exist."""
+        return self.step(f"tl.load({array.pointer} + {{}})", index)
 
     def where(self, condition: Symbol, x: Any, otherwise: Any) -> Symbol:
         return self.step("tl.where({}, {}, {})", condition, x, otherwise)
@@ -111,9 +131,7 @@ def trace(program: Program, types: dict[Any, Any], tables: list[Any]) -> Kernel:
     ops, parameters, given = Tracer(), [], {}
     for i, (name, dtype) in enumerate(types.items()):
         parameters.append(f"given{i}" if dtype else f"given{i}: tl.int64")
-        given[name] = ops.step(f"tl.load(given{i} + row, exists, 0)" if dtype else f"given{i}")
-        if "float" in str(dtype):
-            ops.reals.add(given[name].name)
+        given[name] = Given(ops, f"given{i}", dtype) if dtype else Symbol(ops, f"given{i}")
     results, lines = program(ops, given), ops.lines
     for i, table in enumerate(tables):
         parameters += [f"table{i}", f"copies{i}: tl.int64"]

@@ -41,13 +41,19 @@ def through_device(m, *batches):
     return m, all(copy.values.size != ROWS for copy in transport.copies)
 
 
-@each_shape
-def test_bins_hold_every_row_once_and_none_is_too_heavy(shape):
+def keys_and_sides(shape):
+    """Every seventh row does not count."""
     y_true, z = draw()
     scores = shape(z)
     keys = np.abs(scores).view(np.int64) * np.where(scores < 0, -1, 1)
     keys[::7], y_true[::7] = -restating.END, False
-    low, high, last, positives = binning.binned(Simulated(), keys, 1 * y_true, BINS)
+    return keys, 1 * y_true
+
+
+@each_shape
+def test_bins_hold_every_row_once_and_none_is_too_heavy(shape):
+    (keys, y_true), scores = keys_and_sides(shape), shape(draw()[1])
+    low, high, last, positives = binning.binned(Simulated(), keys, y_true, BINS)
     rows, positives = np.diff(last, prepend=-1), np.diff(positives, prepend=0)
     assert last[-1] == ROWS - 1 and high[0] == -restating.END
     kept = keys != -restating.END

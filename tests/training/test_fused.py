@@ -16,14 +16,14 @@ import numpy as np
 import pytest
 
 import streameval as se
+from streameval.device import binning, staging
 from streameval.device import cuda as transports
-from streameval.device import staging
 from streameval.intake.reduction import Wanted, statistics
 from streameval.kernels import BEST, SQUARES, TOP, TOTAL
 from tests.checks import assert_same, fed
-from tests.training import test_partials
+from tests.training import test_binning, test_partials
 from tests.training.conftest import ROOT
-from tests.training.devices import attach
+from tests.training.devices import Simulated, attach
 from tests.training.test_cuda import all_of_logits
 
 pytestmark = [
@@ -143,14 +143,13 @@ def test_offsets_past_32_bits(torch, fused, device, strides):
 
 
 @pytest.fixture
-def through_kernels(torch, fused, device, monkeypatch):
-    """Feeds an accumulator tensors, and lists the kernels that gave a result on the way."""
-    used = []
+def transport(torch, fused, device, monkeypatch):
+    """Its `used` lists the kernels that gave a result."""
 
     class Recording(transports.Cuda):
         def fused(self, name, *arguments):
             result = super().fused(name, *arguments)
-            used.extend([] if result is None else [name])
+            self.used.extend([] if result is None else [name])
             return result
 
     class OnHost(Recording):
@@ -169,12 +168,21 @@ def through_kernels(torch, fused, device, monkeypatch):
         def mark(self, devices):
             return []
 
+    if INTERPRETED:
+        monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
+    transport = OnHost() if INTERPRETED else Recording()
+    transport.used = []
+    return transport
+
+
+@pytest.fixture
+def through_kernels(torch, device, transport):
+    """Feeds an accumulator tensors, and lists the kernels that gave a result on the way."""
+
     def feed(m, *batch):
-        if INTERPRETED:
-            monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
-        attach(m, OnHost() if INTERPRETED else Recording())
+        attach(m, transport)
         m.update(*(each.to(device) if torch.is_tensor(each) else each for each in batch))
-        return used
+        return transport.used
 
     return feed
 
@@ -240,8 +248,18 @@ def test_binary_scores_of_any_type(torch, through_kernels, always_partial, truth
     logits = (9 * torch.randn(500)).round(decimals=1).to(getattr(torch, dtype))
     logits[:2], y_true[:2] = torch.tensor([math.inf, -math.inf]), torch.tensor([1, 0])
     m = make()
-    assert through_kernels(m, y_true, logits) == ["run"]
+    assert through_kernels(m, y_true, logits) == ["run"] * 3
     assert_same(m, fed(make(), y_true, logits))
+
+
+@test_binning.each_shape
+@pytest.mark.parametrize("rows", [1, 2, 9000])
+def test_the_kernels_make_the_bins_that_numpy_does(torch, device, transport, shape, rows):
+    keys, sides = (each[-rows:] for each in test_binning.keys_and_sides(shape))
+    tensors = (torch.from_numpy(each).to(device) for each in (keys, sides))
+    bins = binning.binned(transport, *tensors, 256).cpu().numpy()
+    np.testing.assert_array_equal(bins, binning.binned(Simulated(), keys, sides, 256))
+    assert transport.used == ["run"] * 2
 
 
 def test_what_the_kernel_cannot_read_goes_to_pytorch(torch, through_kernels, always_reduce):
@@ -363,7 +381,11 @@ def test_one_compilation_gives_every_partial_state(torch, compiled, on_meta, mak
             for shape, name in zip(shapes, types, strict=False)
         ]
         on_meta(make(), *batch)
-    assert len(compiled) == 3 * len(set(compiled)) == (6 if classes else 3)
+    assert (
+        len(compiled)
+        == 3 * len(set(compiled))
+        == (9 if make == se.Suite.binary else 6 if classes else 3)
+    )
     assert all(kernel.asm["cubin"] for kernel in compiled)
 
 

@@ -8,8 +8,10 @@ import pytest
 import streameval as se
 from streameval.device import cuda as transports
 from streameval.device import queue as queues
-from tests.checks import assert_same, fed
-from tests.training.test_cuda import all_of_logits, classes
+from tests.checks import assert_close, assert_same, fed
+from tests.subjects import SUBJECTS, for_each
+from tests.training import test_binning
+from tests.training.test_cuda import all_of_logits, classes, each_partial, widened
 
 SOFTMAX = 1e-6  # how close a softmax in float32 is to one in float64
 pytestmark = [
@@ -113,6 +115,103 @@ def test_a_million_binary_scores(torch, cuda, reduced_by):
         m = fed(se.Suite.binary(), y_true, y_pred)
     assert_same(m, fed(se.Suite.binary(), y_true.cpu(), y_pred.cpu()), 1e-5)
     assert bytes_fetched(m) < 600_000
+
+
+@for_each(SUBJECTS)
+def test_every_metric_and_wrapper_gives_the_result_of_the_host(torch, always_partial, subject):
+    def put(column):
+        return torch.tensor(column, device="cuda") if column.dtype.kind in "biuf" else column
+
+    rows, m, expected = subject.rows(60), subject.make(), subject.make()
+    for batch in (rows[:35], rows.weighted()[35:]):
+        batch.into(m, put)
+        batch.into(expected)
+    assert_same(m, expected)
+
+
+@test_binning.each_shape
+def test_binned_scores_keep_the_bounds_of_auc(torch, cuda, always_partial, reduced_by, shape):
+    m, exact = se.ROCAUC(max_bins=test_binning.BINS), se.ROCAUC(max_bins=None)
+    for y_true, z in map(test_binning.draw, range(3)):
+        batch = torch.tensor(y_true, device="cuda"), torch.tensor(shape(z), device="cuda")
+        with cuda.without_waiting():
+            m.update(*batch)
+        assert bytes_fetched(m) < test_binning.ROWS
+        exact.update(y_true, shape(z))
+    low, high = m.bounds()
+    assert low <= exact.get() <= high and m.get() == pytest.approx(exact.get(), abs=5e-4)
+
+
+def test_more_than_two_billion_rows(torch):
+    y_true = torch.zeros(2**31 + 5, dtype=torch.uint8, device="cuda")
+    y_true[-3:] = 1
+    m = fed(se.ConfusionMatrix(), y_true, y_true)
+    assert (m[0, 0], m[1, 1], m.n) == (2**31 + 2, 3, 2**31 + 5)
+
+
+@each_partial
+def test_partial_states_on_a_busy_side_stream(torch, always_partial, make, draw):
+    """Each batch overwrites the last one's tensors, and the third has to be fetched as rows."""
+    batches = [list(draw(torch)) for _ in range(5)]
+    batches[2][1].view(-1)[9] = torch.nan if batches[2][1].is_floating_point() else 19
+    sources = [[tensor.cuda() for tensor in batch] for batch in batches]
+    buffers = [tensor.clone() for tensor in sources[0]]
+    fed(make(), *buffers).get()
+    m, expected = make(), make()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(2_000_000_000)
+        for source in sources:
+            m.update(*map(torch.Tensor.copy_, buffers, source))
+    with pytest.raises(se.InvalidRow, match=r"y_pred at row 9 .*update 3 of"):
+        m.get()
+    for batch in batches[:2] + batches[3:]:
+        expected.update(*map(widened, batch))
+    assert_same(m, expected, 1e-3 if "roc_auc" in repr(m) else SOFTMAX)
+
+
+@each_partial
+@pytest.mark.parametrize("setting", ["deterministic", "default device", "default type"])
+def test_global_settings_of_pytorch_change_nothing(
+    torch, cuda, always_partial, reduced_by, make, draw, setting
+):
+    change, value, usual = {
+        "deterministic": (torch.use_deterministic_algorithms, True, False),
+        "default device": (torch.set_default_device, "cuda", None),
+        "default type": (torch.set_default_dtype, torch.bfloat16, torch.float32),
+    }[setting]
+    batch, m = draw(torch), make()
+    expected, batch = fed(make(), *map(widened, batch)), [tensor.cuda() for tensor in batch]
+    change(value)
+    try:
+        with cuda.without_waiting():
+            m.update(*batch)
+        assert_same(m, expected, SOFTMAX)
+    finally:
+        change(usual)
+
+
+def test_a_compiled_step_with_cuda_graphs(torch):
+    @torch.compile(backend="cudagraphs")
+    def step(logits):
+        doubled = 2 * logits
+        m.update(truth, doubled)
+        return doubled.sum()
+
+    (y_true, logits), m = classes(torch), all_of_logits()
+    truth = y_true.cuda()
+    for _ in range(4):
+        torch.compiler.cudagraph_mark_step_begin()
+        step(logits.cuda())
+    assert_same(m, fed(all_of_logits(), y_true.repeat(4), 2 * logits.repeat(4, 1)), SOFTMAX)
+
+
+@pytest.mark.filterwarnings("ignore:::lightning")
+def test_lightning_logs_an_epoch_on_the_gpu(models):
+    run = models.trainer(accelerator="cuda", devices=1, max_epochs=2)
+    run.fit(models.Echo(), models.loader(), models.loader())
+    expected = fed(models.suite(), models.TRUTH, models.LOGITS)
+    for name, value in (expected.flat("train_") | expected.flat("val_")).items():
+        assert_close(models.logged(run)[name], value, path=name)
 
 
 def test_a_new_shape_is_launched_while_the_device_is_still_busy(torch):
