@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Protocol
@@ -85,6 +86,11 @@ def triton_supports(torch: Any, device: Any) -> bool:
     return bool(torch.cuda.get_device_capability(device)[0] >= 8)
 
 
+@cache
+def _kernels() -> Any:
+    return import_module("streameval.device.fused")
+
+
 def _outside_transforms(function: Callable[..., None], *arguments: Any) -> None:
     """Call a function outside any `torch.func` transform, whose wrapped tensors have no memory."""
     with sys.modules["torch"]._C._DisableFuncTorch():
@@ -139,9 +145,8 @@ class Cuda:
             return None
         device = array.device
         try:
-            kernels = import_module("streameval.device.fused")
             with self.xp.cuda.device(device.index):  # Triton launches on the current device
-                return getattr(kernels, name)(array, *others)
+                return getattr(_kernels(), name)(array, *others)
         except self.xp.cuda.OutOfMemoryError:
             raise
         except Exception as error:  # Triton needs a C compiler, which many containers lack

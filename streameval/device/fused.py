@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import linecache
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import triton
@@ -18,12 +18,33 @@ import triton.language as tl
 from streameval.device import tracing
 from streameval.device.programs import Outputs, Program, Tables, copies_of
 from streameval.intake.reduction import Wanted
+from streameval.intake.shapes import Shape
 from streameval.kernels import BEST, LOW, OWN, RANK, SQUARES, TOP, TOTAL
 
 TILE = 2048  # how many scores one program holds at a time
 TILE_ROWS = 4096  # how many rows one program reduces to a partial state
+TILE_WARPS = 16
 INF = tl.constexpr(math.inf)
 LOWEST = tl.constexpr(-3.4028234663852886e38)  # the lowest finite float32
+LOG2_E = tl.constexpr(math.log2(math.e))
+# Before Triton 3.3, a compiled kernel took other arguments than its function did.
+SAME_ARGUMENTS = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 3)
+
+_compiled: dict[Any, Any] = {}
+
+
+def _launch(kernel: Any, variant: Any, tiles: int, arguments: list[Any], warps: int) -> None:
+    """`variant` stands for the device, and for the types and the constants among the arguments.
+
+    Triton's own search for the compiled variant takes longer than the launch, so it is done once.
+    """
+    compiled = _compiled.get(variant)
+    if compiled is not None and SAME_ARGUMENTS:
+        compiled[tiles, 1, 1](*arguments)
+    else:
+        # Without fused multiply-add, each step is rounded as it is written. Kahan's sum needs that,
+        # and so does agreement with the host.
+        _compiled[variant] = kernel[(tiles,)](*arguments, num_warps=warps, enable_fp_fusion=False)
 
 
 @triton.jit
@@ -97,7 +118,7 @@ def reduce_rows(
             shrink, base = tl.exp(base - higher), higher
             # Each lane's highest score is left out of the sums until the end, since it may be the
             # row's best, which TOTAL and SQUARES exclude.
-            terms = tl.exp(tl.minimum(x, tops) - base[:, None])
+            terms = tl.exp2((tl.minimum(x, tops) - base[:, None]) * LOG2_E)
             total, total_excess = _add(total * shrink, total_excess * shrink, tl.sum(terms, 1))
             if WITH_SQUARES:
                 shrink *= shrink
@@ -144,15 +165,49 @@ def held(wanted: Wanted) -> list[int]:
     return [BEST, TOP] + [OWN] * wanted.truth + [RANK] * wanted.rank + sums * wanted.total
 
 
-def row_axes(scores: Any) -> list[tuple[int, int]]:
+def row_axes(shape: Shape, strides: Shape) -> list[tuple[int, int]]:
     """The size and stride of each axis but the last, with neighbours joined where they can be."""
     axes: list[tuple[int, int]] = []
-    for size, stride in zip(scores.shape[:-1], scores.stride(), strict=False):
+    for size, stride in zip(shape[:-1], strides, strict=False):
         if axes and axes[-1][1] == size * stride:
             axes[-1] = axes[-1][0] * size, stride
         elif size > 1:
             axes.append((size, stride))
     return axes
+
+
+class Tiling(NamedTuple):
+    """How `reduce_rows` reads scores of one shape and layout, and its arguments for them."""
+
+    names: list[int]
+    rows: int
+    tiles: int
+    sizes: tuple[int, ...]
+    constants: tuple[Any, ...]
+
+
+@functools.lru_cache(maxsize=1024)
+def _tiling(shape: Shape, strides: Shape, is_aligned: bool, wanted: Wanted) -> Tiling | None:
+    axes = row_axes(shape, strides)
+    if len(axes) > 2:
+        return None
+    (outer, outer_stride), (inner, inner_stride) = [(1, 0)] * (2 - len(axes)) + axes
+    classes, class_stride, unit = shape[-1], strides[-1], 1
+    if class_stride == 1:
+        adjacent, columns = "classes", min(TILE, 1 << (classes - 1).bit_length())
+        if is_aligned and (classes | outer_stride | inner_stride) % 8 == 0:
+            unit = 8
+    else:
+        adjacent, columns = "rows" if inner_stride == 1 else "neither", 8 if classes <= 256 else 64
+    rows = TILE // columns
+    softmax, plain_sum = wanted.total and wanted.logits, wanted.total and not wanted.logits
+    return Tiling(
+        held(wanted),
+        outer * inner,
+        outer * -(-inner // rows),
+        (outer, inner, classes // unit, outer_stride // unit, inner_stride // unit, class_stride),
+        (adjacent, unit, rows, columns, softmax, plain_sum, wanted.squares, wanted.rank),
+    )
 
 
 def statistics(scores: Any, truth: Any, wanted: Wanted) -> tuple[list[int], Any] | None:
@@ -162,27 +217,14 @@ def statistics(scores: Any, truth: Any, wanted: Wanted) -> tuple[list[int], Any]
     input has: those of float64 scores, or of the squares of stated probabilities.
     """
     scores = scores.resolve_neg()
-    axes = row_axes(scores)
-    if len(axes) > 2 or scores.itemsize > 4 or (wanted.squares and not wanted.logits):
+    tiling = _tiling(scores.shape, scores.stride(), scores.data_ptr() % 16 == 0, wanted)
+    if tiling is None or scores.itemsize > 4 or (wanted.squares and not wanted.logits):
         return None
-    (outer, outer_stride), (inner, inner_stride) = [(1, 0)] * (2 - len(axes)) + axes
-    classes, class_stride, unit = scores.shape[-1], scores.stride(-1), 1
-    if class_stride == 1:
-        adjacent, columns = "classes", min(TILE, 1 << (classes - 1).bit_length())
-        if scores.data_ptr() % 16 == 0 and (classes | outer_stride | inner_stride) % 8 == 0:
-            unit = 8
-    else:
-        adjacent, columns = "rows" if inner_stride == 1 else "neither", 8 if classes <= 256 else 64
-    names, rows = held(wanted), TILE // columns
-    out = scores.new_empty((len(names), outer * inner), dtype=torch.float32)
-    reduce_rows[(outer * -(-inner // rows),)](
-        *(scores, None if truth is None else truth.contiguous(), out),
-        *(outer, inner, classes // unit, outer_stride // unit, inner_stride // unit, class_stride),
-        *(adjacent, unit, rows, columns),
-        *(wanted.total and wanted.logits, wanted.total and not wanted.logits),
-        *(wanted.squares, wanted.rank),
-        enable_fp_fusion=False,  # Kahan's sum needs each step rounded as it is written
-    )
+    names, rows, tiles, sizes, constants = tiling
+    out = scores.new_empty((len(names), rows), dtype=torch.float32)
+    truth = None if truth is None else truth.contiguous()
+    variant = scores.device, scores.dtype, getattr(truth, "dtype", None), constants
+    _launch(reduce_rows, variant, tiles, [scores, truth, out, *sizes, *constants], 4)
     return names, out
 
 
@@ -215,9 +257,7 @@ def run(column: Any, program: Any, given: dict[Any, Any], tables: Tables) -> Out
     columns = {name: column.new_empty(n, dtype=torch.int64) for name in kernel.columns}
     tiles = -(-n // TILE_ROWS)
     cells = column.new_empty((tiles, kernel.cells), dtype=torch.float64)
-    _jitted(kernel.source)[(tiles,)](
-        *(*arguments, *columns.values(), n, cells, TILE_ROWS),
-        num_warps=16,
-        enable_fp_fusion=False,  # so that each step rounds as it does on the host
-    )
+    arguments += [*columns.values(), n, cells, TILE_ROWS]
+    variant = column.device, kernel.source, types, TILE_ROWS
+    _launch(_jitted(kernel.source), variant, tiles, arguments, TILE_WARPS)
     return Outputs(cells, filled, columns)

@@ -157,7 +157,7 @@ class Partial(NamedTuple):
         form, sizes = self.plan.form, self.plan.sizes
         if form.rows is ClassRows:
             ones = np.ones(len(guess))
-            return Reduced({BEST: guess, TOP: ones, TOTAL: ones}, sizes["classes"])
+            return Reduced([BEST, TOP, TOTAL], [guess, ones, ones], sizes["classes"])
         if form.rows is LabelRows:
             return guess + sizes["low"]
         if form.schema.unary:

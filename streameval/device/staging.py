@@ -18,7 +18,6 @@ from streameval.intake.margins import HINGE
 from streameval.intake.score_fields import CLASS_MATRIX
 from streameval.intake.scores import P_TRUE
 from streameval.intake.source import source_of
-from streameval.kernels import BEST
 from streameval.rows import scalars
 from streameval.rows.context import Context
 from streameval.rows.errors import InputError
@@ -59,17 +58,6 @@ def pieces(scores: Any, column: Any, limit: int) -> Iterator[tuple[Any, Any]]:
         cut = slice(start, start + step)
         truth = None if column is None else column[cut].reshape(-1)
         yield scores[cut].reshape(-1, scores.shape[-1]), truth
-
-
-class Stacked:
-    """Statistics that travel as the rows of one array, and are told apart once it has arrived."""
-
-    def __init__(self, names: list[int], fetched: Any) -> None:
-        self.names, self.fetched = names, fetched
-
-    def items(self) -> Iterator[tuple[int, Any]]:
-        for name, values in zip(self.names, np.asarray(self.fetched), strict=True):
-            yield name, values.astype(np.int64) if name == BEST else values
 
 
 class Stager:
@@ -123,13 +111,11 @@ class Stager:
     def stage_rows(self, partial: Partial) -> list[Any]:
         """As `stage`, for a batch that needs its rows after all."""
         self.devices, self.fetched, self.size = set(), [], 0
-        transport, given = self.transport, dict(partial.given)
-        if BEST in given:
-            given[BEST] = transport.cast(given[BEST], transport.xp.int64)
+        transport, given = self.transport, partial.given
         rows = {name: self._fetch(transport.borrow(each)) for name, each in given.items()}
         y_true, y_pred, w = rows.pop("y"), rows.pop("p", ...), rows.pop("w", None)
         if rows:
-            y_pred = reduction.Reduced(rows, partial.plan.sizes["classes"])
+            y_pred = reduction.Reduced([*rows], [*rows.values()], partial.plan.sizes["classes"])
         return [y_true, y_pred, w, None, ..., None]
 
     def _partial(
@@ -237,14 +223,11 @@ class Stager:
         if not self._can_reduce(scores):
             return self._fetch(scores)
         scores = self._classes_last(scores, rows, axis)
-        stats = self._fused(y_true, scores)
-        if stats is None:
-            stats = {
-                name: self._fetch(each) for name, each in self._unfused(y_true, scores).items()
-            }
-        else:
-            stats = Stacked(stats[0], self._fetch(stats[1]))
-        return reduction.Reduced(stats, shape[axis])
+        fused = self._fused(y_true, scores)
+        if fused:
+            return reduction.Reduced(fused[0], self._fetch(fused[1]), shape[axis])
+        stats = self._unfused(y_true, scores)
+        return reduction.Reduced([*stats], [*map(self._fetch, stats.values())], shape[axis])
 
     def _can_reduce(self, scores: Any) -> bool:
         # 8-bit floats have no argmax.

@@ -80,25 +80,31 @@ def statistics(xp: Any, scores: Any, column: Any, wanted: Wanted) -> dict[int, A
 
 
 class Reduced:
-    """Stands in for `y_pred` when its scores were reduced elsewhere, such as on a GPU."""
+    """Stands in for `y_pred` when its scores were reduced elsewhere, such as on a GPU.
 
-    def __init__(self, fetched: dict[int, Any], classes: int) -> None:
-        self.fetched = fetched
-        self.classes = classes
+    `fetched` has a row for each statistic in `names`, and is one array or a list of them. It is
+    first read when the batch is counted, since until then the GPU may not have filled it.
+    """
+
+    def __init__(self, names: list[int], fetched: Any, classes: int) -> None:
+        self.names, self.fetched, self.classes = names, fetched, classes
+
+    def _table(self) -> Array:
+        if isinstance(self.fetched, list):
+            self.fetched = np.array([np.asarray(each) for each in self.fetched])
+        return np.asarray(self.fetched)
 
     @cached_property
     def columns(self) -> dict[int, Source]:
-        """The statistics as sources, made on first use.
-
-        Making a source may copy its array, which must not happen before the GPU has filled it.
-        """
-        return {index: source_of("y_pred", each) for index, each in self.fetched.items()}
+        """BEST and TOP as sources, for a metric that needs no other statistic."""
+        table = self._table()
+        best, top = table[self.names.index(BEST)].astype(np.int64), table[self.names.index(TOP)]
+        return {BEST: source_of("y_pred", best), TOP: source_of("y_pred", top)}
 
     def rows(self, start: int, stop: int) -> Array:
         """The (STATS, rows) statistics of some rows."""
         stats = np.zeros((STATS, stop - start))
-        for index, column in self.columns.items():
-            stats[index] = column.values[start:stop]
+        stats[self.names] = self._table()[:, start:stop]
         return stats
 
     def shown(self, row: int) -> dict[str, float]:

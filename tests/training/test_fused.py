@@ -361,6 +361,28 @@ def test_one_compilation_serves_every_batch(torch, fused, compiled, shape, axis,
 
 
 @not_interpreted
+def test_a_compiled_kernel_is_launched_again_only_for_its_own_types(
+    torch, fused, compiled, monkeypatch
+):
+    import triton
+
+    compile_only, relaunched = triton.JITFunction.run, []
+
+    def run(*arguments, **options):
+        compile_only(*arguments, **options)
+        signature = compiled[-1].src.signature
+        return {(1, 1, 1): lambda *given: relaunched.append(len(given) == len(signature))}
+
+    monkeypatch.setattr(triton.JITFunction, "run", run)
+    monkeypatch.setattr(fused, "_compiled", {})
+    for rows in (3, 5):
+        for dtype, truth in [("half", "long"), ("bfloat16", "long"), ("half", "uint8")]:
+            scores = torch.empty(rows, 8, dtype=getattr(torch, dtype), device="meta")
+            fused.statistics(scores, scores[:, 0].to(getattr(torch, truth)), WANTED["softmax"])
+    assert len(set(compiled)) == 3 and relaunched == [True] * 3
+
+
+@not_interpreted
 @pytest.mark.parametrize(
     ("make", "types", "classes"),
     [
