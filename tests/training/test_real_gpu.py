@@ -153,7 +153,7 @@ def test_more_than_two_billion_rows(torch):
 def test_partial_states_on_a_busy_side_stream(torch, always_partial, make, draw):
     """Each batch overwrites the last one's tensors, and the third has to be fetched as rows."""
     batches = [list(draw(torch)) for _ in range(5)]
-    batches[2][1].view(-1)[9] = torch.nan if batches[2][1].is_floating_point() else 19
+    batches[2][1].view(-1)[200] = torch.nan if batches[2][1].is_floating_point() else 19
     sources = [[tensor.cuda() for tensor in batch] for batch in batches]
     buffers = [tensor.clone() for tensor in sources[0]]
     fed(make(), *buffers).get()
@@ -162,7 +162,7 @@ def test_partial_states_on_a_busy_side_stream(torch, always_partial, make, draw)
         torch.cuda._sleep(2_000_000_000)
         for source in sources:
             m.update(*map(torch.Tensor.copy_, buffers, source))
-    with pytest.raises(se.InvalidRow, match=r"y_pred at row 9 .*update 3 of"):
+    with pytest.raises(se.InvalidRow, match=r"y_pred at row 200 .*update 3 of"):
         m.get()
     for batch in batches[:2] + batches[3:]:
         expected.update(*map(widened, batch))
