@@ -8,6 +8,7 @@ from streameval.join.table cimport Table
 from streameval.rows cimport scalars
 
 cdef cnp.ndarray FACTORS
+cdef int64_t TENTH
 cdef object HEX, ESCAPE
 
 cdef plain(value, int digits)

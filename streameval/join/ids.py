@@ -21,6 +21,7 @@ from streameval.rows.errors import InputError
 
 # A random factor for each character of a UUID. Their weighted sum cannot overflow 64 bits.
 FACTORS = np.array([hash(f"factor {place}") >> 14 for place in range(36)], np.int64)
+TENTH = 2**63 // 10  # a number below this can take another digit
 HEX = re.compile("[0-9a-f]{32}")
 ESCAPE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
@@ -100,7 +101,7 @@ def _numeral_cell(text: str, table: Table) -> int:
         digit = ord(text[i]) - 48
         if not 0 <= digit <= 9:
             return hash(text)
-        number = number * 10 + digit if 0 <= number < 922337203685477580 else -1
+        number = number * 10 + digit if 0 <= number < TENTH else -1
     if first == stop:
         return hash(text)
     is_usual = stop - start == len(text) and (text[first] != "0" or len(text) == 1)

@@ -150,7 +150,7 @@ class Decay(Reweighting):
 
     def _reach(self, newest: float) -> None:
         self.newest = max(self.newest, newest)
-        if (newest - self.origin) / self.half_life > HEADROOM:
+        if newest - self.origin > HEADROOM * self.half_life:
             self._move(newest)
 
     def _move(self, origin: float) -> None:
@@ -172,14 +172,14 @@ class Decay(Reweighting):
         newest = max(self.newest, 0.0) + (stop - start) // block.width if self.by_rows else NEVER
         for i in range(start, start if self.by_rows else stop):
             newest = max(newest, block.t.f64[i])
-        if self.parts and (newest - self.origin) / self.half_life > HEADROOM:
+        if self.parts and newest - self.origin > HEADROOM * self.half_life:
             self._move(newest)
         self.part(0).reserve(block, start, stop, True)
 
     def reserve_for(self, other: Any, recode: Recode) -> None:
         theirs: Decay = other
         if self.parts and theirs.parts:
-            if not self.by_rows and (theirs.newest - self.origin) / self.half_life > HEADROOM:
+            if not self.by_rows and theirs.newest - self.origin > HEADROOM * self.half_life:
                 self._move(theirs.newest)
             self.part(0).reserve_for(theirs.part(0), recode)
 
