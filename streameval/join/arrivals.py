@@ -336,7 +336,8 @@ class Arrivals:
         for i in range(n):
             if i + 32 < n:
                 matcher.prefetch(ids[i + 32])
-                matcher.prefetch_row(ids[i + 12])
+                if table.open[1 - side]:
+                    matcher.prefetch_row(ids[i + 12])
             if out[i]:
                 continue
             late = self._advance(times[i]) if was_late is None else was_late[i] != 0

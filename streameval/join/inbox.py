@@ -37,7 +37,10 @@ class Inbox:
         """Write a half at `end`. `flags` is its side, plus LATE if it is late."""
         at = 4 * (self.end % _row.INBOX)
         self.i64[at], self.f64[at + 1], self.f64[at + 2], self.i64[at + 3] = id, t, weight, flags
-        self.objects[at], self.objects[at + 1] = name, value
+        self.objects[at + 1] = value
+        # The name and the key are often None, which is quicker to compare than to store again.
+        if name is not self.objects[at]:
+            self.objects[at] = name
         if key is not self.objects[at + 2]:
             self.objects[at + 2] = key
 
