@@ -24,7 +24,7 @@ cdef class Counting(Ageing):
 
     @cython.final
     cdef Reader ready_reader(self)
-    @cython.locals(alone=bint)
+    @cython.locals(quick=bint)
     @cython.final
     cdef int take(self, y_true, y_pred, w, t, by, extras) except -1
     @cython.final
@@ -52,7 +52,7 @@ cdef class Counting(Ageing):
     cpdef count(self, y_true, y_pred, w, t, by, extras, wall=*, amend=*)
     @cython.final
     cdef Batch open(self, y_true, y_pred, w, by, extras)
-    @cython.locals(scratch=Summary, n=Py_ssize_t, crowded=bint)
+    @cython.locals(scratch=Summary, runs=Summary, step=Py_ssize_t, n=Py_ssize_t, crowded=bint)
     @cython.final
     cdef int count_batch(self, Batch batch, amend=*) except -1
     @cython.locals(start=Py_ssize_t, stop=Py_ssize_t)

@@ -52,8 +52,10 @@ class Counting(Ageing):
 
     def take(self, y_true: Any, y_pred: Any, w: Any, t: Any, by: Any, extras: Any) -> None:
         """One `update`."""
-        alone = t is None and by is scalars.NOT_GIVEN and extras is None
-        if alone and self._is_quick(y_true, y_pred, w) and self._count_quickly(y_true, y_pred, w):
+        quick = t is None and extras is None and self._is_quick(y_true, y_pred, w)
+        if quick and (self.reader.wrapped or by is not scalars.NOT_GIVEN):
+            quick = is_basic(by) and self.reader.read_key(by)
+        if quick and self._count_quickly(y_true, y_pred, w):
             self.calls += 1
         else:
             self._take_locked(y_true, y_pred, w, t, by, extras)
@@ -204,17 +206,19 @@ class Counting(Ageing):
 
     def count_batch(self, batch: Batch, amend: Any = None) -> None:
         reader, keys, draft = self.reader, self.context.keys, batch.context
-        step = reader.step(batch)
+        runs: Summary | None = None
+        if batch.by is not None and amend is None:
+            runs = bulk_groups.all_runs(self.template, batch)
+        scratch = runs
+        step, n = reader.step(batch) if runs is None else 1, 0
         block = reader.layout.take(step)
-        scratch: Summary | None = None
-        n = 0
         try:
             if amend is not None:
                 scratch = self._folded(batch, block, min(step, batch.n))
                 amend(scratch, self.context, draft)
-            elif batch.n > step:
+            elif batch.n > step and runs is None:
                 scratch = self._folded(batch, block, step)
-            elif batch.n:
+            elif batch.n and runs is None:
                 n = reader.read(batch, block, 0, batch.n)
             crowded = keys is not None and keys.size() > keys.limit and not batch.accepted
             if crowded and keys.is_crowded():
@@ -223,7 +227,7 @@ class Counting(Ageing):
             if draft.counted == self.context.counted:
                 self.context.skipped, self.context.late = draft.skipped, draft.late
             else:
-                self._commit(block, n, scratch, recoding.SAME, True)
+                self._commit(block, n, scratch, recoding.SAME, runs is None)
         finally:
             reader.layout.give(block)
         if crowded:

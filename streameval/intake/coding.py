@@ -14,7 +14,7 @@ from streameval.rows import intmap
 from streameval.rows.block import Block, Column
 from streameval.rows.codebook import Codebook
 from streameval.rows.errors import InputError
-from streameval.rows.intmap import IntMap
+from streameval.rows.intmap import IntMap, unknown
 from streameval.rows.keys import Keys
 from streameval.rows.schema import MAX_CLASSES
 
@@ -54,9 +54,7 @@ def admit_keys(
     """
     codes = np.empty(len(tokens), np.int64)
     while not _translate(keys, categories, tokens, codes):
-        new = tokens[codes < 0]
-        new.sort()
-        new = new[np.append(True, new[1:] != new[: len(new) - 1])]
+        new = unknown(tokens, codes)
         if len(new) > keys.room() or new[0] == intmap.EMPTY:
             return None
         if categories is None:

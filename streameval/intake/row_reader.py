@@ -36,13 +36,14 @@ class RowReader:
         self.only: Kind = self.flat[0] if len(self.flat) == 1 else none
         self.per_column = schema.per_column
         self.buckets = schema.buckets
-        self.wrapped = schema.timed or schema.grouped or schema.resampled or self.buckets > 0
+        advances = schema.timed or schema.resampled or self.buckets > 0
+        self.wrapped = advances or schema.grouped
         self.takes_rows = not self.per_column
         self.tagged = schema.multilabel
         self.ignored, self.heaviest = schema.ignored, WEIGHT[1]
         # Compiled, a row of numbers or text is read with no Python code, unless a user's loss runs.
         # `Counting` sets `keeps_gil` once a first row has been counted, and then skips its lock.
-        simple = self.only is not None and not (self.wrapped or self.ignored or schema.losses)
+        simple = self.only is not None and not (advances or self.ignored or schema.losses)
         self.calls_no_python, self.keeps_gil = simple and native.is_compiled(), False
         self.row: Block = none
         self.now = 0.0  # what the clock will show once the row is counted
@@ -104,10 +105,10 @@ class RowReader:
         if type(by) is dict and names and len(by) == len(names):
             key = tuple([by.get(name, scalars.NOT_GIVEN) for name in names])
             self.row.key.i64[0] = self.context.keys.find(key)
-        elif names or not (by is None or scalars.is_plain(by)):
+        elif names:
             return False
         else:
-            self.row.key.i64[0] = self.context.keys.find(by)
+            self.row.key.i64[0] = self.context.keys.find_single(by)
         return self.row.key.i64[0] >= 0
 
     def _read_time(self, t: Any) -> bool:

@@ -1,13 +1,15 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from streameval cimport native
+from streameval cimport intrinsics, native
 from streameval.intrinsics cimport item
 
 cdef int64_t RUN_BITS, RUN, NO_KEY, AHEAD
 
 @cython.locals(row=int64_t, signs=int64_t, last=int64_t)
 cdef bint locate(int64_t* rows, int64_t* places, Py_ssize_t n, int64_t size, int64_t stride) noexcept nogil
+@cython.locals(cell=Py_ssize_t)
+cdef void fetch_rows(double* cells, int64_t* places, Py_ssize_t n, Py_ssize_t stride) noexcept nogil
 @cython.locals(count=Py_ssize_t)
 cdef Py_ssize_t pick(int64_t* keys, Py_ssize_t n, int bits, Py_ssize_t share, int64_t* rows) noexcept nogil
 cdef void take(item* items, int64_t* rows, Py_ssize_t n, item* out) noexcept nogil

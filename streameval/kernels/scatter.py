@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from streameval import native
+from streameval import intrinsics, native
 
 RUN_BITS = 6
 RUN = 1 << RUN_BITS
@@ -25,6 +25,15 @@ def locate(rows: native.I64, places: native.I64, n: int, size: int, stride: int)
         signs |= row | (last - row)
         places[i] = row * stride
     return signs >= 0
+
+
+def fetch_rows(cells: native.F64, places: native.I64, n: int, stride: int) -> None:
+    """Ask the processor for each cache line of n rows of a table."""
+    items = intrinsics.as_i64(cells)
+    for i in range(n):
+        for cell in range(0, stride - 1, 8):
+            native.prefetch(items, places[i] + cell)
+        native.prefetch(items, places[i] + stride - 1)
 
 
 def pick(keys: native.I64, n: int, bits: int, share: int, rows: native.I64) -> int:

@@ -197,7 +197,7 @@ class Codebook:
         if code >= 0:
             return code
         label = self.normal(value)
-        code = self.look_up(label)
+        code = -1 if label is value else self.look_up(label)
         if code >= 0:
             return code
         flaw = self.flaw(label)

@@ -188,6 +188,13 @@ class IntMap:
                 self.size += self._write(given[i], codes[i])
 
 
+def unknown(keys: native.Array, values: native.Array) -> native.Array:
+    """The distinct keys whose values are -1, in rising order."""
+    new = np.sort(keys[values < 0]).astype(np.int64, copy=False)
+    distinct: native.Array = new[np.append(True, new[1:] != new[: len(new) - 1])]
+    return distinct
+
+
 def slots_for(keys: int) -> int:
     # A small table is kept sparse, since a collision costs a mispredicted branch on every lookup.
     return min(8 * keys, max(32767, 2 * keys))

@@ -6,7 +6,8 @@ from streameval cimport intrinsics, native
 from streameval.intake.batch cimport Batch
 from streameval.intake.source cimport Source
 from streameval.kernels cimport losses, scatter, sums
-from streameval.summaries cimport bulk, moments, summary
+from streameval.rows cimport block as blocks, recode as recoding
+from streameval.summaries cimport bulk, moments
 from streameval.summaries.bulk cimport Floats, NumberJob
 from streameval.summaries.group_table cimport GroupTable
 from streameval.summaries.summary cimport Summary, SummarySet
@@ -17,10 +18,11 @@ cdef Py_ssize_t SPAN, STRIP, MOST_TASKS
 cdef Py_ssize_t SPARE, TRUTHS, PREDICTIONS, WEIGHTS, KEYS, PICKED, FOUND, PLACES, FIRSTS, STRIPS
 cdef double LARGEST
 
-@cython.locals(done=Py_ssize_t, by=Source)
+@cython.locals(done=Py_ssize_t, runs=Summary)
 cdef Py_ssize_t fold(Summary target, Batch batch) except -1
-@cython.locals(job=GroupJob, groups=Py_ssize_t, span=object)
-cdef bint _fold_span(table, Batch batch, Py_ssize_t start, Py_ssize_t n) except -1
+cdef Summary all_runs(Summary template, Batch batch)
+@cython.locals(by=Source, job=GroupJob, groups=Py_ssize_t, span=object)
+cdef Summary _runs_of(table, Batch batch, Py_ssize_t start, Py_ssize_t n)
 @cython.locals(keys=p_int64, distinct=Py_ssize_t, once=Py_ssize_t, twice=Py_ssize_t, repeats=Py_ssize_t, i=Py_ssize_t)
 cdef Py_ssize_t _estimate_groups(cnp.ndarray sample) noexcept
 @cython.locals(i=Py_ssize_t)
@@ -32,7 +34,6 @@ cdef class GroupJob(NumberJob):
     cdef Py_ssize_t span, capacity, each
     cdef int share_bits, slot_bits
     cdef bint outgrown
-    cdef list cursors
     cdef object runs, counts
     cdef int64_t* keys
     cdef int64_t* tables
@@ -50,10 +51,5 @@ cdef class GroupJob(NumberJob):
     cdef double* _column(self, Floats floats, Py_ssize_t start, Py_ssize_t rows, Py_ssize_t n, double* scratch, Py_ssize_t strip) noexcept nogil
     @cython.locals(y=cython.p_double, p=cython.p_double, w=cython.p_double, terms=cython.p_double, spare=cython.p_double, own=cython.p_double, places=p_int64, firsts=p_int64, valid=bint, term=int, way=int, i=Py_ssize_t, part=Py_ssize_t)
     cdef bint _add_rows(self, Py_ssize_t start, Py_ssize_t rows, Py_ssize_t n, Py_ssize_t opened, double* cells, double* scratch) noexcept nogil
-    @cython.locals(keys=cnp.ndarray, array=cnp.ndarray, codes=p_int64, places=p_int64, task=Py_ssize_t, first=Py_ssize_t, n=Py_ssize_t)
-    cdef bint hand_over(self, GroupTable table, Batch batch) except -1
-    @cython.locals(lengths=p_int64, runs=cython.p_double, terms=cython.p_double, own=cython.p_double, values=cython.p_double, run=cython.p_double, size=Py_ssize_t, uneven=bint, cursor=Summary, i=Py_ssize_t)
-    cdef int _add_runs(self, Py_ssize_t first, Py_ssize_t n, double* cells, int64_t* places) except -1
-    @cython.final
-    @cython.locals(weight=double, centre=double, offset=double, spread=double, mean=cython.p_double, squares=cython.p_double)
-    cdef inline void _add_moments(self, double* cells, double* run, int64_t length) noexcept
+    @cython.locals(task=Py_ssize_t)
+    cdef Summary coded(self, Batch batch)

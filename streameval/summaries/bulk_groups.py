@@ -18,10 +18,13 @@ from streameval.intake.batch import Batch
 from streameval.intake.numbers import Numbers, Values
 from streameval.kernels import losses, scatter, sums
 from streameval.kernels.threads import get_num_threads
+from streameval.rows import block as blocks
+from streameval.rows import recode as recoding
 from streameval.rows.schema import LARGEST
-from streameval.summaries import bulk, moments, summary
+from streameval.summaries import bulk, moments
 from streameval.summaries.bulk import Floats, NumberJob
 from streameval.summaries.group_table import GroupTable
+from streameval.summaries.runs import Runs
 from streameval.summaries.summary import Summary
 
 SPAN = 1 << 21  # the most rows of one attempt, whose keys may have to be copied
@@ -36,39 +39,49 @@ SAMPLE = np.modf(np.arange(4096) ** 2 * 0.6180339887498949)[0]
 
 def fold(target: Summary, batch: Batch) -> int:
     """Fold a batch's first rows, and if possible all, into a scratch summary. Returns how many."""
-    schema, by, done = batch.context.schema, batch.by, 0
-    if type(target) is not GroupTable or schema.flat not in ((Numbers,), (Values,)):
-        return 0
-    if batch.wide or batch.t is not None or batch.extras or schema.ignore_label is not None:
-        return 0
-    if not by.is_whole or by.ndim != 1 or by.missing is not None or by.values.dtype.kind == "b":
-        return 0
-    while done < batch.n and _fold_span(target, batch, done, min(SPAN, batch.n - done)):
-        batch.context.counted += min(SPAN, batch.n - done)
+    done = 0
+    while done < batch.n and batch.n > SPAN:
+        runs = _runs_of(target, batch, done, min(SPAN, batch.n - done))
+        if runs is None:
+            break
+        target.reserve_for(runs, recoding.SAME)
+        target.merge(runs, recoding.SAME)
         done += min(SPAN, batch.n - done)
         native.check_signals()
     return done
 
 
-def _fold_span(table: Any, batch: Batch, start: int, n: int) -> bool:
+def all_runs(template: Summary, batch: Batch) -> Summary | None:
+    """The runs of a batch that one job can take, which need no scratch summary. Otherwise None."""
+    return _runs_of(template, batch, 0, batch.n) if blocks.CAPACITY < batch.n <= SPAN else None
+
+
+def _runs_of(table: Any, batch: Batch, start: int, n: int) -> Summary | None:
     """A job sizes its arrays by a sample of the keys. If they prove too small, another follows."""
-    keys = np.ascontiguousarray(batch.by.values[start : start + n], np.int64)
+    schema, by = batch.context.schema, batch.by
+    if type(table) is not GroupTable or schema.flat not in ((Numbers,), (Values,)):
+        return None
+    if batch.wide or batch.t is not None or batch.extras or schema.ignore_label is not None:
+        return None
+    if not by.is_whole or by.ndim != 1 or by.missing is not None or by.values.dtype.kind == "b":
+        return None
+    keys = np.ascontiguousarray(by.values[start : start + n], np.int64)
     sample = np.sort(keys[(SAMPLE[: 2 * math.isqrt(n)] * n).astype(np.intp)])
     groups, span = _estimate_groups(sample), 2 * int(sample[len(sample) - 1]) + 64
     span = span if sample[0] >= 0 and span < 8 * groups + 8192 else 0
-    if 2 * groups > n:  # runs would be too short to save any work
-        return False
+    if 3 * groups > n:  # runs would be too short to save any work
+        return None
     while True:
         job = GroupJob()
         if not job.lay_out(table, batch):
-            return False
+            return None
         job.divide(keys, groups, span)
         if not job._aim(batch, start):
-            return False
+            return None
         job.held.append(keys)
         job.finish()
         if not job.outgrown:
-            return not job.refused and job.hand_over(table, batch)
+            return None if job.refused else job.coded(batch)
         groups, span = 4 * groups + STRIP, 0
 
 
@@ -93,10 +106,9 @@ class GroupJob(NumberJob):
 
     def lay_out(self, table: GroupTable, batch: Batch) -> bool:
         """As `_describe`, with each part's place among the cells of a run."""
-        self.cursors, self.width = table.new_cursor().parts(), 1
-        if not self._describe(self.cursors):
+        self.width = 1
+        if not self._describe(table.new_cursor().parts()):
             return False
-        # With weights, a run starts with how many of them are not 1, and with their total.
         self.weighted = batch.w is not None
         self.size = 2 if self.weighted else 0
         for i in range(self.parts):
@@ -123,7 +135,7 @@ class GroupJob(NumberJob):
         rows = self.n if self.share_bits else self.n // tasks
         self.capacity = rows // scatter.RUN + 2 * groups + 2 * STRIP
         self.each = span or 2 << self.slot_bits
-        self.array = np.empty(tasks * self.capacity * self.size)
+        self.array = np.empty((tasks, self.capacity, self.size))
         self.runs = np.empty((2, tasks, self.capacity), np.int64)
         self.counts = np.zeros(tasks, np.int64)
         tables = np.empty(self.seats * self.each, np.int64)
@@ -235,59 +247,14 @@ class GroupJob(NumberJob):
                 scatter.add_terms(own, places, terms, n)
         return valid
 
-    def hand_over(self, table: GroupTable, batch: Batch) -> bool:
-        """Add the runs to their groups, unless a key cannot have a code."""
+    def coded(self, batch: Batch) -> Summary | None:
+        """The runs with the codes of their keys, or None if some key cannot have one."""
         keys = np.concatenate([self.runs[0, task, : self.made[task]] for task in range(self.tasks)])
-        array = coding.admit_keys(batch.context.keys, keys, batch.by.categories)
-        if array is None:
-            return False
-        codes, places = native.i64(array, 0), _integers(self.scratch, PLACES)
-        table.expect(batch.context.keys.size(), keys.shape[0])
-        for task in range(self.tasks):
-            for first in range(0, self.made[task], STRIP):
-                n = min(STRIP, self.made[task] - first)
-                table._locate(intrinsics.after(codes, first), n, places)
-                table._prefetch(places, n)
-                self._add_runs(task * self.capacity + first, n, table.data, places)
-            codes = intrinsics.after(codes, self.made[task])
-        return True
-
-    def _add_runs(self, first: int, n: int, cells: native.F64, places: native.I64) -> None:
-        """Add n runs to the groups whose cells start at `places`."""
-        lengths = intrinsics.after(self.owners, self.tasks * self.capacity + first)
-        runs, size, terms = (
-            intrinsics.after(self.results, first * self.size),
-            self.size,
-            self.scratch,
-        )
-        for i in range(n):
-            uneven = self.weighted and runs[i * size] > 0.0
-            cells[places[i] + uneven] += lengths[i]
-            if uneven:
-                summary.add(cells, places[i] + 2, runs[i * size + 1])
-        for part in range(self.parts):
-            cursor: Summary = self.cursors[part]
-            own, way = intrinsics.after(cells, cursor.place), self.recipe[3 * part + 1]
-            values = intrinsics.after(runs, self.recipe[3 * part + 2])
-            if way == bulk.MOMENTS:
-                for i in range(n):
-                    run = intrinsics.after(values, i * size)
-                    self._add_moments(intrinsics.after(own, places[i]), run, lengths[i])
-            elif way == bulk.LARGEST_TERM:
-                for i in range(n):
-                    own[places[i]] = max(own[places[i]], values[i * size])
-            else:
-                sums.gather(values, size, n, terms)
-                summary.add_each(own, places, terms, n)
-
-    def _add_moments(self, cells: native.F64, run: native.F64, length: int) -> None:
-        if self.weighted:
-            weight, centre, offset, spread = run[0] + run[1], run[2], run[3], run[4] + run[5]
-        else:
-            weight, centre, offset = 1.0 * length, run[0], run[1] / length
-            spread = max(run[2] - run[1] * offset, 0.0)
-        mean, squares = intrinsics.after(cells, 2), intrinsics.after(cells, 4)
-        moments.absorb(cells, mean, squares, weight, centre, offset, spread)
+        codes = coding.admit_keys(batch.context.keys, keys, batch.by.categories)
+        if codes is None:
+            return None
+        batch.context.counted += self.n
+        return Runs(self.counts, self.runs[1], self.array, self.recipes, codes, self.weighted)
 
 
 def _fetch(items: native.I64, n: int) -> None:

@@ -13,6 +13,7 @@ from streameval.rows.recode cimport Recode
 from streameval.summaries cimport groups, keyed
 from streameval.summaries.groups cimport Groups
 from streameval.summaries.keyed cimport Keyed
+from streameval.summaries.runs cimport Runs
 from streameval.summaries.summary cimport Summary, SummarySet
 
 cdef Py_ssize_t PIECE, MANY
@@ -45,17 +46,15 @@ cdef class GroupTable(Groups):
     @cython.locals(only=int64_t[1])
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(code=Py_ssize_t)
-    cdef int expect(self, Py_ssize_t codes, Py_ssize_t rows) except -1
+    cdef int _expect(self, Py_ssize_t codes, Py_ssize_t rows) except -1
     @cython.locals(places=int64_t[512], end=Py_ssize_t)
     cdef int _fold_pieces(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
-    @cython.locals(at=Py_ssize_t, step=Py_ssize_t, own=p_int64)
+    @cython.locals(at=Py_ssize_t, step=Py_ssize_t, own=p_int64, coming=p_int64)
     cdef int _scatter(self, Block block, Py_ssize_t start, Py_ssize_t n, int64_t* places) except -1
-    @cython.locals(last=Py_ssize_t, cell=Py_ssize_t)
-    cdef void _prefetch(self, int64_t* places, Py_ssize_t n) noexcept
     cdef int visit(self, int64_t key, Block block, Py_ssize_t start, Py_ssize_t stop, int step) except -1
-    @cython.locals(theirs=GroupTable)
+    @cython.locals(theirs=GroupTable, runs=Runs)
     cdef int reserve_for(self, other, Recode recode) except -1
-    @cython.locals(theirs=GroupTable)
+    @cython.locals(theirs=GroupTable, runs=Runs)
     cpdef void merge(self, other, Recode recode)
     @cython.final
     cdef int _merge_row(self, Py_ssize_t place, double* cells, Py_ssize_t source, SummarySet other) except -1

@@ -18,6 +18,7 @@ from streameval.rows.recode import Recode
 from streameval.summaries import groups, keyed
 from streameval.summaries.groups import Groups
 from streameval.summaries.keyed import Keyed
+from streameval.summaries.runs import Runs
 from streameval.summaries.summary import Summary, SummarySet
 
 MANY = 8192  # more groups than the nearest caches hold
@@ -105,13 +106,14 @@ class GroupTable(Groups):
         else:
             self._fold_pieces(block, start, stop)
 
-    def expect(self, codes: int, rows: int) -> None:
+    def _expect(self, codes: int, rows: int) -> None:
         """Give a row to each of this many codes, if so many rows are likely to need most of them.
 
         Each code is then its own row number, and needs no lookup.
         """
         if self.in_order == self.size < codes <= self.size + rows:
-            self._make_room(max(codes, self.keys.shape[0]))
+            if codes > self.keys.shape[0]:
+                self._make_room(max(codes, self.size + self.size // 4))
             keys = native.i64(self.keys, 0)
             for code in range(self.size, codes):
                 keys[code] = code
@@ -120,7 +122,7 @@ class GroupTable(Groups):
     def _fold_pieces(self, block: Block, start: int, stop: int) -> None:
         keys, places = block.key.i64, [0] * 512
         if self.size == 0:
-            self.expect(
+            self._expect(
                 sums.highest(intrinsics.after(keys, start), stop - start) + 1, (stop - start) // 16
             )
         while start < stop:
@@ -137,19 +139,12 @@ class GroupTable(Groups):
 
     def _scatter(self, block: Block, start: int, n: int, places: native.I64) -> None:
         step, at = PIECE if self.size > MANY else n, 0
-        self._prefetch(places, min(n, step) if self.size > MANY else 0)
+        scatter.fetch_rows(self.data, places, min(n, step) if self.size > MANY else 0, self.stride)
         while at < n:
-            self._prefetch(intrinsics.after(places, at + step), min(step, n - at - step))
-            own = intrinsics.after(places, at)
+            own, coming = intrinsics.after(places, at), intrinsics.after(places, at + step)
+            scatter.fetch_rows(self.data, coming, min(step, n - at - step), self.stride)
             self.cursor.scatter(block, start + at, min(step, n - at), self.data, own)
             at += step
-
-    def _prefetch(self, places: native.I64, n: int) -> None:
-        cells, last = native.i64(self.array, 0), self.stride - 1
-        for i in range(n):
-            for cell in range(0, last, 8):  # each cache line of the row
-                native.prefetch(cells, places[i] + cell)
-            native.prefetch(cells, places[i] + last)
 
     def visit(self, key: int, block: Block, start: int, stop: int, step: int) -> None:
         place = self._place(key)
@@ -158,14 +153,25 @@ class GroupTable(Groups):
         self.cursor.store(self.data, place)
 
     def reserve_for(self, other: Any, recode: Recode) -> None:
-        theirs: GroupTable = other
-        if self.size == 0 < theirs.size:
-            self._make_room(theirs.size)
-        for row in range(theirs.size):
-            if theirs._holds(row * self.stride):
-                self._place(recode.key(native.i64(theirs.keys, 0)[row]))
+        if type(other) is Runs:
+            runs: Runs = other
+            codes, n = native.i64(runs.codes, 0), runs.codes.shape[0]
+            self._expect(sums.highest(codes, n) + 1, n)
+            self._locate(codes, n, native.i64(runs.places, 0))
+        else:
+            theirs: GroupTable = other
+            if self.size == 0 < theirs.size:
+                self._make_room(theirs.size)
+            for row in range(theirs.size):
+                if theirs._holds(row * self.stride):
+                    self._place(recode.key(native.i64(theirs.keys, 0)[row]))
 
     def merge(self, other: Any, recode: Recode) -> None:
+        """`other` may also be `Runs`, for which `reserve_for` has been called."""
+        if type(other) is Runs:
+            runs: Runs = other
+            runs.add_to(self.data, self.stride, self.cursor.first)
+            return
         theirs: GroupTable = other
         if self.size == 0 < theirs.size:
             self._make_room(theirs.size)

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from functools import partial
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -11,20 +12,37 @@ from streameval.cli.reading.batch import Batch, Request
 from streameval.cli.reading.columns import positions_of
 
 VALUES_A_BATCH = 1 << 19
+LONGER_IN_GROUPS = 6  # a batch is quicker to score if it has several rows for each group
 
 
 def parquet(source: pa.NativeFile | BinaryIO, request: Request) -> Iterator[Batch]:
     """Only the wanted columns are read, a few pages at a time."""
-    file = pyarrow.parquet.ParquetFile(
+    opened = partial(
+        pyarrow.parquet.ParquetFile,
         source,
         pre_buffer=False,
         buffer_size=1 << 16,  # without it Arrow loads whole row groups, which may be the whole file
         page_checksum_verification=True,
         coerce_int96_timestamp_unit="us",  # nanoseconds wrap around after the year 2262
     )
+    file = opened()
     picker = _Picker(file.schema_arrow, request)
     yield picker.no_rows
-    size = max(1, VALUES_A_BATCH // _values_a_row(file.metadata, picker.names))
+    keys = {cells.column.name for cells in picker.no_rows.role("by")}
+    height, chunks = _first_chunks(file.metadata, picker.names)
+    # Text keys that the file holds as short codes are read as codes, not spelled out for each row.
+    coded = [
+        chunk.path_in_schema
+        for chunk in chunks
+        if chunk.path_in_schema in keys.intersection(file.schema_arrow.names)
+        and chunk.physical_type == "BYTE_ARRAY"
+        and chunk.total_uncompressed_size < 4 * height
+    ]
+    if coded:
+        file = opened(metadata=file.metadata, read_dictionary=coded)
+    # Long lists call for batches of fewer rows.
+    values_a_row = max(1, sum(chunk.num_values for chunk in chunks) // height)
+    size = max(1, VALUES_A_BATCH * (LONGER_IN_GROUPS if keys else 1) // values_a_row)
     done = 0
     # No threads, since the source may be a Python object: see `lines.for_arrow`.
     for rows in file.iter_batches(size, columns=picker.names, use_threads=False):
@@ -105,16 +123,17 @@ def _with_periods(field: pa.Field, values: pa.Array) -> pa.Array:
     return pa.array(names, pa.string()).take(codes.indices)
 
 
-def _values_a_row(metadata: pyarrow.parquet.FileMetaData, names: list[str]) -> int:
-    """How many wanted values a row has on average. Long lists call for batches of fewer rows."""
-    wanted = set(names)
+def _first_chunks(
+    metadata: pyarrow.parquet.FileMetaData, names: list[str]
+) -> tuple[int, list[Any]]:
+    """The number of rows in the first row group that has any, and its wanted columns' metadata."""
+    wanted, chunks = set(names), []
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     group = next((group for group in groups if group.num_rows), None)
     if group is None:
-        return 1
-    values = 0
+        return 1, []
     for chunk in map(group.column, range(group.num_columns)):
         parts = chunk.path_in_schema.split(".")
         if any(".".join(parts[: depth + 1]) in wanted for depth in range(len(parts))):
-            values += chunk.num_values
-    return max(1, int(values // group.num_rows))
+            chunks.append(chunk)
+    return group.num_rows, chunks

@@ -17,7 +17,7 @@ from streameval.cli.values.numbers import from_numpy, is_text, to_numpy
 from streameval.intake.batch import RowKeys
 from streameval.intake.texts import TextCodes
 from streameval.native import Array
-from streameval.rows.intmap import IntMap
+from streameval.rows.intmap import IntMap, unknown
 
 
 class _Column:
@@ -28,6 +28,10 @@ class _Column:
         self._texts, self._integers = TextCodes(), IntMap()
 
     def read(self, cells: Cells) -> Array:
+        values = cells.values
+        is_coded = pa.types.is_dictionary(values.type) and not values.null_count
+        if is_coded and len(values.dictionary) <= len(values):
+            return self.read(cells._replace(values=values.dictionary))[to_numpy(values.indices)]
         values = labels.flat(cells)
 
         def spelled(distinct: pa.Array) -> Array:
@@ -91,11 +95,9 @@ def _cached(cache: IntMap, integers: Array, find: Callable[[Array], Array]) -> A
     """The number of each integer. `find` gives those of the integers that the cache lacks."""
     numbers = cache.get_all(integers)
     if numbers.min() < 0:
-        unknown = np.flatnonzero(numbers < 0)
-        new, firsts, places = np.unique(integers[unknown], return_index=True, return_inverse=True)
-        # New keys are numbered in order of arrival, which is how the accumulator will read them.
-        order, found = np.argsort(firsts), np.empty(len(new), np.int64)
-        found[order] = find(new[order])
-        cache.put_all(new.astype(np.int64), found)
-        numbers[unknown] = found[places]
+        new = unknown(integers, numbers)
+        found = find(new)
+        cache.put_all(new, found)
+        numbers = cache.get_all(integers)
+        numbers[numbers < 0] = found[0]  # the lowest 64-bit integer, which no cache can hold
     return numbers

@@ -38,7 +38,10 @@ _UNTIDY = r"^$|^ | $|[^ -~]|^(?i:true|false)$"
 
 def key(value: object) -> str | None:
     """A group's name: the text as written, so that `007` is not `7`, and `NA` is Namibia."""
-    text = unicodedata.normalize("NFC", as_text(value) or "").translate(_SPACES).strip()
+    text = as_text(value) or ""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text).translate(_SPACES)
+    text = text.strip()
     return text.lower() if text.lower() in _BOOLEANS else text or None
 
 
