@@ -14,7 +14,7 @@ from streameval.summaries.summary cimport Summary, SummarySet
 
 ctypedef int64_t* p_int64
 
-cdef Py_ssize_t SPAN, STRIP, MOST_TASKS
+cdef Py_ssize_t SPAN, STRIP, MOST_TASKS, CACHED
 cdef Py_ssize_t SPARE, TRUTHS, PREDICTIONS, WEIGHTS, KEYS, PICKED, FOUND, PLACES, FIRSTS, STRIPS
 cdef double LARGEST
 

@@ -30,6 +30,7 @@ from streameval.summaries.summary import Summary
 SPAN = 1 << 21  # the most rows of one attempt, whose keys may have to be copied
 STRIP = 512
 MOST_TASKS = 16
+CACHED = 1 << 16  # how many cells the nearer caches hold
 MOST_SHARES = 4  # each share of the keys reads all the rows
 # The strips of a thread's scratch, after the first, which holds terms.
 SPARE, TRUTHS, PREDICTIONS, WEIGHTS, KEYS, PICKED, FOUND, PLACES, FIRSTS, STRIPS = range(1, 11)
@@ -171,6 +172,8 @@ class GroupJob(NumberJob):
                 return
             _fetch_floats(self.y, start + rows)
             opened = scatter.join_runs(counters, found, n, runs, self.size, places, firsts)
+            if runs * self.size > CACHED:
+                scatter.fetch_rows(cells, places, n, self.size)
             for i in range(opened):
                 owners[runs + i] = found[firsts[i]]
             for i in range(runs * self.size, (runs + opened) * self.size):

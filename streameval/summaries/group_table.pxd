@@ -43,7 +43,7 @@ cdef class GroupTable(Groups):
     cdef int _locate(self, int64_t* keys, Py_ssize_t n, int64_t* places) except -1
     @cython.locals(keys=p_int64)
     cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
-    @cython.locals(only=int64_t[1])
+    @cython.locals(only=int64_t[1], part=Summary)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(code=Py_ssize_t)
     cdef int _expect(self, Py_ssize_t codes, Py_ssize_t rows) except -1

@@ -100,9 +100,15 @@ class GroupTable(Groups):
             start += block.room
 
     def fold(self, block: Block, start: int, stop: int) -> None:
-        if stop - start == 1:
+        if stop - start == 1 and not block.weighted:
             only = [self._place(block.key.i64[start])]
-            self.cursor.scatter(block, start, 1, self.data, only)
+            self.data[only[0]] += 1.0
+            part = self.cursor.first
+            while part is not None:
+                part.scatter(block, start, 1, intrinsics.after(self.data, part.place), only)
+                if part.next is None:
+                    break
+                part = part.next
         else:
             self._fold_pieces(block, start, stop)
 
