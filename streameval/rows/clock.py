@@ -62,7 +62,7 @@ class Clock:
         self.follows_wall, self.horizon = other.follows_wall, other.horizon
 
     def stamp(self, span: float) -> float:
-        """The wall clock's time, for a reading or a single row without `t=`.
+        """The wall clock's time, for a call that may come once a row.
 
         To read the exact time costs more than to count a row. So calls that come within one tick of
         the kernel, a few milliseconds, get the same time. They do not if the clock is the user's
