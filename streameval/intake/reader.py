@@ -83,7 +83,7 @@ class Reader(RowReader):
                 raise TypeError("t= is only for TimeWindow, Decayed(half_life=) and DelayedLabels")
             return
         if t is None:
-            t = clock.wall()
+            t = clock.stamp(1.0)
             if batch.n:
                 clock.require_present(t, clock.memory)
             clock.follows_wall = True
@@ -222,8 +222,15 @@ class Reader(RowReader):
         """
         mask, clock, times = self.mask, batch.context.clock, block.t.f64
         now, earliest = clock.latest, clock.earliest
-        in_time = True
-        for i in range(mask.n):
+        in_time, n = True, mask.n
+        # Rows that share one time, as those without `t=` do, are all in time if the first is.
+        if batch.t.ndim == 0 and n and not mask.marked and self.is_in_time(block, 0, times[0], now):
+            now, earliest, n = max(now, times[0]), min(earliest, times[0]), 0
+            if block.pane is not None:
+                panes, pane = block.pane.i64, block.pane.i64[0]
+                for i in range(mask.n):
+                    panes[i] = pane
+        for i in range(n):
             moment = times[i]
             if not (mask.marked and mask.is_out(i)):
                 now, earliest = max(now, moment), min(earliest, moment)
