@@ -57,7 +57,7 @@ def plain_number(value: Any) -> float:
         return float(small)
     if type(value) is FLOAT64:
         real: float = value
-        return real
+        return float(real)
     if isinstance(value, (int, float, floating, integer)) or type(value) is NUMPY_BOOL:
         try:
             return NAN if type(value) is DURATION else float(value)
