@@ -19,6 +19,8 @@ if sys.platform == "linux":
     UNIX_FLAGS.append("-fno-plt")  # a row makes several calls into the interpreter
     # Cython's code for errors makes a function look too long for GCC to honour `inline`.
     UNIX_FLAGS.append("--param=max-inline-insns-single=1500")
+# Outside the kernels, packing neighbouring scalars into a vector only slows a row down.
+SCALAR_FLAGS = ["-fno-tree-slp-vectorize"]
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,
@@ -60,12 +62,13 @@ class AllOrNothing(build_ext):
 
 def extensions():
     for declarations in sorted(Path("streameval").glob("*/[!_]*.pxd")):
+        flags = UNIX_FLAGS if declarations.parent.name == "kernels" else UNIX_FLAGS + SCALAR_FLAGS
         yield Extension(
             ".".join(declarations.with_suffix("").parts),
             [declarations.with_suffix(".py").as_posix()],
             include_dirs=[numpy.get_include()],
             define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-            extra_compile_args=["/O2"] if sys.platform == "win32" else UNIX_FLAGS,
+            extra_compile_args=["/O2"] if sys.platform == "win32" else flags,
         )
 
 

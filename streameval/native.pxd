@@ -21,6 +21,9 @@ cdef extern from *:
     """
     Py_ssize_t small_int "streameval_small_int" (object value) noexcept
 
+cdef inline size_t lent_address(cnp.ndarray array) noexcept:
+    return 0 if cnp.PyArray_CHKFLAGS(array, cnp.NPY_ARRAY_OWNDATA) else <size_t>cnp.PyArray_DATA(array)
+
 cdef inline bytes bytes_at(size_t address, Py_ssize_t size):
     return (<char*>address)[:size]
 

@@ -56,6 +56,11 @@ def step_of(array: Array) -> int:
     return int(array.ndim == 1 and array.dtype in (np.float32, np.float64) and array.flags.aligned)
 
 
+def lent_address(array: Array) -> int:
+    """Where an array's values begin, or 0 if it has memory of its own."""
+    return 0 if array.flags.owndata else int(array.ctypes.data)
+
+
 def bytes_at(address: int, size: int) -> bytes:
     """A copy of the memory at an address."""
     import ctypes

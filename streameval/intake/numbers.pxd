@@ -14,7 +14,8 @@ from streameval.rows.fields cimport Field
 cdef object EMPTY, NDARRAY
 
 cdef double number_of(value) except? -1
-cdef losses_of(loss, y, p)
+@cython.locals(losses=cnp.ndarray, n=Py_ssize_t)
+cdef cnp.ndarray losses_of(loss, cnp.ndarray y, p)
 @cython.locals(column=Column, rows=Column, n=Py_ssize_t, each=Py_ssize_t)
 cdef int derive_loss(Py_ssize_t index, Column given, Py_ssize_t width, Batch batch, Block block, RowMask mask) except -1
 

@@ -35,12 +35,12 @@ def number_of(value: Any) -> float:
     return scalars.plain_number(value)
 
 
-def losses_of(loss: Any, y: Any, p: Any) -> Any:
+def losses_of(loss: Any, y: native.Array, p: Any) -> native.Array:
     """Call a user's loss, which may change its arguments or keep them."""
-    shape, losses = y.shape, loss(y, p)
-    losses = losses if type(losses) is NDARRAY else np.asarray(losses)
-    if losses.shape != shape:
-        problem = f"loss() must return one value a row, not shape {losses.shape}"
+    n, given = y.shape[0], loss(y, p)
+    losses: native.Array = given if type(given) is NDARRAY else np.asarray(given)
+    if losses.ndim != 1 or losses.shape[0] != n:
+        problem = f"loss() must return one value a row, not shape {np.shape(losses)}"
         raise InputError("loss_shape", problem)
     return losses
 
@@ -139,7 +139,11 @@ class Numbers(Values):
         for index in range(len(self.losses)):
             y, p, column = EMPTY(1), EMPTY(1), row.column(self.loss_fields[index])
             native.f64(y, 0)[0], native.f64(p, 0)[0] = row.y.f64[0], row.p.f64[0]
-            column.array[...] = losses_of(self.losses[index], y, p)
+            losses = losses_of(self.losses[index], y, p)
+            if native.holds_f64(losses):
+                column.f64[0] = native.f64(losses, 0)[0]
+            else:
+                column.array[...] = losses
             if not column.f64[0] >= A_LOSS[0]:
                 return False
         return True

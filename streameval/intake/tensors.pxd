@@ -1,5 +1,7 @@
 cimport cython
 
+from streameval cimport native
+
 cdef object FROM_DLPACK
 cdef list _torch
 
@@ -9,8 +11,5 @@ cdef list _torch
 cdef class _Capsule:
     cdef object capsule
 
-@cython.locals(address=size_t, offset=size_t)
-cdef size_t _address(tensor) except? 1
-
-@cython.locals(address=size_t)
+cdef bint _has_memory(tensor, size_t address) except -1
 cpdef to_array(tensor)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from streameval import native
 from streameval.intake.described import Described
 
 NESTED = "cannot read a nested tensor; pass torch.cat(tensor.unbind()), which has the same rows"
@@ -24,19 +25,14 @@ class _Capsule:
         return self.capsule
 
 
-def _address(tensor: Any) -> int:
-    """Where the values lie in memory, or 0 if they cannot be read from there as they are."""
-    if not _torch:
-        _torch.extend((sys.modules["torch"].Tensor, sys.modules["torch"].to_dlpack))
-    if type(tensor) is not _torch[0] or tensor.is_neg():
-        return 0
-    address: int = tensor.data_ptr()
-    # An address this high cannot be a mere offset from 0, so the check below is not needed.
-    if address >> 44:
-        return address
-    offset: int = tensor.storage_offset()
-    # A tensor with no memory, as under functionalize, gives the offset of its view from address 0.
-    return 0 if offset and address == offset * tensor.itemsize else address
+def _has_memory(tensor: Any, address: int) -> bool:
+    """Whether a tensor's values really lie at the address that it gives.
+
+    One with no memory, as under functionalize, gives the offset of its view from address 0.
+    """
+    if address >> 44:  # too high to be an offset
+        return True
+    return address != 0 and bool(address != tensor.storage_offset() * tensor.itemsize)
 
 
 def to_array(tensor: Any) -> Any:
@@ -44,16 +40,26 @@ def to_array(tensor: Any) -> Any:
 
     It goes through DLPack, since `Tensor.numpy` would forbid resizing the tensor ever after.
     """
-    address = 0
-    try:
-        address = _address(tensor)
-        if address:
-            return FROM_DLPACK(_Capsule(_torch[1](tensor)))
-    except (BufferError, RuntimeError, ValueError):
-        torch = sys.modules["torch"]
-        if address and tensor.dtype is torch.bfloat16 and tensor.layout is torch.strided:
-            return Described(to_array(tensor.view(torch.int16)), bfloat=True)
+    if not _torch:
+        _torch.extend((sys.modules["torch"].Tensor, sys.modules["torch"].to_dlpack))
+    if type(tensor) is _torch[0] and not tensor.is_neg():
+        try:
+            array = FROM_DLPACK(_Capsule(_torch[1](tensor)))
+            if _has_memory(tensor, native.lent_address(array)):
+                return array
+        except (BufferError, RuntimeError, ValueError):
+            if _holds_bfloat(tensor, sys.modules["torch"]):
+                return Described(to_array(tensor.view(sys.modules["torch"].int16)), bfloat=True)
     return _copied(tensor, sys.modules["torch"])
+
+
+def _holds_bfloat(tensor: Any, torch: Any) -> bool:
+    if tensor.dtype is not torch.bfloat16 or tensor.layout is not torch.strided:
+        return False
+    try:
+        return _has_memory(tensor, tensor.data_ptr())
+    except RuntimeError:
+        return False
 
 
 def _copied(tensor: Any, torch: Any) -> Any:
