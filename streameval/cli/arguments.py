@@ -10,6 +10,7 @@ from typing import Any
 import streameval as se
 from streameval.cli.requirements import Requirement
 from streameval.core import durations
+from streameval.rows.lengths import MONTH, WEEK
 
 _EXAMPLES = """examples:
   streameval score preds.csv --y-true price --y-pred forecast --task regression
@@ -185,15 +186,18 @@ def _outputs(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="FILE.html", help="write a self-contained page with tables and plots")
 
 
-def _duration(text: str) -> int | str:
-    """Seconds, or the text if it is in months or years, which have no fixed length."""
-    # Letter case counts: 1M is a month to many, and must not pass for a minute.
-    match = re.fullmatch(r"([1-9][0-9]{0,5})(s|m|min|[hHdDwW])|[1-9][0-9]?(mo|y)", text.strip())
-    if not match:
+def _duration(text: str) -> str:
+    """The text, except that a whole number of weeks is given as such, so as to start on Monday."""
+    try:
+        months = durations.months("a period", text)
+        seconds = months * MONTH or durations.seconds("a period", text, 0)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if not (seconds.is_integer() and 1 <= seconds <= 1200 * MONTH):
         raise argparse.ArgumentTypeError(
-            f"{text!r} is not a whole number and one of s, m, h, d, w, mo, y"
+            f"a period must be a whole number of seconds, from 1s to 100y, not {text!r}"
         )
-    return match[0] if match[3] else int(durations.seconds("--every", match[0]))
+    return text if months or seconds % WEEK else f"{seconds / WEEK:.0f}w"
 
 
 def _zone(name: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from json.encoder import encode_basestring_ascii
 from typing import Any
 
@@ -13,8 +14,11 @@ from streameval.native import Array
 encode = json.JSONEncoder(allow_nan=False, default=str, check_circular=False).encode
 
 
-class Written(list[str]):
-    """A value that is JSON already. It stays in pieces, since it may be too long to copy."""
+@dataclass
+class Written:
+    """A value that is JSON already. It comes in pieces, since it may be too long to hold."""
+
+    pieces: Iterable[str]
 
 
 def each(items: list[Any]) -> Iterator[str]:
@@ -71,4 +75,4 @@ def pieces(value: object) -> Iterator[str]:
             yield from pieces(item)
         yield "}"
     else:
-        yield from value if isinstance(value, Written) else [encode(value)]
+        yield from value.pieces if isinstance(value, Written) else [encode(value)]

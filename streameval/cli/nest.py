@@ -8,8 +8,6 @@ import numpy as np
 import streameval as se
 from streameval.cli.errors import Refusal
 
-WEEK = 7 * 86400
-
 
 def around(suite: se.Suite, options: Namespace) -> se.Accumulator:
     """An empty accumulator for all the models, groups and periods."""
@@ -42,9 +40,7 @@ def period_start(time: float, options: Namespace) -> float:
 
 
 def _periods(metric: se.Accumulator, options: Namespace) -> se.TimeWindow:
-    are_weeks = isinstance(options.every, int) and options.every % WEEK == 0
-    origin = "1970-01-05" if are_weeks else 0  # a Monday
-    return se.TimeWindow(metric, None, options.every, origin=origin, tz=options.tz, max_ahead=None)
+    return se.TimeWindow(metric, None, options.every, tz=options.tz, max_ahead=None)
 
 
 def add_skipped(state: se.Accumulator, rows: int) -> None:

@@ -1,10 +1,10 @@
-"""Delivering a result: all of its outputs are made before any of them appears."""
+"""Delivering a result: nothing is printed until the report and the state are saved."""
 
 import importlib
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import streameval as se
 from streameval.cli import paths, printing
@@ -81,6 +81,7 @@ def deliver(
         results.notes += [f"{why.capitalize()}."] * bool(skipped)
     elif options.sort and options.sort not in ("n", *results.first.names):
         raise Refusal(f"--sort needs one value: choose from {listed(results.first.names, 20)}")
+    pieces: Iterable[str]
     if options.json:
         pieces = printing.as_json(results)
     else:
@@ -95,5 +96,6 @@ def deliver(
                 state.save(options.save)
     elif options.save:
         state.save(options.save)
-    print(*pieces, sep="")
+    sys.stdout.writelines(pieces)
+    print()
     return [verdict for verdict in results.verdicts if not verdict.met]

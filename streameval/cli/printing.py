@@ -1,9 +1,10 @@
 """Results as tables, and as JSON."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -50,40 +51,43 @@ def slice_tables(results: Results) -> list[Table]:
         order = ""
         if results.sort and results.sort != "n":
             order = f", {results.first.extreme(results.sort)} {results.sort} first"
-        tables.append(slice_table(results, f"By {by}{order}", first.by, lambda s: s.groups))
+        tables.append(slice_table(results, f"By {by}{order}", first.by, lambda s: [s.groups]))
     if first.periods is not None:
         title = f"Over time ({first.zone})"
-        tables.append(slice_table(results, title, ["time"], lambda s: s.periods or []))
+        tables.append(slice_table(results, title, ["time"], lambda s: [s.periods or Slices()]))
     if first.by and first.has_periods:
         title = f"By {by}, over time ({first.zone})"
-        tables.append(slice_table(results, title, [*first.by, "time"], lambda s: s.group_periods))
+        tables.append(slice_table(results, title, [*first.by, "time"], lambda s: [s.group_periods]))
     return tables
 
 
 def slice_table(
-    results: Results, title: str, keys: list[str], slices: Callable[[Scores], Iterable[Slice]]
+    results: Results, title: str, keys: list[str], slices: Callable[[Scores], list[Slices]]
 ) -> Table:
     """A row for each slice. Where there are several models, their rows stand together."""
-    listed = {name: list(slices(scores)) for name, scores in results.models.items()}
+    listed = {model: slices(scores) for model, scores in results.models.items()}
     # Take the names from the last model first, since it has each difference beside its value.
-    everything = (each for own in reversed(listed.values()) for each in own)
-    names = list({name: None for each in everything for name in each.values})
-    rows = [
-        [
-            *each.key,
-            *([each.time] if each.time else []),
-            *[model] * results.are_several,
-            each.n,
-            *map(each.values.get, names),
-        ]
-        for alike in zip(*listed.values(), strict=True)
-        for model, each in zip(listed, alike, strict=True)
-    ]
+    everything = (some for own in reversed(listed.values()) for some in own if some)
+    names = list({name: None for some in everything for name in some.values})
+
+    def rows(model: str, some: Slices) -> Iterable[tuple[Any, ...]]:
+        columns = [part.tolist() for part in some.parts]
+        if some.times is not None and results.first.shows_clock:
+            columns.append([str(time.replace(tzinfo=None)) for time in some.times])
+        elif some.times is not None:
+            columns.append(some.times.tolist())
+        columns += [[model] * len(some)] * results.are_several + [some.n.tolist()]
+        blank = [None] * len(some)
+        columns += [some.values[name].tolist() if name in some.values else blank for name in names]
+        return zip(*columns, strict=True)
+
+    by_model = (chain(*(rows(model, some) for some in own)) for model, own in listed.items())
     keys = [*keys, *["model"] * results.are_several]
-    return Table(title, [*keys, "n", *names], rows, len(keys))
+    together = list(chain.from_iterable(zip(*by_model, strict=True)))
+    return Table(title, [*keys, "n", *names], together, len(keys))
 
 
-def as_json(results: Results) -> list[str]:
+def as_json(results: Results) -> Iterator[str]:
     """The results as one line of JSON, in pieces that the caller prints one after another."""
     first = results.first
     result: Record = {"n": first.overall.n, "skipped": first.uncounted["skipped"]}
@@ -104,7 +108,7 @@ def as_json(results: Results) -> list[str]:
         ]
     if results.notes:
         result["notes"] = results.notes
-    return list(json_text.pieces(result))
+    return json_text.pieces(result)
 
 
 def period_json(results: Results, period: Slice, is_revised: bool) -> str:
@@ -120,10 +124,10 @@ def period_json(results: Results, period: Slice, is_revised: bool) -> str:
 
 
 def period_text(results: Results, period: Slice, is_revised: bool) -> str:
-    def slices(scores: Scores) -> list[Slice]:
-        whole = [each._replace(key=("(all)",) * len(scores.by)) for each in scores.periods or ()]
-        groups = scores.group_periods.at(period.time)
-        return [*(each for each in whole if each.time == period.time), *groups]
+    def slices(scores: Scores) -> list[Slices]:
+        whole = (scores.periods or Slices()).at(period.time)
+        parts = [np.full(len(whole), "(all)", object)] * len(scores.by)
+        return [replace(whole, parts=parts), scores.group_periods.at(period.time)]
 
     title = f"{'Revised period' if is_revised else 'Period'} ({results.first.zone})"
     return slice_table(results, title, [*results.first.by, "time"], slices).text(None) + "\n"
@@ -151,15 +155,19 @@ def _everything(scores: Scores) -> Record:
 def _groups(
     scores: Scores, groups: Slices, series: dict[Key, list[str]] | None
 ) -> json_text.Written:
-    pieces = []
-    for start in range(0, len(groups), GROUPS_A_PIECE):
-        some = groups.take(np.arange(start, min(len(groups), start + GROUPS_A_PIECE)))
-        parts = (json_text.each(part.tolist()) for part in some.parts)
-        columns = {"group": dict(zip(scores.by, parts, strict=True)), **_measured(some)}
-        if series is not None:
-            columns["series"] = [json_text.array(series.get(key, ())) for key in some.key_list()]
-        pieces += [", ", ", ".join(json_text.objects(columns))]
-    return json_text.Written(["[", *pieces[1:], "]"])
+    def pieces() -> Iterator[str]:
+        yield "["
+        for start in range(0, len(groups), GROUPS_A_PIECE):
+            some = groups.take(np.arange(start, min(len(groups), start + GROUPS_A_PIECE)))
+            parts = (json_text.each(part.tolist()) for part in some.parts)
+            columns = {"group": dict(zip(scores.by, parts, strict=True)), **_measured(some)}
+            if series is not None:
+                keys = some.key_list()
+                columns["series"] = [json_text.array(series.get(key, ())) for key in keys]
+            yield ", " * bool(start) + ", ".join(json_text.objects(columns))
+        yield "]"
+
+    return json_text.Written(pieces())
 
 
 def _periods(periods: Slices) -> Iterable[str]:

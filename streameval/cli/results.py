@@ -17,8 +17,10 @@ from streameval.cli.errors import quoted
 from streameval.cli.requirements import Requirement, Verdict
 from streameval.cli.slices import Slices, renamed, slices_of
 from streameval.cli.spelling import look_alikes
+from streameval.compose import panes
 from streameval.core import durations
 from streameval.native import Array
+from streameval.rows.lengths import DAY
 
 UNCOUNTED = ("skipped", "late", "pending", "expired", "duplicates")
 BOUNDS = ("low", "high")
@@ -31,6 +33,11 @@ def notes_in(state: se.Accumulator) -> tuple[str, ...]:
     return DIFFERENCES if se.Compare in kinds else BOUNDS if se.Jackknife in kinds else ()
 
 
+def _starts_within_days(window: se.TimeWindow) -> bool:
+    is_in_seconds = not isinstance(window.options["step"], str)  # and not in weeks or months
+    return is_in_seconds and panes.window_of(window).step % DAY != 0
+
+
 class Scores:
     """Views of a state, or of one model in it.
 
@@ -40,6 +47,7 @@ class Scores:
         names: The names of the values alone.
         by: The names of the parts of a group's key.
         periods: The periods of all groups together; None unless the state can give them.
+        shows_clock: Whether a period is named by its time of day too, even if that is midnight.
     """
 
     def __init__(self, state: se.Accumulator) -> None:
@@ -49,6 +57,7 @@ class Scores:
         self._leaf = state.layers[-1]
         self._members = self._leaf.members
         self.has_periods = bool(windows)
+        self.shows_clock = bool(windows) and _starts_within_days(windows[0])
         self.zone = zone = durations.zone(windows[0].options.get("tz") if windows else None)
         kinds = se.GroupBy | se.Jackknife | se.Compare
         is_plain = all(isinstance(layer, kinds) for layer in state.layers[:-1])
@@ -242,15 +251,18 @@ def _natural_order(groups: Slices) -> list[int] | Array:
     if set(map(type, keys)) == {str} and all(map(str.isdecimal, keys)) and max(map(len, keys)) < 19:
         # Keys of digits alone, as ids usually are, are quicker to sort as integers.
         return np.fromiter(map(int, keys), np.int64).argsort(kind="stable")
-    parts = [map(_natural, part.tolist()) for part in groups.parts]
+    parts = [_padded(part.tolist()) for part in groups.parts]
     names = list(map("\0".join, zip(*parts, strict=True)))
     return sorted(range(len(names)), key=names.__getitem__)
 
 
-def _natural(key: object) -> str:
+def _padded(keys: list[Any]) -> list[str]:
     """Group keys are text, but `store 2` belongs before `store 10`. The missing key is last."""
-    if not isinstance(key, str):
-        return chr(sys.maxunicode) if key is None else ""
-    if key.isdecimal():
-        return key.zfill(20)
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), key)
+    last = chr(sys.maxunicode)
+    texts = (
+        key.replace("\0", "\1") if isinstance(key, str) else last * (key is None) for key in keys
+    )
+    # One search of all the keys together is far quicker than one for each.
+    pieces = re.split(r"(\d+)", "\0".join(texts))
+    pieces[1::2] = [digits.zfill(20) for digits in pieces[1::2]]
+    return "".join(pieces).split("\0")[: len(keys)]

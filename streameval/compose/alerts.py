@@ -16,8 +16,9 @@ from streameval.core.accumulator import Accumulator
 from streameval.display.records import keys_of, series_of
 from streameval.metrics import cusum
 from streameval.rows.clock import Clock
+from streameval.rows.lengths import DAY
 
-YEAR = 365 * panes.DAY
+YEAR = 365 * DAY
 
 
 class Series(NamedTuple):

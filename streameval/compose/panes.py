@@ -11,10 +11,10 @@ from streameval.core import options as checks
 from streameval.core.accumulator import Accumulator
 from streameval.rows import scalars
 from streameval.rows.calendar import EPOCH, Calendar, month_of, month_start
+from streameval.rows.lengths import DAY, HOUR, MONTH, WEEK
 from streameval.rows.schema import Window
 
 MAX_PANES = 100_000
-HOUR, DAY, MONTH = 3600.0, 86400.0, 2629746.0  # the month is an average one
 A_MONDAY = 4 * DAY
 
 
@@ -79,9 +79,11 @@ def cut(period: Any, step: Any, lag: Any, origin: Any, tz: Any) -> tuple[dict[st
 
     # From here on `start` is in local time. The default origin stands for a local midnight.
     start = origin + _offset(origin, zone) if origin else 0.0
-    weeks, unit = durations.spelled("step", step)
-    if unit == "w" and weeks.is_integer() and not origin:
-        options["step"], start = f"{weeks:.0f}w", A_MONDAY
+    # Weeks begin on Monday. Naming that Monday as the origin gives the same options.
+    from_monday = start == A_MONDAY if origin else durations.spelled("step", step)[1] == "w"
+    if from_monday and not monthly and pane % WEEK == 0:
+        options |= {"step": f"{pane / WEEK:.0f}w", "origin": 0.0}
+        origin, start = 0.0, A_MONDAY
     if monthly:
         if month_start(month_of(start)) != start:
             raise ValueError("with a step in months, origin must be the first day of a month")

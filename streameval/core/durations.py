@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from streameval.core.options import real
+from streameval.rows.lengths import DAY, HOUR, WEEK
 
 Duration = float | str | timedelta
 
-SECONDS = {"ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
+SECONDS = {"ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": HOUR, "d": DAY, "w": WEEK}
 MONTHS = {"mo": 1, "y": 12}
 # Letter case counts: "1M" is a month to many, and must not pass for a minute.
 TEXT = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?(ms|s|m|min|[hHdDwW]|mo|y)")

@@ -6,9 +6,14 @@ import math
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime, time
+from typing import cast
+
+import numpy as np
+
+LONGEST = 60
 
 
-def label(value: object, longest: int = 60) -> str:
+def label(value: object, longest: int = LONGEST) -> str:
     """A user's label, group or name as one visible line of at most `longest` characters."""
     if isinstance(value, datetime):
         return labels([value])[0]
@@ -28,6 +33,11 @@ def label(value: object, longest: int = 60) -> str:
 
 def labels(column: Sequence[object]) -> list[str]:
     """A column of labels. Its times are written as days if all of them are at midnight."""
+    if set(map(type, column)) == {str}:
+        texts = cast("list[str]", list(column))
+        tidy = "".join(texts).isprintable() and texts == list(map(str.strip, texts))
+        if tidy and all(texts) and max(map(len, texts)) <= LONGEST:
+            return texts  # which is what `label` would make of each, far more slowly
     are_days = all(each.time() == time() for each in column if isinstance(each, datetime))
     return [
         str(each.date() if are_days else each.replace(tzinfo=None))
@@ -56,9 +66,10 @@ def _format(values: Sequence[float]) -> str:
     """Four decimals, or up to eight where the small values need them; otherwise exponents."""
     if all(isinstance(value, int) for value in values):
         return ","
-    sizes = sorted(size for size in map(abs, values) if 0 < size < math.inf)
+    sizes = np.abs(np.array(values, np.float64))
+    sizes = np.sort(sizes[(sizes > 0) & (sizes < math.inf)])
     # What is this far below the largest value is rounding error, and may show as zero.
-    sizes = [size for size in sizes if size > 1e-14 * sizes[-1]] or [1.0]
+    sizes = sizes[sizes > 1e-14 * sizes[-1]] if len(sizes) else np.ones(1)
     small = sizes[len(sizes) // 10]  # one value near zero does not decide for a long column
     decimals = max(4, 1 - math.floor(math.log10(small)))
     return f"z,.{decimals}f" if decimals <= 8 and sizes[-1] < 1e12 else "z.3e"

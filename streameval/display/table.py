@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import repeat
 from typing import Any
 
 from streameval.display.cells import label, labels, numbers, width
@@ -40,29 +41,21 @@ class Table:
             max_rows: Past this many rows the middle ones are left out, as are the columns past
                 the sixteenth. None shows everything.
         """
-        header, body, footer, notes = self._written(max_rows)
-        widths = [max(map(width, column)) for column in zip(header, *body, *footer, strict=True)]
-
-        def line(cells: list[str]) -> str:
-            gaps = (" " * (room - width(cell)) for cell, room in zip(cells, widths, strict=True))
-            return "  ".join(
-                cell + gap if column < self.keys else gap + cell
-                for column, (cell, gap) in enumerate(zip(cells, gaps, strict=True))
-            ).rstrip()
-
-        rule = line(["-" * room for room in widths])
-        lines = [label(self.title, 200), line(header), rule, *map(line, body)]
-        if footer:
-            lines += [rule, *map(line, footer)]
-        return "\n".join(lines + notes)
+        columns, height, notes = self._written(max_rows)
+        padded = [_padded(column, index < self.keys) for index, column in enumerate(columns)]
+        header, *lines = map(str.rstrip, map("  ".join, zip(*padded, strict=True)))
+        rule = "  ".join("-" * width(column[0]) for column in padded)
+        footer = [rule, *lines[height:]] if self.footer else []
+        return "\n".join([label(self.title, 200), header, rule, *lines[:height], *footer, *notes])
 
     def html(self, max_rows: int | None = MAX_ROWS) -> str:
         """An HTML fragment in which all text is escaped. `max_rows` is as for `text`."""
-        header, body, footer, notes = self._written(max_rows)
-
+        columns, height, notes = self._written(max_rows)
+        header, *rows = zip(*columns, strict=True)
+        body, footer = rows[:height], rows[height:]
         sides = ["left"] * self.keys + ["right"] * len(header)
 
-        def section(name: str, tag: str, rows: list[list[str]]) -> str:
+        def section(name: str, tag: str, rows: list[tuple[str, ...]]) -> str:
             lines = (
                 "".join(
                     f'<{tag} style="text-align:{side};padding:.2em .6em">{escape(cell)}</{tag}>'
@@ -88,10 +81,8 @@ class Table:
     def _repr_html_(self) -> str:
         return self.html()
 
-    def _written(
-        self, max_rows: int | None
-    ) -> tuple[list[str], list[list[str]], list[list[str]], list[str]]:
-        """The header, the rows to show, the footer and the notes, all as text."""
+    def _written(self, max_rows: int | None) -> tuple[list[list[str]], int, list[str]]:
+        """Each column as text under its name, how many rows precede the footer, and the notes."""
         notes = [label(note, 200) for note in self.notes]
         total, columns = len(self.rows), len(self.header)
         if max_rows is not None and columns > MAX_COLUMNS:
@@ -102,10 +93,19 @@ class Table:
         if max_rows is not None and is_cut:
             del shown[max_rows - max_rows // 2 : total - max_rows // 2]
             notes.insert(0, f"{max_rows:,} of {total:,} lines shown.")
-        by_column = list(zip(*shown, *self.footer, strict=True))[:columns]
-        written = [(labels if i < self.keys else numbers)(c) for i, c in enumerate(by_column)]
-        lines = list(map(list, zip(*written, strict=True)))
-        body, footer = lines[: len(shown)], lines[len(shown) :]
-        if is_cut:
-            body.insert(len(body) - len(body) // 2, ["..."] * columns)
-        return [label(name) for name in self.header[:columns]], body, footer, notes
+        rows, written = [*shown, *self.footer], []
+        for index, name in enumerate(self.header[:columns]):
+            cells = (labels if index < self.keys else numbers)([row[index] for row in rows])
+            if is_cut:
+                cells.insert(len(shown) - len(shown) // 2, "...")
+            written.append([label(name), *cells])
+        return written or [[""]], len(shown) + is_cut, notes
+
+
+def _padded(cells: list[str], on_the_left: bool) -> list[str]:
+    """A column's cells, all as wide on a terminal as the widest."""
+    pad = str.ljust if on_the_left else str.rjust
+    if "".join(cells).isascii():
+        return list(map(pad, cells, repeat(max(map(len, cells)))))
+    room = max(map(width, cells))
+    return [pad(cell, room - width(cell) + len(cell)) for cell in cells]

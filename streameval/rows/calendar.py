@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 
 from streameval import native
+from streameval.rows.lengths import DAY, MONTH
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-DAY = 86400.0
-MONTH = DAY * 365.2425 / 12  # on average
 
 
 @functools.lru_cache(64)
@@ -32,7 +31,7 @@ def offsets_of(zone: Any) -> native.Array:
     def offset(t: Any) -> Any:
         return (EPOCH + timedelta(0, t)).astimezone(zone).utcoffset()
 
-    probes = range(-2_208_988_800, 7_258_118_400, 6 * 86400)
+    probes = range(-2_208_988_800, 7_258_118_400, int(6 * DAY))
     starts, offsets = [-float("inf")], [offset(probes[0])]
     for probe in probes if zone is not UTC else ():
         if offset(probe) != offsets[len(offsets) - 1]:
@@ -107,3 +106,11 @@ class Calendar:
             local = month_start(local)
         i = self._passed(self.ends, local)
         return max(local - self.offsets[i], self.starts[i])
+
+    def start_all(self, panes: native.Array) -> native.Array:
+        """The `start` of each pane. With a step of 1 s, it turns local times into moments."""
+        times = np.array(panes, np.float64)
+        items = native.f64(times, 0)
+        for i in range(times.size):
+            items[i] = self.start(items[i])
+        return times

@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
+import streameval as se
+
 NEW_YORK = "--metrics mae --time t --tz America/New_York --every"
 
 
@@ -112,3 +114,25 @@ def test_a_followed_month_closes_at_midnight_in_the_zone(cli):
     job = "--y-true y --y-pred p --follow --json"
     first = cli.text("score", cli.write(content), job, NEW_YORK, "1mo").splitlines()[0]
     assert first == '{"time": "2024-03-01T00:00:00-05:00", "n": 2, "metrics": {"mae": 2.0}}'
+
+
+@pytest.mark.parametrize("tz", [None, "Europe/Paris"])
+@pytest.mark.parametrize("every", ["1w", "7d"])
+def test_weeks_merge_with_the_librarys_however_their_monday_is_given(cli, tz, every):
+    zone = f"--tz {tz}" if tz else ""
+    cli.score("y,p,t\n1,2,2024-04-03\n", "--metrics mae --time t --save s --every", every, zone)
+    state = se.load("s")
+    for step, origin in (("1w", 0), (604800, "1970-01-05")):
+        other = se.TimeWindow(
+            state.layers[-1].fresh(), None, step, 0, origin, tz=tz, max_ahead=None
+        )
+        other.update(1.0, 2.0, t=date(2024, 4, 7))
+        state.merge(other)
+    assert (len(state.series()), state.n) == (1, 3)
+
+
+@pytest.mark.parametrize(("every", "shown"), [("1h", "01 00:00:00  1"), ("1d", "01  1")])
+def test_a_period_shorter_than_a_day_is_printed_with_its_time(cli, every, shown):
+    cli.write("y,p,t\n1,2,2024-04-01T00:30\n1,2,2024-04-02T05:00\n")
+    job = "score f.csv --y-true y --y-pred p --metrics mae --time t --follow --every"
+    assert f"\n2024-04-{shown}" in cli.text(job, every).partition("\n\n")[0]

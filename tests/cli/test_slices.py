@@ -269,3 +269,21 @@ def test_the_json_of_many_groups_is_spelled_as_python_spells_it(cli, monkeypatch
     assert text == json.dumps(result) + "\n"
     values = [group["metrics"]["mae"] for group in result["groups"]]
     assert list(map(repr, values)) == [repr(abs(error)) for error in [0.0, *errors]]
+
+
+@pytest.mark.parametrize("gap", ["d", None])
+def test_text_keys_that_parquet_holds_as_codes_are_tidied_like_any(cli, gap):
+    keys = ["b", " a", "a", "b"] * 200 + ["c", gap, "TRUE", "a"] * 200
+    table = pa.table({"y": [1.0] * 1600, "p": [2.0] * 1600, "k": keys})
+    pq.write_table(table, "f.parquet", row_group_size=700)
+    groups = cli.json("score f.parquet --y-true y --y-pred p --metrics mae --by k")["groups"]
+    counts = {each["group"]["k"]: each["n"] for each in groups}
+    assert counts == {"a": 600, "b": 400, "c": 200, "true": 200, gap: 200}
+
+
+def test_the_lowest_and_the_highest_integer_are_keys(cli, any_blocks):
+    keys = [5, -(2**63), 2**63 - 1, 7, -(2**63), 5]
+    pq.write_table(pa.table({"y": [1] * 6, "p": [2] * 6, "k": keys}), "f.parquet")
+    groups = cli.json("score f.parquet --y-true y --y-pred p --metrics mae --by k")["groups"]
+    counts = {int(each["group"]["k"]): each["n"] for each in groups}
+    assert counts == {key: keys.count(key) for key in keys}

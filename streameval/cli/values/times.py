@@ -14,7 +14,8 @@ from streameval.cli.errors import Refusal
 from streameval.cli.reading.batch import Batch, Cells, as_text
 from streameval.cli.values.numbers import Floats, floats, is_text, plain
 from streameval.core import durations
-from streameval.rows.calendar import offsets_of
+from streameval.rows.calendar import Calendar
+from streameval.rows.lengths import DAY
 
 UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 # Only forms with a full year and no doubt about which number is the day.
@@ -42,7 +43,7 @@ def seconds(batch: Batch, cells: Cells, form: str | None, tz: str | None) -> Flo
     elif form in UNITS:
         times = np.floor(floats(values) / UNITS[form])
     elif form == "excel":
-        times = _from_local(np.round((floats(values) - _EXCEL_1970) * 86400), zone)
+        times = _from_local(np.round((floats(values) - _EXCEL_1970) * DAY), zone)
     elif form:
         times = _from_text(values, form, zone)
     elif (stamps := _iso_timestamps(values)) is not None:
@@ -58,12 +59,7 @@ def seconds(batch: Batch, cells: Cells, form: str | None, tz: str | None) -> Flo
 
 def _from_local(times: Floats, zone: tzinfo) -> Floats:
     """Local times of the zone as epoch seconds. In an hour that repeats, the first is taken."""
-    if zone is UTC:
-        return times
-    starts, offsets, ends = offsets_of(zone)
-    spans = np.searchsorted(ends[:-1], times, "right")
-    moved: Floats = np.maximum(times - offsets[spans], starts[spans])
-    return moved
+    return times if zone is UTC else Calendar(zone, 1.0, 0.0, False).start_all(times)
 
 
 def _from_timestamps(stamps: pa.Array, zone: tzinfo) -> Floats:
