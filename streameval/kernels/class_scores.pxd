@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
-from streameval cimport intrinsics, kernels
+from streameval cimport intrinsics, kernels, native
 from streameval.intrinsics cimport real
 from streameval.kernels cimport elementary, sums
 
@@ -23,6 +23,8 @@ cdef void reduce(real* x, Py_ssize_t rows, Py_ssize_t classes, int64_t* own, int
 cdef void best_columns(double* stats, Py_ssize_t rows, int64_t* out) noexcept nogil
 @cython.locals(top=real, best=Py_ssize_t, absent=double, start=Py_ssize_t, width=Py_ssize_t)
 cdef void _row(real* x, Py_ssize_t classes, int64_t own, int wanted, double* out, Py_ssize_t stride, real* terms) noexcept nogil
+@cython.locals(cell=Py_ssize_t)
+cdef inline void _prefetch(real* x, Py_ssize_t n) noexcept nogil
 cdef inline void _add_terms(real* x, Py_ssize_t n, int wanted, double* out, Py_ssize_t stride) noexcept nogil
 cdef inline void _exp(real* x, double shift, Py_ssize_t n, real* out) noexcept nogil
 @cython.locals(four=real[128], start=Py_ssize_t, first=Py_ssize_t)

@@ -135,6 +135,8 @@ def _row(
     out[kernels.TOTAL * stride] = out[kernels.SQUARES * stride] = 0.0
     if wanted & kernels.WITH_SUM:
         _add_terms(x, classes, wanted, out, stride)
+    if wanted & kernels.WITH_SOFTMAX and classes <= kernels.STRIP:
+        _prefetch(intrinsics.after(x, classes), classes)  # the next row arrives meanwhile
     start = 0
     while wanted & kernels.WITH_SOFTMAX and start < classes:
         width = min(classes - start, kernels.STRIP)
@@ -143,6 +145,12 @@ def _row(
             terms[best - start] = 0.0
         _add_terms(terms, width, wanted, out, stride)
         x, start = intrinsics.after(x, width), start + width
+
+
+def _prefetch(x: Reals, n: int) -> None:
+    if native.is_compiled():
+        for cell in range(0, n // 2 if intrinsics.is_f32(x) else n, 8):
+            native.prefetch(intrinsics.as_i64(x), cell)
 
 
 def _add_terms(x: Reals, n: int, wanted: int, out: native.F64, stride: int) -> None:
