@@ -88,3 +88,16 @@ def test_a_tensor_of_one_row_is_read_under_functionalize():
 
     torch.func.functionalize(step)(torch.tensor([1.0, 6.0]))
     assert metric.get() == 3.0
+
+
+def test_tensors_of_one_value_count_as_that_row_with_its_weight():
+    torch = pytest.importorskip("torch")
+    loss, error = se.Mean(), se.MAE()
+    for value, size in (1.0, 1), (2.0, 3), (4.0, 4), (9.0, 0):
+        loss.update(torch.tensor(value, requires_grad=True), size)
+        error.update(torch.tensor([value]), torch.tensor(0.0), size)
+    assert (loss.get(), loss.n) == (error.get(), error.n) == (23 / 8, 3)
+    with pytest.raises(ValueError, match="same number of rows"):
+        error.update(torch.ones(2), torch.ones(1))
+    with pytest.raises(se.InvalidRow):
+        loss.update(torch.tensor(float("nan")))

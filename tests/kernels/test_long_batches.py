@@ -97,3 +97,11 @@ def test_accuracy_takes_in_a_class_that_comes_after_the_first_block(late):
     listed = se.Accuracy(labels=range(100))
     with pytest.raises(se.InvalidRow, match="row 70000"):
         listed.update(y, p)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("columns", [2, 3])
+def test_columns_of_one_matrix_give_what_their_copies_give(columns, dtype):
+    table = np.random.default_rng(0).normal(size=(N, columns)).astype(dtype)
+    y, p = table[:, 0], table[:, -1]
+    assert se.MAE().score(y, p) == pytest.approx(se.MAE().score(y.copy(), p.copy()), rel=1e-14)
