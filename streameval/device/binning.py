@@ -71,9 +71,8 @@ def _reach(ops: Any, given: dict[Any, Any]) -> Any:
     Each score keeps its own bin while all of them fit in `max_bins`, and while positives or
     negatives may be rare, as in `Compaction`.
     """
-    rows, positives, scores, of_positives = (
-        ops.whole(ops.at(given["counts"], i)) for i in range(4)
-    )
+    counts = [ops.whole(ops.at(given["counts"], i)) for i in range(4)]
+    rows, positives, scores, of_positives = counts
     max_bins, one_sided = given["max_bins"], (positives == 0) | (positives == rows)
     plentiful = (4 * of_positives > max_bins) & (4 * (scores - of_positives) > max_bins)
     joins = (scores > max_bins) & (one_sided | plentiful)

@@ -23,7 +23,7 @@ from streameval.kernels import BEST, LOW, OWN, RANK, SQUARES, TOP, TOTAL
 
 TILE = 2048  # how many scores one program holds at a time
 TILE_ROWS = 4096  # how many rows one program reduces to a partial state
-TILE_WARPS = 16
+WARPS, TILE_WARPS = 4, 16  # how many warps run each of those two kinds of program
 INF = tl.constexpr(math.inf)
 LOWEST = tl.constexpr(-3.4028234663852886e38)  # the lowest finite float32
 LOG2_E = tl.constexpr(math.log2(math.e))
@@ -224,7 +224,7 @@ def statistics(scores: Any, truth: Any, wanted: Wanted) -> tuple[list[int], Any]
     out = scores.new_empty((len(names), rows), dtype=torch.float32)
     truth = None if truth is None else truth.contiguous()
     variant = scores.device, scores.dtype, getattr(truth, "dtype", None), constants
-    _launch(reduce_rows, variant, tiles, [scores, truth, out, *sizes, *constants], 4)
+    _launch(reduce_rows, variant, tiles, [scores, truth, out, *sizes, *constants], WARPS)
     return names, out
 
 

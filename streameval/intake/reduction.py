@@ -8,6 +8,7 @@ whose shape depends on one, since either would make the host wait for a GPU.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -89,22 +90,23 @@ class Reduced:
     def __init__(self, names: list[int], fetched: Any, classes: int) -> None:
         self.names, self.fetched, self.classes = names, fetched, classes
 
-    def _table(self) -> Array:
-        if isinstance(self.fetched, list):
-            self.fetched = np.array([np.asarray(each) for each in self.fetched])
-        return np.asarray(self.fetched)
+    def _statistics(self) -> Iterator[tuple[int, Array]]:
+        apart = isinstance(self.fetched, list)
+        rows = map(np.asarray, self.fetched) if apart else np.asarray(self.fetched)
+        return zip(self.names, rows, strict=True)
 
     @cached_property
     def columns(self) -> dict[int, Source]:
         """BEST and TOP as sources, for a metric that needs no other statistic."""
-        table = self._table()
-        best, top = table[self.names.index(BEST)].astype(np.int64), table[self.names.index(TOP)]
-        return {BEST: source_of("y_pred", best), TOP: source_of("y_pred", top)}
+        stats = dict(self._statistics())
+        best = stats[BEST].astype(np.int64, copy=False)
+        return {BEST: source_of("y_pred", best), TOP: source_of("y_pred", stats[TOP])}
 
     def rows(self, start: int, stop: int) -> Array:
         """The (STATS, rows) statistics of some rows."""
         stats = np.zeros((STATS, stop - start))
-        stats[self.names] = self._table()[:, start:stop]
+        for name, values in self._statistics():
+            stats[name] = values[start:stop]
         return stats
 
     def shown(self, row: int) -> dict[str, float]:
