@@ -58,9 +58,11 @@ def plain_number(value: Any) -> float:
     if type(value) is FLOAT64:
         real: float = value
         return float(real)
+    if type(value) is DURATION:  # NumPy counts it among the integers
+        return NAN
     if isinstance(value, (int, float, floating, integer)) or type(value) is NUMPY_BOOL:
         try:
-            return NAN if type(value) is DURATION else float(value)
+            return float(value)
         except (OverflowError, TypeError):
             return NAN
     return NAN

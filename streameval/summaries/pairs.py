@@ -233,7 +233,9 @@ class PairCount:
 
     def add(self, key: int, positive: bool) -> None:
         index = self.index
-        self.added += index.pairs_with(key, positive, count_up_to(index.lows, index.bins.size, key))
+        if index.bins.size:
+            started = count_up_to(index.lows, index.bins.size, key)
+            self.added += index.pairs_with(key, positive, started)
         if positive:
             self.added += self.negatives.rank(key)
             self.positives.add(key)
