@@ -18,7 +18,11 @@ from benchmarks.harness import Case, Figures, Table, size
 ROWS = 20_000_000
 PIECE = 1_000_000
 FILES = 1000
-KEYS = 100_000
+KEYED = {  # how many keys a file has, and whether they are text
+    "keyed.parquet": (100_000, False),
+    "named.parquet": (100_000, True),
+    "few.parquet": (1000, False),
+}
 MEMORY = 500e6
 SLACK = 1.1  # the peaks of two runs on one file differ by a few percent
 
@@ -87,13 +91,15 @@ print(peak * (1 if sys.platform == "darwin" else 1024))
 """
 
 
-def pieces(rows, keys=0):
+def pieces(rows, keys=0, text=False):
     """Ids, truths and full-precision scores, and a column with this many keys if any."""
     random = np.random.default_rng(0)
+    names = pa.array([f"user-{i * 7919 % 1000003:07}" for i in range(keys * text)], pa.string())
     for start in range(0, rows, PIECE):
         y = (random.random(PIECE) < 0.3).astype(np.int64)
         p = 1 / (1 + np.exp(1.2 - 1.5 * y - random.normal(size=PIECE)))
         key = {"key": random.integers(keys, size=PIECE)} if keys else {}
+        key = {"key": names.take(key["key"])} if text else key
         yield pa.table({"id": np.arange(start, start + PIECE), "y": y, "p": p, **key})
 
 
@@ -108,10 +114,10 @@ def write(path, kind, rows):
             for piece in pieces(rows):
                 pl.from_arrow(piece).write_ndjson(file)
     else:
-        keys = KEYS if kind == "keyed.parquet" else 0
+        keys = KEYED.get(kind, ())
         writer = pyarrow.csv.CSVWriter if kind == "csv" else pyarrow.parquet.ParquetWriter
-        with writer(str(path), next(pieces(1, keys)).schema) as out:
-            for piece in pieces(rows, keys):
+        with writer(str(path), next(pieces(1, *keys)).schema) as out:
+            for piece in pieces(rows, *keys):
                 out.write_table(piece)
 
 
@@ -179,7 +185,16 @@ def tables():
         )
         yield Table(
             "streameval score --task regression --by key, 20M rows",
-            [case("Parquet, 100,000 keys", "keyed.parquet", ("Polars", POLARS_BY_KEY), 1, by_key)],
+            [
+                case(
+                    f"Parquet, {keys:,} {'text ' * text}keys",
+                    kind,
+                    ("Polars", POLARS_BY_KEY),
+                    1,
+                    by_key,
+                )
+                for kind, (keys, text) in KEYED.items()
+            ],
             "The same five metrics, in all and for each key, printed as JSON.",
         )
         yield Figures(

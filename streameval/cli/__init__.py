@@ -48,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _fail("interrupted")
         return 130
     finally:
+        if argv is None:  # The process is about to end, and need not look for garbage first.
+            gc.freeze()
         gc.set_threshold(*thresholds)
     for requirement in unmet or ():
         _fail(str(requirement))

@@ -190,7 +190,8 @@ class IntMap:
 
 def unknown(keys: native.Array, values: native.Array) -> native.Array:
     """The distinct keys whose values are -1, in rising order."""
-    new = np.sort(keys[values < 0]).astype(np.int64, copy=False)
+    new = keys[values < 0].astype(np.int64, copy=False)
+    new.sort()
     distinct: native.Array = new[np.append(True, new[1:] != new[: len(new) - 1])]
     return distinct
 

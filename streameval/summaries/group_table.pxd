@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics, native
 from streameval.kernels cimport scatter, sums
-from streameval.rows cimport recode as recoding
+from streameval.rows cimport block as blocks, recode as recoding
 from streameval.rows.block cimport Block, Column
 from streameval.rows.clock cimport Clock
 from streameval.rows.context cimport Context
@@ -45,8 +45,8 @@ cdef class GroupTable(Groups):
     cdef int reserve(self, Block block, Py_ssize_t start, Py_ssize_t stop, bint weighted) except -1
     @cython.locals(only=int64_t[1], part=Summary)
     cdef int fold(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
-    @cython.locals(code=Py_ssize_t)
-    cdef int _expect(self, Py_ssize_t codes, Py_ssize_t rows) except -1
+    @cython.locals(code=Py_ssize_t, codes=Py_ssize_t)
+    cdef int _expect(self, int64_t* given, Py_ssize_t n, Py_ssize_t repeats) except -1
     @cython.locals(places=int64_t[512], end=Py_ssize_t)
     cdef int _fold_pieces(self, Block block, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(at=Py_ssize_t, step=Py_ssize_t, own=p_int64, coming=p_int64)

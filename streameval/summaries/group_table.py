@@ -8,6 +8,7 @@ import numpy as np
 
 from streameval import intrinsics, native
 from streameval.kernels import scatter, sums
+from streameval.rows import block as blocks
 from streameval.rows import codec
 from streameval.rows import recode as recoding
 from streameval.rows.block import Block
@@ -73,7 +74,7 @@ class GroupTable(Groups):
     def _make_room(self, size: int) -> None:
         if self.cursor is None:
             self.array, self.keys, self.cursor = np.empty(0), np.empty(0), self.new_cursor()
-        if self.array.shape[0] < size * self.stride and 1 << 19 <= size * self.stride < 1 << 23:
+        if self.array.shape[0] < min(size * self.stride, 1 << 23) and size * self.stride >= 1 << 19:
             # A new array of this size gets huge pages from NumPy, which speed up a scatter.
             larger = np.zeros(size * self.stride)
             larger[: self.array.shape[0]] = self.array
@@ -94,6 +95,8 @@ class GroupTable(Groups):
                 places[i] = places[i] * stride if places[i] >= 0 else self._place(keys[i])
 
     def reserve(self, block: Block, start: int, stop: int, weighted: bool) -> None:
+        if stop - start > blocks.CAPACITY:  # so many rows may bring many groups: grow just once
+            self._expect(intrinsics.after(block.key.i64, start), stop - start, 1)
         while start < stop:
             keys = intrinsics.after(block.key.i64, start)
             self._locate(keys, min(stop - start, block.room), block.work.i64)
@@ -112,12 +115,13 @@ class GroupTable(Groups):
         else:
             self._fold_pieces(block, start, stop)
 
-    def _expect(self, codes: int, rows: int) -> None:
-        """Give a row to each of this many codes, if so many rows are likely to need most of them.
+    def _expect(self, given: native.I64, n: int, repeats: int) -> None:
+        """Add a row for every code up to the highest of n, if there are `repeats` for each new row.
 
         Each code is then its own row number, and needs no lookup.
         """
-        if self.in_order == self.size < codes <= self.size + rows:
+        codes = sums.highest(given, n) + 1
+        if self.in_order == self.size < codes <= self.size + n // repeats:
             if codes > self.keys.shape[0]:
                 self._make_room(max(codes, self.size + self.size // 4))
             keys = native.i64(self.keys, 0)
@@ -128,9 +132,7 @@ class GroupTable(Groups):
     def _fold_pieces(self, block: Block, start: int, stop: int) -> None:
         keys, places = block.key.i64, [0] * 512
         if self.size == 0:
-            self._expect(
-                sums.highest(intrinsics.after(keys, start), stop - start) + 1, (stop - start) // 16
-            )
+            self._expect(intrinsics.after(keys, start), stop - start, 16)
         while start < stop:
             end = start + 1
             while end < stop and keys[end] == keys[start]:
@@ -162,7 +164,7 @@ class GroupTable(Groups):
         if type(other) is Runs:
             runs: Runs = other
             codes, n = native.i64(runs.codes, 0), runs.codes.shape[0]
-            self._expect(sums.highest(codes, n) + 1, n)
+            self._expect(codes, n, 1)
             self._locate(codes, n, native.i64(runs.places, 0))
         else:
             theirs: GroupTable = other

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from streameval import intrinsics, native
 from streameval.kernels import scatter, sums
 from streameval.summaries import bulk, moments, summary
@@ -28,7 +30,7 @@ class Runs(Summary):
         self.totals: native.Array = self.args[2]
         self.recipe: native.Array = self.args[3]
         self.codes: native.Array = self.args[4]
-        self.places: native.Array = self.codes.copy()
+        self.places: native.Array = np.empty_like(self.codes)
         self.weighted: bool = self.args[5]
 
     def add_to(self, cells: native.F64, stride: int, first: Summary | None) -> None:
