@@ -67,7 +67,8 @@ class TextCodes:
                 job.aim(chunk, start, n, native.i64(codes, done + start))
                 job.point(self)
                 # While `chunks` is held, it does not release the chunk's memory.
-                job.held += [chunks, codes, self.slots, self.words, self.encoded]
+                held: list[Any] = [chunks, codes, self.slots, self.words, self.encoded]
+                job.held += held
                 job.finish()
                 self._add_new(job)
                 # New texts are added on one thread, so jobs stay short while many are coming.

@@ -39,7 +39,10 @@ SAMPLE = np.modf(np.arange(4096) ** 2 * 0.6180339887498949)[0]
 
 
 def fold(target: Summary, batch: Batch) -> int:
-    """Fold a batch's first rows, and if possible all, into a scratch summary. Returns how many."""
+    """Fold a batch that is too long for `all_runs` into a scratch summary, as far as possible.
+
+    It returns how many rows that was.
+    """
     done = 0
     while done < batch.n and batch.n > SPAN:
         runs = _runs_of(target, batch, done, min(SPAN, batch.n - done))
@@ -70,7 +73,7 @@ def _runs_of(table: Any, batch: Batch, start: int, n: int) -> Summary | None:
     sample = np.sort(keys[(SAMPLE[: 2 * math.isqrt(n)] * n).astype(np.intp)])
     groups, span = _estimate_groups(sample), 2 * int(sample[len(sample) - 1]) + 64
     span = span if sample[0] >= 0 and span < 8 * groups + 8192 else 0
-    if 3 * groups > n:  # runs would be too short to save any work
+    if 5 * groups > n:  # runs would be too short to save any work
         return None
     while True:
         job = GroupJob()
@@ -145,6 +148,7 @@ class GroupJob(NumberJob):
         self.owners, self.made = native.i64(self.runs, 0), native.i64(self.counts, 0)
 
     def run(self, task: int, seat: int) -> None:
+        """For each strip: pick this task's rows, find their runs, clear the new runs, and add."""
         counters, scratch = intrinsics.after(self.tables, seat * self.each), self.scratch_of(seat)
         owners = intrinsics.after(self.owners, task * self.capacity)
         cells = intrinsics.after(self.results, task * self.capacity * self.size)
@@ -164,7 +168,7 @@ class GroupJob(NumberJob):
                 given = _integers(scratch, KEYS)
             _fetch(intrinsics.after(self.keys, start + rows), STRIP)
             added = self._find(given, n, counters, scratch)
-            if added < 0 and not self.span:
+            if added < 0 and not self.span:  # a key is the one integer that no table can hold
                 self.refused = True
                 return
             if added < 0 or runs + n > self.capacity or 4 * (keys + added) > 3 << self.slot_bits:
@@ -182,6 +186,7 @@ class GroupJob(NumberJob):
             if not self._add_rows(start, rows, n, opened, cells, scratch):
                 self.refused = True
             start, runs, keys = start + STRIP, runs + opened, keys + added
+        # `owners` has so far held the place of each run's counter, and now gets the run's key.
         lengths = intrinsics.after(owners, self.tasks * self.capacity)
         for run in range(runs):
             at = owners[run]
@@ -216,11 +221,8 @@ class GroupJob(NumberJob):
         """Check this task's n rows of a strip, and add them to the cells of their runs."""
         y = self._column(self.y, start, rows, n, scratch, TRUTHS)
         p = self._column(self.p, start, rows, n, scratch, PREDICTIONS)
-        if self.unbounded:
-            valid = sums.total_size(y, p, n) <= LARGEST
-        else:
-            valid = sums.all_within(y, n, self.y_low, self.y_high)
-            valid = valid and sums.all_within(p, n, self.p_low, self.p_high)
+        valid = sums.all_within(y, n, self.y_low, self.y_high)
+        valid = valid and sums.all_within(p, n, self.p_low, self.p_high)
         terms, spare = scratch, intrinsics.after(scratch, SPARE * STRIP)
         places, firsts, w = _integers(scratch, PLACES), _integers(scratch, FIRSTS), self.ones
         if self.weighted:

@@ -81,11 +81,12 @@ def test_a_batch_of_several_attempts_may_end_in_unusual_rows():
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_number_of_threads_changes_no_bit(groups, spacing, weighted):
     y, p, w, keys = drawn(groups, 600_000)
+    y[::1000], p[::777] = 1e-3, 1e99
     states = []
     try:
         for threads in (1, 2, 5):
             se.set_num_threads(threads)
-            m = se.GroupBy(suite())
+            m = se.GroupBy(se.Suite(*suite().members.values(), se.MSLE(), se.TweedieDeviance(1.3)))
             m.update(y, p, w if weighted else None, by=keys * spacing)
             states.append(m.state_dict())
     finally:
@@ -126,6 +127,17 @@ def test_an_invalid_row_is_named_and_nothing_is_counted(column, groups):
         m.update(*rows, by=keys)
     m.update(1.0, 2.0, by=3)
     assert (refusal.value.row, m.get()) == (N - 7, {3: 1.0})
+
+
+def test_a_long_batch_finds_the_groups_that_single_rows_began():
+    y, p, _, keys = drawn(20)
+    keys = np.where(keys == 5, 2**50, keys)
+    whole, pieces = se.GroupBy(se.MAE()), se.GroupBy(se.MAE())
+    for m in (whole, pieces):
+        for key in (2**50, True, "text", 7.0, None):
+            m.update(1.0, 2.0, by=key)
+    whole.update(y, p, by=keys)
+    assert_alike(whole, in_pieces(pieces, y, p, None, keys))
 
 
 def test_a_row_of_weight_zero_brings_in_no_key():

@@ -31,7 +31,8 @@ class _Column:
         values = cells.values
         is_coded = pa.types.is_dictionary(values.type) and not values.null_count
         if is_coded and len(values.dictionary) <= len(values):
-            return self.read(cells._replace(values=values.dictionary))[to_numpy(values.indices)]
+            known = self.read(cells._replace(values=values.dictionary))
+            return np.asarray(known[to_numpy(values.indices)])
         values = labels.flat(cells)
 
         def spelled(distinct: pa.Array) -> Array:
