@@ -134,7 +134,7 @@ class GroupJob(NumberJob):
             tasks *= 2
         self.plan(tasks, 4 * self.n * self.cost, STRIPS * STRIP)
         groups = min(groups >> self.share_bits, self.n)
-        self.slot_bits = max(4 * STRIP, min(8 * groups, 32767), 2 * groups).bit_length()
+        self.slot_bits = max(4 * STRIP, min(8 * groups, 32767), 3 * groups).bit_length()
         # If keys are shared out, one task may get nearly all the rows.
         rows = self.n if self.share_bits else self.n // tasks
         self.capacity = rows // scatter.RUN + 2 * groups + 2 * STRIP
