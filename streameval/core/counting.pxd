@@ -12,6 +12,7 @@ from streameval.rows.block cimport Block
 from streameval.rows.context cimport Context
 from streameval.rows.recode cimport Recode
 from streameval.summaries cimport bulk, bulk_groups
+from streameval.summaries.group_table cimport GroupTable
 from streameval.summaries.summary cimport Summary, SummarySet
 
 cdef object NDARRAY
@@ -29,6 +30,12 @@ cdef class Counting(Ageing):
     cdef int take(self, y_true, y_pred, w, t, by, extras) except -1
     @cython.final
     cdef inline bint _count_quickly(self, y_true, y_pred, w) except -1
+    @cython.locals(code=int64_t)
+    @cython.final
+    cdef inline bint _read_key(self, by) except -1
+    @cython.locals(table=GroupTable)
+    @cython.final
+    cdef inline bint _has_cells(self) except -1
     @cython.locals(unary=bint, basic=bint)
     @cython.final
     cdef inline bint _is_quick(self, y_true, y_pred, w) noexcept

@@ -20,6 +20,7 @@ from streameval.rows.block import Block
 from streameval.rows.recode import Recode
 from streameval.rows.schema import Schema
 from streameval.summaries import bulk, bulk_groups
+from streameval.summaries.group_table import GroupTable
 from streameval.summaries.summary import Summary, SummarySet
 
 NDARRAY = np.ndarray
@@ -54,7 +55,7 @@ class Counting(Ageing):
         """One `update`."""
         quick = t is None and extras is None and self._is_quick(y_true, y_pred, w)
         if quick and (self.reader.wrapped or by is not scalars.NOT_GIVEN):
-            quick = is_basic(by) and self.reader.read_key(by)
+            quick = self._read_key(by)
         if quick and self._count_quickly(y_true, y_pred, w):
             self.calls += 1
         else:
@@ -63,7 +64,7 @@ class Counting(Ageing):
     def _count_quickly(self, y_true: Any, y_pred: Any, w: Any) -> bool:
         if not self._read(y_true, y_pred, w):
             return False
-        if not self.summary.grows:
+        if not self.summary.grows or self._has_cells():
             self._fold_row()
             return True
         # A fold that allocates can release the GIL, and so needs the lock after all.
@@ -74,6 +75,20 @@ class Counting(Ageing):
         finally:
             self.release()
         return True
+
+    def _read_key(self, by: Any) -> bool:
+        """Write the row's key, if it is a basic value that has a code."""
+        if self.context.keys is None or not is_basic(by):
+            return False
+        code = self.reader.row.key.i64[0] = self.context.keys.find_single(by)
+        return code >= 0
+
+    def _has_cells(self) -> bool:
+        """Whether the row's group has its cells in a table, so that folding allocates nothing."""
+        if type(self.summary) is not GroupTable:
+            return False
+        table: GroupTable = self.summary
+        return table._find(self.reader.row.key.i64[0]) >= 0
 
     def _is_quick(self, y_true: Any, y_pred: Any, w: Any) -> bool:
         """Whether no one holds the lock, and this row can be read without giving up the GIL."""

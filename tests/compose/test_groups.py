@@ -236,3 +236,18 @@ def test_categorical_keys_give_the_groups_that_lists_give(names):
     listed.update(y, 2 * y, by={name: keys[name] for name in names})
     coded.update(y, 2 * y, by={name: pd.Categorical(keys[name], list("zyxvu")) for name in names})
     assert coded.records() == listed.records()
+
+
+def test_single_rows_still_need_the_same_kind_of_key_once_they_come_quickly():
+    plain, named, ungrouped = se.GroupBy(se.MAE()), se.GroupBy(se.MAE()), se.MAE()
+    for w in (None, 2.0, None):
+        plain.update(1.0, 3.0, w, by=0)
+        named.update(1.0, 3.0, w, by={"day": 0})
+        ungrouped.update(1.0, 3.0, w)
+    with pytest.raises(TypeError, match="needs each row's key"):
+        plain.update(1.0, 3.0)
+    with pytest.raises(se.InputError, match="cannot also be by"):
+        named.update(1.0, 3.0, by=0)
+    with pytest.raises(TypeError, match="only for an accumulator with GroupBy"):
+        ungrouped.update(1.0, 3.0, by=0)
+    assert (plain.n, plain.get(), named.n, ungrouped.n) == (3, {0: 2.0}, 3, 3)
