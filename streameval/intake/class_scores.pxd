@@ -45,7 +45,7 @@ cdef class ClassScores(ScoreDicts):
     @cython.locals(codes=p_int64, statistic=Py_ssize_t)
     @cython.final
     cdef void _take_rows(self, Batch batch, RowMask mask, Py_ssize_t first, Py_ssize_t count, double* stats, int64_t* own)
-    @cython.locals(singles=cython.p_float, terms=cython.p_float)
+    @cython.locals(widens=bint, singles=cython.p_float, terms=cython.p_float)
     @cython.final
     cdef int _reduce_few(self, Source p, Py_ssize_t at, Py_ssize_t rows, int64_t* own) except -1
     @cython.final
@@ -56,7 +56,7 @@ cdef class ClassScores(ScoreDicts):
     @cython.locals(top=Source, best=Source)
     @cython.final
     cdef void _read_best(self, Batch batch, Block block, RowMask mask)
-    @cython.locals(values=object)
+    @cython.locals(values=object, single=bint, direct=bint)
     @cython.final
     cdef cnp.ndarray _reduce_rows(self, Batch batch, Block block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t count)
     @cython.final

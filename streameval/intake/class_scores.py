@@ -250,26 +250,28 @@ class ClassScores(ScoreDicts):
             scores = self._rows(batch, start + first, count)
             block.wide[CLASS_MATRIX][first : first + count, codes] = self.ranked(scores)
         p, columns = batch.p, native.i64(own.array, first)
-        # Rows with many classes always go through a `ScoreJob`, which may compute in float32, so
-        # that their precision does not depend on the size of the batch.
-        if count * classes <= SMALL_ITEMS and classes < score_rows.SINGLE_FROM:
+        # The precision of a softmax must not depend on the size of the batch.
+        single = self.wanted & kernels.WITH_SOFTMAX and classes >= score_rows.SINGLE_FROM
+        direct = self._in_place(p) and not p.bfloat
+        if count * classes <= SMALL_ITEMS and (direct or not single):
             self.reserve(count * classes, count)
             self._reduce_few(p, (start + first) * classes, count, columns)
             return self.stats.array
         values, at = p.values, start + first
         if not self._in_place(p):
             values, at = self._rows(batch, at, count), 0
-            single = p.is_real and values.itemsize <= 4
-            values = np.require(values, np.float32 if single else np.float64, ["C", "A"])
+            narrow = p.is_real and values.itemsize <= 4
+            values = np.require(values, np.float32 if narrow else np.float64, ["C", "A"])
         return ScoreJob().statistics(values, at, count, classes, columns, self.wanted)
 
     def _reduce_few(self, p: Source, at: int, rows: int, own: native.I64) -> None:
         """Put the statistics of a few rows in `self.stats`.
 
-        Float32 scores are read in place, unless a softmax needs them widened to float64.
+        Float32 scores are read in place, unless a softmax of few classes needs them widened to float64.
         """
         classes, wanted = self.classes, self.wanted
-        if not wanted & kernels.WITH_SOFTMAX and self._in_place(p) and native.holds_f32(p.values):
+        widens = wanted & kernels.WITH_SOFTMAX and classes < score_rows.SINGLE_FROM
+        if not widens and self._in_place(p) and native.holds_f32(p.values):
             singles, terms = native.f32(p.values, at), intrinsics.as_f32(self.terms.f64)
             kernel.reduce(singles, rows, classes, own, wanted, self.stats.f64, rows, terms)
         else:

@@ -9,7 +9,7 @@ from streameval.kernels import class_scores, sums
 from streameval.kernels.threads import Job
 
 TASK_ITEMS = 16384
-SINGLE_FROM = 128
+SINGLE_FROM = 16
 """From this many classes, logits that came in 32 bits or fewer get a single-precision exp."""
 
 
