@@ -22,8 +22,9 @@ cpdef admit_keys(Keys keys, tokens, list categories)
 cdef bint _translate(Keys keys, list categories, cnp.ndarray tokens, cnp.ndarray codes) except -1
 @cython.locals(keys=Keys)
 cdef IntMap _memo(Codebook codebook, Source source)
-@cython.locals(signs=int64_t, memo=IntMap, items=list)
+@cython.locals(signs=int64_t, memo=IntMap, items=list, in_order=bint)
 cdef bint _look_up(Codebook codebook, Source source, Column column, RowMask mask) except -1
+cdef bint _copy_wholes(Source source, Column column, RowMask mask, int64_t size) except -1
 @cython.locals(memo=IntMap, as_given=bint)
 cdef void _resolve(Codebook codebook, Source source, Column column, Column tokens, RowMask mask, bint add, bint fill_gaps)
 @cython.locals(harmless=IntMap, memo=IntMap, own=bint, by_value=bint, items=list)

@@ -114,15 +114,26 @@ def _look_up(codebook: Codebook, source: Source, column: Column, mask: RowMask) 
             codes[i] = codebook.look_up(items[i])
             signs |= codes[i]
         return signs >= 0
+    in_order = 0 < identity == codebook.size()
+    if in_order and memo is codebook.by_bits and _copy_wholes(source, column, mask, identity):
+        return True
     source.tokens(column, mask.start, n)
     tokens = column.i64
     column.own()
     codes = column.i64
     if memo is not codebook.by_value or identity == 0:
         return memo.translate(tokens, codes, n)
-    if identity == codebook.size() and sums.copy_codes(tokens, codes, n, identity):
+    if in_order and sums.copy_codes(tokens, codes, n, identity):
         return True
     return memo.translate_from(identity, tokens, codes, n)
+
+
+def _copy_wholes(source: Source, column: Column, mask: RowMask, size: int) -> bool:
+    """Copy floats as integers, and say whether all are whole numbers from 0 to below `size`."""
+    source.numbers(column, mask.start, mask.n, False)
+    labels = column.f64
+    column.own()
+    return sums.copy_whole_codes(labels, column.i64, mask.n, size)
 
 
 def _resolve(
@@ -140,6 +151,8 @@ def _resolve(
     """
     memo = _memo(codebook, source)
     if memo is not None:
+        if add and memo is codebook.by_bits and _copy_wholes(source, tokens, mask, MAX_CLASSES):
+            _number_in_order(codebook, tokens, mask, fill_gaps)
         source.tokens(tokens, mask.start, mask.n)
         tokens.keep(mask.n)
         # As keys, booleans stay booleans, so they are not admitted as integers.

@@ -3,6 +3,7 @@ cimport numpy as cnp
 
 from streameval cimport native
 from streameval.intake cimport views
+from streameval.kernels cimport sums
 from streameval.rows cimport intmap
 from streameval.rows cimport scalars
 from streameval.rows.block cimport Column
@@ -59,6 +60,7 @@ cdef class Source:
     @cython.locals(direct=bint)
     cdef item(self, Py_ssize_t row)
     cpdef bint holds_numbers(self) noexcept
+    @cython.locals(singles=cython.p_float)
     cdef void numbers(self, Column column, Py_ssize_t start, Py_ssize_t n, bint times)
     cdef void tokens(self, Column column, Py_ssize_t start, Py_ssize_t n)
 

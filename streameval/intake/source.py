@@ -16,6 +16,7 @@ from streameval.intake.containers import (
     may_have_rounded,
 )
 from streameval.intake.described import Lists
+from streameval.kernels import sums
 from streameval.rows import intmap, scalars
 from streameval.rows.block import Column
 from streameval.rows.errors import InputError
@@ -332,9 +333,8 @@ class Source:
                 out[i] = value
             return
         if self.is_real and native.holds_f32(values):
-            f32 = native.f32(values, start)
-            for i in range(n):
-                out[i] = f32[i]
+            singles = native.f32(values, start)
+            sums.widen(singles, n, out)
         elif self.holds_numbers():
             column.array[:n] = self.chunk(self.ndim, start, n)
         elif times and values is not None and values.dtype.kind == "M":

@@ -33,5 +33,7 @@ cdef void gather(real* x, Py_ssize_t step, Py_ssize_t n, double* out) noexcept n
 cdef bint count_equal(label* y, label* p, Py_ssize_t n, int64_t size, int64_t* table) noexcept nogil
 @cython.locals(signs=int64_t, last=int64_t, code=int64_t)
 cdef bint copy_codes(int64_t* labels, int64_t* codes, Py_ssize_t n, int64_t size) noexcept nogil
+@cython.locals(others=int64_t, x=double, shifted=double, limit=double)
+cdef bint copy_whole_codes(double* labels, int64_t* codes, Py_ssize_t n, int64_t size) noexcept nogil
 @cython.locals(seen=int64_t, actual=int64_t, predicted=int64_t, both=int64_t, truth=int64_t, prediction=int64_t, last=int64_t)
 cdef bint count_pairs(label* y, label* p, Py_ssize_t n, int shift, int64_t* cells, int64_t* table) noexcept nogil

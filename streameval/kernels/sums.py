@@ -201,6 +201,17 @@ def copy_codes(labels: native.I64, codes: native.I64, n: int, size: int) -> bool
     return signs >= 0
 
 
+def copy_whole_codes(labels: native.F64, codes: native.I64, n: int, size: int) -> bool:
+    """As `copy_codes` for floats, which must also be whole. The two may be the same memory."""
+    others, limit = 0, 1.0 * min(size, 0x7FFFFFFF)
+    for i in range(n):
+        x = labels[i]
+        shifted = x + 4503599627370496.0  # adding 2**52 leaves the rounded x in the low bits
+        others |= 0 if (x >= 0.0) & (x < limit) & (shifted - 4503599627370496.0 == x) else -1
+        codes[i] = intrinsics.bits(shifted) & 0x7FFFFFFF
+    return others == 0
+
+
 def count_equal(y: native.I64, p: native.I64, n: int, size: int, table: native.I64) -> bool:
     """Count equal labels as the pair (0, 0) of `count_pairs`, and others as the pair (0, 1).
 

@@ -3,7 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from streameval cimport intrinsics, native
-from streameval.kernels cimport elementary
+from streameval.kernels cimport elementary, sums
 from streameval.rows.fields cimport Field
 
 cdef Py_ssize_t CAPACITY, STEP
@@ -23,6 +23,7 @@ cdef class Column:
     cdef bint shared
 
     cdef void own(self) noexcept
+    @cython.locals(singles=cython.p_float)
     cdef bint take_floats(self, cnp.ndarray array) noexcept
     cdef void keep(self, Py_ssize_t n) noexcept
     cdef void borrow(self, cnp.ndarray array, Py_ssize_t start) noexcept

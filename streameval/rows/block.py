@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streameval import intrinsics, native
-from streameval.kernels import elementary
+from streameval.kernels import elementary, sums
 from streameval.rows import fields as shared
 from streameval.rows.fields import Field
 
@@ -45,9 +45,8 @@ class Column:
         if native.holds_f64(array):
             self.borrow(array, 0)
         elif native.holds_f32(array):
-            given, out = native.f32(array, 0), self.f64
-            for i in range(array.shape[0]):
-                out[i] = given[i]
+            singles = native.f32(array, 0)
+            sums.widen(singles, array.shape[0], self.f64)
         else:
             return False
         return True

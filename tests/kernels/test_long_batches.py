@@ -105,3 +105,16 @@ def test_columns_of_one_matrix_give_what_their_copies_give(columns, dtype):
     table = np.random.default_rng(0).normal(size=(N, columns)).astype(dtype)
     y, p = table[:, 0], table[:, -1]
     assert se.MAE().score(y, p) == pytest.approx(se.MAE().score(y.copy(), p.copy()), rel=1e-14)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("odd", [3.0, -0.0, -1.0, 11.0, 2.0**31, 2.0**40])
+def test_labels_that_are_floats_count_as_their_integers(odd, dtype):
+    y, p = np.random.default_rng(0).integers(10, size=(2, N)).astype(dtype)
+    y[N - 9] = odd
+    expected = se.ConfusionMatrix().score(y.astype(np.int64), p.astype(np.int64))
+    assert se.ConfusionMatrix().score(y, p) == expected
+    for bad, problem in (2.5, "fraction"), (np.nan, "missing"), (np.inf, "missing"):
+        p[N - 5] = bad
+        with pytest.raises(ValueError, match=problem):
+            se.ConfusionMatrix().update(y, p)

@@ -31,13 +31,13 @@ def test_every_dtype_gives_the_float64_answer(torch, dtype):
 
 @engine
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("classes", [10, 300])
+@pytest.mark.parametrize("classes", [10, 15, 16, 100, 300])
 def test_narrow_logits_give_the_float64_answer(torch, dtype, classes):
     y_true, logits = torch.randint(classes, (50,)), torch.randn(50, classes) * 3
     logits = logits.to(getattr(torch, dtype))
     loss = torch.nn.functional.cross_entropy(logits.double(), y_true)
-    # From 128 classes, the softmax of narrow logits is promised only to within 1e-6.
-    tolerance = 1e-6 if classes >= 128 and dtype != "float64" else 1e-12
+    # From 16 classes, the softmax of narrow logits is promised only to within 1e-6.
+    tolerance = 1e-6 if classes >= 16 and dtype != "float64" else 1e-12
     assert filled(se.LogLoss(from_logits=True), y_true, logits).get() == relative(loss, tolerance)
 
 
