@@ -8,6 +8,7 @@ from streameval.intake import units
 from streameval.intake.forecasts import Scales
 from streameval.intake.reader import Reader
 from streameval.rows import scalars
+from streameval.rows.context import UNITS
 from streameval.rows.fields import BUCKET
 
 
@@ -18,6 +19,9 @@ def read_row(
     for name, value in extras.items():
         if name not in reader.extras or not scalars.is_plain(value):
             return False
+    # The first unit goes as a batch, which records that merges must keep each bucket in its place.
+    if "unit" in extras and UNITS not in reader.context.facts:
+        return False
     _offer(reader, extras)
     try:
         if not reader.read_row(y_true, y_pred, w, t, by):
@@ -32,6 +36,7 @@ def read_row(
 
 
 def _offer(reader: Reader, extras: dict[str, Any] | None) -> None:
+    """Show the row's keywords to the kind that reads scales, since `read_row` takes none."""
     for kind in reader.flat:
         if type(kind) is Scales:
             scales: Scales = kind

@@ -87,6 +87,13 @@ def test_a_unit_may_be_spread_over_shards():
     assert_close(se.merge(shards).interval(), mae(unit=USER).interval())
 
 
+def test_units_that_came_row_by_row_keep_their_buckets_in_a_merge():
+    shards = [se.Jackknife(se.MAE()) for _ in range(7)]
+    for i, (y, p, user) in enumerate(zip(Y.tolist(), P.tolist(), USER.tolist(), strict=True)):
+        shards[i % 7].update(y, p, unit=user)
+    assert_close(se.merge(shards).interval(), mae(unit=USER).interval())
+
+
 @pytest.mark.parametrize("size", [1, 32])
 @pytest.mark.parametrize("as_tree", [False, True])
 def test_tiny_shards_fill_all_the_buckets(size, as_tree):
