@@ -212,7 +212,7 @@ class Decay(Reweighting):
 
     def merge(self, other: Any, recode: Recode) -> None:
         theirs: Decay = other
-        if not theirs.parts:
+        if not theirs.parts or theirs.newest == NEVER:  # `reserve` makes a part before any row
             return
         shift = recode.time(theirs.newest) - theirs.newest
         if self.by_rows:

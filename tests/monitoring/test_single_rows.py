@@ -36,3 +36,16 @@ def test_a_rolling_window_keeps_its_rows_in_order_however_often_it_is_read(rows,
             weights = 2 ** (np.arange(len(held)) / 9)
             assert_close(decayed.get(), np.average(held, weights=weights))
             assert plain.copy().get() == plain.get()
+
+
+@pytest.mark.parametrize("metric", [se.ROCAUC, se.MedianAE, se.CalibrationError])
+@pytest.mark.parametrize("outer", ["half_life", "half_life_rows"])
+@pytest.mark.parametrize("size", [1, 70])
+def test_two_decays_multiply_whether_rows_come_singly_or_in_batches(metric, outer, size):
+    y, t = (ERRORS[::-1] < ERRORS).astype(int), np.arange(700.0)
+    m = se.Decayed(se.Decayed(metric(), half_life=50), **{outer: 30})
+    for i in range(0, 700, size):
+        m.update(y[i : i + size], ERRORS[i : i + size], t=t[i : i + size])
+    plain = metric()
+    plain.update(y, ERRORS, 2 ** ((t - 699) / 50 + (t - 699) / 30))
+    assert_close(se.from_state_dict(m.state_dict()).get(), plain.get(), 1e-9)
