@@ -287,3 +287,11 @@ def test_the_lowest_and_the_highest_integer_are_keys(cli, any_blocks):
     groups = cli.json("score f.parquet --y-true y --y-pred p --metrics mae --by k")["groups"]
     counts = {int(each["group"]["k"]): each["n"] for each in groups}
     assert counts == {key: keys.count(key) for key in keys}
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "PLAIN"])
+def test_text_keys_are_read_from_parquet_in_any_encoding(cli, encoding):
+    table = pa.table({"y": [1.0] * 600, "p": [2.0] * 600, "k": ["a", "b", "a"] * 200})
+    pq.write_table(table, "f.parquet", use_dictionary=False, column_encoding={"k": encoding})
+    groups = cli.json("score f.parquet --y-true y --y-pred p --metrics mae --by k")["groups"]
+    assert {each["group"]["k"]: each["n"] for each in groups} == {"a": 400, "b": 200}

@@ -37,6 +37,7 @@ def parquet(source: pa.NativeFile | BinaryIO, request: Request) -> Iterator[Batc
         if chunk.path_in_schema in keys.intersection(file.schema_arrow.names)
         and chunk.physical_type == "BYTE_ARRAY"
         and chunk.total_uncompressed_size < 4 * height
+        and not _has_deltas(file.metadata, chunk.path_in_schema)
     ]
     if coded:
         file = opened(metadata=file.metadata, read_dictionary=coded)
@@ -121,6 +122,13 @@ def _with_periods(field: pa.Field, values: pa.Array) -> pa.Array:
     codes = values.dictionary_encode()
     names = [str(pd.Period(ordinal=n, freq=frequency)) for n in codes.dictionary.to_pylist()]
     return pa.array(names, pa.string()).take(codes.indices)
+
+
+def _has_deltas(metadata: pyarrow.parquet.FileMetaData, path: str) -> bool:
+    """Whether any row group has this column in a delta encoding, which cannot be read as codes."""
+    column = [each.path for each in metadata.schema].index(path)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return any("DELTA" in name for group in groups for name in group.column(column).encodings)
 
 
 def _first_chunks(
