@@ -12,7 +12,7 @@ cdef int64_t TENTH
 cdef object HEX, ESCAPE
 
 cdef plain(value, int digits)
-cdef bint _is_uuid(data) except -1
+cdef _as_uuid(data)
 cdef restored(id)
 cdef name_of(id)
 @cython.locals(number=int64_t, text=str)

@@ -1,8 +1,8 @@
 """What counts as an id, which ids are the same, and the 64-bit cell that stands for each.
 
-A UUID is one id however it is written. The number 7 and the texts "7", "007" and "7.0" are
-different ids, which we call twins. They get the same cell, so that the join notices when a half
-misses its partner only because one side was read as text.
+A UUID is one id in either case, with or without hyphens, and as bytes. The number 7 and the texts
+"7", "007" and "7.0" are different ids, which we call twins. They get the same cell, so that the
+join notices when a half misses its partner only because one side was read as text.
 """
 
 from __future__ import annotations
@@ -33,25 +33,31 @@ def plain(value: Any, digits: int) -> int | str | None:
     value = scalars.unwrapped(value)
     if isinstance(value, float) and abs(value) >= 2.0**digits:  # several ids round to such a float
         return None
-    if isinstance(value, bytes) and _is_uuid(value):
-        return value.hex()
+    uuid = _as_uuid(value) if isinstance(value, bytes) else None
+    if uuid is not None:
+        return uuid
     try:
         return scalars.label(value)
     except InputError:
         return None
 
 
-def _is_uuid(data: bytes) -> bool:
-    """Whether these bytes are a UUID as databases and Parquet store it, and not text."""
-    return len(data) == 16 and not data.decode("utf-8", "surrogateescape").isprintable()
+def _as_uuid(data: bytes) -> str | None:
+    """The hex digits of a UUID as databases and Parquet store it, or None for any other bytes."""
+    if not 12 < len(data) <= 16:
+        return None
+    text = data.decode("utf-8", "replace")
+    is_binary = text.encode() != data or (len(data) == 16 and not text.isprintable())
+    # A NumPy array of bytes drops the zeros at the end of each item, so they are put back.
+    return data.ljust(16, b"\0").hex() if is_binary else None
 
 
 def restored(id: Any) -> Any:
-    """An id from a saved state. Release 0.2.0 saved the bytes of a UUID as text with escapes."""
-    if type(id) is not str or "\\x" not in id:
+    """An id from a state of release 0.2.0 or before, which saved a UUID's bytes as escaped text."""
+    if type(id) is not str or not ("\\x" in id or "\0" in id):
         return id
     data = ESCAPE.sub(_unescaped, id.encode("utf-8", "surrogatepass"))
-    return data.hex() if _is_uuid(data) else id
+    return _as_uuid(data) or id
 
 
 def _unescaped(escape: Any) -> bytes:
@@ -64,7 +70,7 @@ def name_of(id: int | str) -> Any:
 
 
 def cell_of(id: Any, table: Table) -> int:
-    """The cell of an int or a str. The id's form is noted in the table."""
+    """The 64 bits that stand for an int or a str. It also adds the id's form to `table.forms`."""
     if type(id) is int:
         table.forms |= _row.INTEGERS
         if _row.fits(id):

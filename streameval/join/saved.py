@@ -35,7 +35,7 @@ def dump(table: Table) -> dict[str, Any]:
     flags &= np.where(_has(flags, 0), -1, ~_row.LATE)
     named, predicted = flags & _row.ID_OBJECT != 0, slots[_is_held(flags, _row.PREDICTION)]
     arrays = {"flags": flags, "ids": np.where(named, 0, table.cells(_row.ID, slots))}
-    data: dict[str, Any] = {"other_ids": table.listed(_row.IDS, slots[named])}
+    data: dict[str, Any] = {"other_ids": table.listed(_row.IDS, slots[named]), "uuids": "hex"}
     for side in range(2):
         listed = flags & (_row.OBJECT << side) != 0
         times = table.cells(_row.TIME + side, slots[_has(flags, side)])
@@ -165,7 +165,7 @@ def _load_objects(table: Table, data: Any, flags: Any, context: Context) -> None
     table.forms = 0 if (flags & _row.ID_OBJECT).all() else _row.INTEGERS
     for slot, id in _listed(data, "other_ids", flags & _row.ID_OBJECT):
         codec.require(type(id) in (int, str), "an id is not one")
-        id = ids.restored(id)
+        id = id if "uuids" in data else ids.restored(id)
         table.i64[slot * _row.CELLS + _row.ID] = ids.cell_of(id, table)
         table.put(_row.IDS, slot, id)
         table.unmark(slot, _row.ID_OBJECT if _row.fits(id) else 0)

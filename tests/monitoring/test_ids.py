@@ -21,6 +21,7 @@ SAME = [
     ("sixteen-letters!", b"sixteen-letters!"),
     ("quinze lettrés!", "quinze lettrés!".encode()),
     (2**70, 2**70),
+    (str(b"\x80twelve-bytes"),) * 2,  # text that looks like escaped bytes
 ]
 TWINS = [
     *[(7, other) for other in ("7", "007", "7.0", " 7\n", b"7")],
@@ -107,9 +108,19 @@ def test_a_float_that_may_be_a_rounded_id_is_refused(id):
         joiner().predict(id, np.ones(np.shape(id))[()], t=1)
 
 
-def test_the_bytes_of_a_uuid_still_join_in_a_state_of_release_0_2():
-    state = json.loads(state_of(with_one_half(TOKEN.bytes, "singly")))
-    state["waiting"]["other_ids"][-1] = TOKEN.bytes.decode("utf-8", "backslashreplace")
+@pytest.mark.parametrize("id", [TOKEN.bytes, uuid.UUID(int=5).bytes], ids=["random", "counted"])
+def test_the_bytes_of_a_uuid_still_join_in_a_state_of_release_0_2(id):
+    state = json.loads(state_of(with_one_half(id, "singly")))
+    state["waiting"]["other_ids"][-1] = id.decode("utf-8", "backslashreplace")
+    del state["waiting"]["uuids"]
     m = se.from_state_dict(state)
-    send(m, True, TOKEN.bytes, "singly")
+    send(m, True, id, "singly")
     assert m.get(now=99) == 0.5
+
+
+def test_a_uuid_that_ends_in_zeros_joins_from_a_numpy_array_of_bytes():
+    tokens = [uuid.UUID(int=TOKEN.int >> bits << bits) for bits in (0, 8, 16)]
+    m = se.DelayedLabels(se.MAE(), ttl=60)
+    m.predict(tokens, [1.0, 2.0, 3.0])
+    m.label(np.array([token.bytes for token in tokens]), [0.0, 0.0, 0.0])
+    assert (m.get(), m.pending) == (2.0, 0)
