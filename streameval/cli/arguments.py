@@ -187,7 +187,7 @@ def _outputs(parser: argparse.ArgumentParser) -> None:
 
 
 def _duration(text: str) -> str:
-    """The text, except that a whole number of weeks is given as such, so as to start on Monday."""
+    """Check a period. One such as `14d` becomes `2w`, so that it starts on a Monday."""
     try:
         months = durations.months("a period", text)
         seconds = months * MONTH or durations.seconds("a period", text, 0)

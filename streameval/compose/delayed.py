@@ -113,9 +113,8 @@ class DelayedLabels(JoinEngine, Windowed):
             "clock": clock,
         }
         _require_held(schema, options["ttl"])
-        self._start(
-            options, timed(schema, options["max_ahead"], 60.0, clock), self._inner._template
-        )
+        schema = timed(schema._replace(ttl=options["ttl"]), options["max_ahead"], 60.0, clock)
+        self._start(options, schema, self._inner._template)
 
     def _new_state(self) -> State:
         state, options = super()._new_state(), self._options

@@ -63,7 +63,7 @@ class Ageing(Lock):
         """Before a call, follow a wall clock that was set back, and perhaps drop old groups."""
         clock = self.context.clock
         if clock is not None:
-            wall = clock.stamp(memory)
+            wall = clock.stamp()
             if wall < clock.latest and clock.was_set_back(
                 wall, stamping, min(memory, clock.memory)
             ):

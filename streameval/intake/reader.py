@@ -83,7 +83,7 @@ class Reader(RowReader):
                 raise TypeError("t= is only for TimeWindow, Decayed(half_life=) and DelayedLabels")
             return
         if t is None:
-            t = clock.stamp(1.0)
+            t = clock.stamp()
             if batch.n:
                 clock.require_present(t, clock.memory)
             clock.follows_wall = True

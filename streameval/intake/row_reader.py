@@ -122,7 +122,7 @@ class RowReader:
         if context.clock is None:
             return t is None
         clock = context.clock
-        moment = clock.stamp(1.0) if t is None else clock.plain_time(t)
+        moment = clock.stamp() if t is None else clock.plain_time(t)
         ordinary = clock.follows_wall if t is None else clock.flaw(moment) is None
         if not ordinary:
             return False

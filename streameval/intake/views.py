@@ -114,7 +114,8 @@ def of_list(listed: list[Any]) -> Any:
 def only_item(data: Any, surely: bool) -> Any:
     """The Python number in a list, a tensor or a column that has just one item, or else None.
 
-    `surely` says that the other argument has one row, so that a tensor's shape need not be asked.
+    With `surely`, the other argument is known to have one row. A tensor's shape, which is slow to
+    ask for, is then not checked: `item` raises if it holds several values.
     """
     library = OTHER if type(data) is NDARRAY or type(data) is list else _library(data)
     item = None

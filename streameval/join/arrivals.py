@@ -29,7 +29,11 @@ from streameval.rows.schema import WEIGHT
 
 FIRST_DATE = -62135596800.0
 LAST_DATE = 253402300800.0  # the year 10000: later than any forecast, earlier than epoch ms
-NOT_AN_ID = Flaw("not_an_id", "an id must be an integer, a string or a UUID")
+NOT_AN_ID = Flaw(
+    "not_an_id",
+    "an id must be an integer, a string or a UUID, and not a float so large that it may have been "
+    "rounded",
+)
 
 
 class Incoming:
@@ -158,7 +162,7 @@ class Arrivals:
         checker, table = self.checker, self.matcher.table
         if self.is_forecast or table.furthest > self.now or table.forms == _row.MIXED:
             return False
-        # A label that waits alone may have been accepted only in the hope of class scores.
+        # A waiting label may be valid only beside class scores, and so not fit a single number.
         hopeful = self.side == _row.PREDICTION and table.open[_row.LABEL] > 0
         return not (
             checker.checks_pairs and (checker.checks_scalars or table.has_vectors or hopeful)

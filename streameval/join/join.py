@@ -112,7 +112,7 @@ class Join(Waiting):
         self, state: State, side: int, id: Any, value: Any, w: Any, t: Any, by: Any, extras: Any
     ) -> None:
         clock = state.context.clock
-        wall = clock.stamp(self.ttl) if t is None else clock.wall()
+        wall = clock.stamp() if t is None else clock.wall()
         if wall < clock.latest and clock.was_set_back(wall, t is None, min(self.ttl, clock.memory)):
             state.tidy(t is None, self.ttl)
         join: Join = state.join  # `tidy` replaces the join if the wall clock was set back

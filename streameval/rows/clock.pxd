@@ -21,7 +21,7 @@ cdef class Clock:
 
     cdef void adopt(self, Clock other) noexcept
     @cython.locals(shares=bint, tick=double)
-    cdef double stamp(self, double ttl) except? -1
+    cdef double stamp(self) except? -1
     cdef void note(self, double t) noexcept
     @cython.locals(index=double)
     cpdef int64_t pane(self, double t) noexcept

@@ -22,7 +22,8 @@ NO_WINDOW = Window(1.0, 0, 0.0, 0.0)
 FADED = 20.0  # half-lives after which a row has a millionth of its weight
 FORGOTTEN = 900.0  # half-lives after which a weight is too small for a float to hold well
 
-# The C code of `time.time`, or 0 if the system has no ticks or a test has patched that function.
+# The address of the C code behind `time.time`, by which `stamp` recognises the system's clock. It
+# is 0 if the system has no coarse clock, or if `time.time` has been patched.
 SYSTEM_TIME = _ticks.address(time.time) if abs(time.time() - _ticks.latest()) < 1.0 else 0
 
 NOT_A_TIME = Flaw(
@@ -54,22 +55,22 @@ class Clock:
         self.horizon = self.latest = NEVER
         self.earliest = math.inf  # no row that is held is older
         self.follows_wall = False
-        self.shortest = min(self.half_life, self.period / (self.count or 1))
+        self.shortest = min(self.half_life, schema.ttl, self.period / (self.count or 1))
         self.stamped = self.tick = 0.0  # the last result of `stamp`, and the kernel's tick then
 
     def adopt(self, other: Clock) -> None:
         self.latest, self.earliest = other.latest, other.earliest
         self.follows_wall, self.horizon = other.follows_wall, other.horizon
 
-    def stamp(self, span: float) -> float:
+    def stamp(self) -> float:
         """The wall clock's time, for a call that may come once a row.
 
         To read the exact time costs more than to count a row. So calls that come within one tick of
         the kernel, a few milliseconds, get the same time. They do not if the clock is the user's
-        own, or if a pane, the half-life or the caller's own `span` is shorter than a second.
+        own, or if a pane, the half-life or the `ttl` is shorter than a second.
         """
         shares = SYSTEM_TIME != 0 and _ticks.address(self.wall) == SYSTEM_TIME
-        tick = _ticks.latest() if shares and min(self.shortest, span) >= 1.0 else 0.0
+        tick = _ticks.latest() if shares and self.shortest >= 1.0 else 0.0
         if tick == 0.0 or tick != self.tick or self.stamped < self.latest:
             self.stamped, self.tick = self.wall(), tick
         return self.stamped
@@ -154,7 +155,7 @@ class Clock:
 
     def now(self) -> float:
         if self.follows_wall:
-            wall = self.stamp(1.0)
+            wall = self.stamp()
             return max(self.latest, wall)
         return self.latest
 

@@ -136,6 +136,7 @@ class _Declared(NamedTuple):
     max_groups: int = 0
     window: Window | None = None
     half_life: float = math.inf
+    ttl: float = math.inf
     max_ahead: float = 0.0
     ahead_is_default: bool = True
     wall: Callable[[], float] | None = None

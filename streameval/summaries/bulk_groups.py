@@ -39,9 +39,9 @@ SAMPLE = np.modf(np.arange(4096) ** 2 * 0.6180339887498949)[0]
 
 
 def fold(target: Summary, batch: Batch) -> int:
-    """Fold a batch that is too long for `all_runs` into a scratch summary, as far as possible.
+    """Fold a batch of more than `SPAN` rows into a scratch summary, one span at a time.
 
-    It returns how many rows that was.
+    It stops at the first span that has an unusual row, and returns how many rows it has folded.
     """
     done = 0
     while done < batch.n and batch.n > SPAN:
@@ -56,12 +56,15 @@ def fold(target: Summary, batch: Batch) -> int:
 
 
 def all_runs(template: Summary, batch: Batch) -> Summary | None:
-    """The runs of a batch that one job can take, which need no scratch summary. Otherwise None."""
+    """The runs of a whole batch, to merge straight into the state, or None if it does not suit."""
     return _runs_of(template, batch, 0, batch.n) if blocks.CAPACITY < batch.n <= SPAN else None
 
 
 def _runs_of(table: Any, batch: Batch, start: int, n: int) -> Summary | None:
-    """A job sizes its arrays by a sample of the keys. If they prove too small, another follows."""
+    """The runs of n rows from `start` on, or None if the reader must take those rows.
+
+    The job's arrays are sized by a sample of the keys. If they overflow, a larger job follows.
+    """
     schema, by = batch.context.schema, batch.by
     if type(table) is not GroupTable or schema.flat not in ((Numbers,), (Values,)):
         return None
@@ -109,7 +112,7 @@ class GroupJob(NumberJob):
     """
 
     def lay_out(self, table: GroupTable, batch: Batch) -> bool:
-        """As `_describe`, with each part's place among the cells of a run."""
+        """Give each part its cells in a run. Returns False if a part cannot be added up in runs."""
         self.width = 1
         if not self._describe(table.new_cursor().parts()):
             return False
@@ -127,13 +130,15 @@ class GroupJob(NumberJob):
         self.keys, self.n, self.span = native.i64(keys, 0), keys.shape[0], span
         self.outgrown, self.share_bits, tasks = False, 0, 2
         if 32 * groups > self.n:
-            # One task has all the rows of a group, so the number of tasks changes no bit.
+            # Groups are many, so tasks share out the keys. One task then has all the rows of a
+            # group, and the result does not depend on the number of tasks.
             self.share_bits = min(MOST_SHARES, get_num_threads()).bit_length() - 1
             tasks = 1 << self.share_bits
         while tasks < MOST_TASKS and 2 * tasks * max(2 * scatter.RUN * groups, 32768) <= self.n:
             tasks *= 2
         self.plan(tasks, 4 * self.n * self.cost, STRIPS * STRIP)
         groups = min(groups >> self.share_bits, self.n)
+        # The hash table is kept sparse while it is small, and always has room for one more strip.
         self.slot_bits = max(4 * STRIP, min(8 * groups, 32767), 3 * groups).bit_length()
         # If keys are shared out, one task may get nearly all the rows.
         rows = self.n if self.share_bits else self.n // tasks
@@ -168,7 +173,7 @@ class GroupJob(NumberJob):
                 given = _integers(scratch, KEYS)
             _fetch(intrinsics.after(self.keys, start + rows), STRIP)
             added = self._find(given, n, counters, scratch)
-            if added < 0 and not self.span:  # a key is the one integer that no table can hold
+            if added < 0 and not self.span:  # a key equals `scatter.NO_KEY`
                 self.refused = True
                 return
             if added < 0 or runs + n > self.capacity or 4 * (keys + added) > 3 << self.slot_bits:

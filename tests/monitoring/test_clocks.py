@@ -160,3 +160,11 @@ def test_rows_get_the_exact_time_where_a_millisecond_matters():
         decayed.update(1.0, 0.0)
         late.predict(id, 0.0)
         assert min(latest(decayed), latest(late)) >= before
+
+
+def test_a_short_ttl_runs_out_at_the_exact_time():
+    for _ in range(20):
+        m = se.DelayedLabels(se.MAE(), ttl=0.001)
+        m.predict(1, 0.0)
+        time.sleep(0.0012)
+        assert (m.pending, m.expired) == (0, 1)
