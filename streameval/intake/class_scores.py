@@ -267,7 +267,7 @@ class ClassScores(ScoreDicts):
     def _reduce_few(self, p: Source, at: int, rows: int, own: native.I64) -> None:
         """Put the statistics of a few rows in `self.stats`.
 
-        Float32 scores are read in place, unless a softmax of few classes needs them widened to float64.
+        Float32 scores are read in place, unless a softmax of few classes needs float64.
         """
         classes, wanted = self.classes, self.wanted
         widens = wanted & kernels.WITH_SOFTMAX and classes < score_rows.SINGLE_FROM
