@@ -1,5 +1,6 @@
 """Adds `--interpreted`, which runs the tests on the Python source, not the compiled build."""
 
+import gc
 import os
 import sys
 import warnings
@@ -28,3 +29,14 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if item.get_closest_marker("large"):
                 item.add_marker(pytest.mark.skip(reason="too slow interpreted"))
+
+
+@pytest.fixture
+def no_collector():
+    """Turns the garbage collector off, for a test in which a signal handler raises.
+
+    Python discards an exception inside a callback of the collector, and Hypothesis installs one.
+    """
+    gc.disable()
+    yield
+    gc.enable()

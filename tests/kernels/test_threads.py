@@ -91,7 +91,7 @@ def test_no_helper_keeps_the_callers_array():
 
 @pytest.mark.large
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
-def test_an_interrupt_counts_a_batch_whole_or_not_at_all():
+def test_an_interrupt_counts_a_batch_whole_or_not_at_all(no_collector):
     se.set_num_threads(3)
     m, y, p = se.MAE(), np.ones(N), np.zeros(N)
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)

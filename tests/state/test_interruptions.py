@@ -53,7 +53,7 @@ def test_a_save_that_fails_raises_and_leaves_only_the_old_file(tmp_path):
 
 
 @pytest.fixture
-def ctrl_c_soon():
+def ctrl_c_soon(no_collector):
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     yield lambda: signal.setitimer(signal.ITIMER_REAL, 0.05)
     signal.setitimer(signal.ITIMER_REAL, 0)

@@ -1,6 +1,5 @@
 """Real signals, forks, racing threads and a lack of memory leave each call whole or undone."""
 
-import gc
 import itertools
 import os
 import random
@@ -27,7 +26,7 @@ ONES = np.ones(ROWS)
 
 
 @pytest.fixture
-def soon():
+def soon(no_collector):
     """Calls a handler from a real signal, at a random moment within a millisecond."""
     previous, chance = signal.getsignal(signal.SIGALRM), random.Random(0)
 
@@ -35,11 +34,7 @@ def soon():
         signal.signal(signal.SIGALRM, handler)
         signal.setitimer(signal.ITIMER_REAL, chance.uniform(1e-5, 1e-3))
 
-    # Python discards what a handler raises inside a callback of the garbage collector, and
-    # Hypothesis leaves such a callback behind.
-    gc.disable()
     yield arm
-    gc.enable()
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, previous)
 
