@@ -66,4 +66,8 @@ def test_any_number_of_classes_equals_the_reference(subject, classes, n, dtype):
     expected = subject.expected(rows)
     assert_close(rows.into(subject.make()).get(), expected)
     if "from_logits" in subject.cls.INPUTS:
-        assert_close(rows.but(y_pred=z).into(subject.make(from_logits=True)).get(), expected)
+        # From 16 classes, the softmax of float32 logits is promised only to within 1e-6.
+        for logits in z, z.astype(float):
+            tolerance = 1e-6 if classes >= 16 and logits.dtype == np.float32 else 1e-12
+            metric = rows.but(y_pred=logits).into(subject.make(from_logits=True))
+            assert_close(metric.get(), expected, tolerance)
