@@ -107,6 +107,7 @@ cdef class PinballLoss(PairTotal):
 cdef class FieldTotal(Total):
     @cython.locals(column=Column)
     cdef int terms(self, Block block, Py_ssize_t start, Py_ssize_t n) except -1
+    cdef bint fits(self, double weight) except -1
 
 @cython.no_gc
 cdef class Correct(Total):

@@ -218,12 +218,13 @@ class PinballLoss(PairTotal):
 class FieldTotal(Total):
     """The total of the field `args[0]`, a term that intake has already computed for each row."""
 
-    SIGNED = True
-
     def terms(self, block: Block, start: int, n: int) -> None:
         column: Column = block.column(self.args[0])
         for i in range(n):
             block.work.f64[i] = column.f64[start + i]
+
+    def fits(self, weight: float) -> bool:
+        return bool(self.args[0].low < 0.0) or self.value() >= 0.0
 
 
 class Correct(Total):

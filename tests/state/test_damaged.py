@@ -146,3 +146,12 @@ def test_soft_targets_are_refused_once_the_saved_classes_are_others():
     state["context"]["classes"][1] = 2
     with pytest.raises(se.InputError, match="other classes"):
         se.from_state_dict(state).update([0.3], [1])
+
+
+def test_a_negative_total_of_a_term_that_cannot_be_negative_is_refused():
+    metric = se.RMSSE()
+    metric.update([1.0], [3.0], squared_scale=1.0)
+    state = metric.state_dict()
+    state["state"]["parts"][0]["sum"][0] = -4.0
+    with pytest.raises(ValueError, match="damaged"):
+        se.from_state_dict(state)
